@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.21)
+project(wavecast VERSION 0.1.0 LANGUAGES CXX)
+
+option(WAVECAST_TESTS "Build the tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS filesystem json program_options)
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+find_package(yaml-cpp REQUIRED)
+if(NOT TARGET yaml-cpp::yaml-cpp)
+  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+endif()
+
+# A fused multiply-add where the GPU rounds twice would change results, hence no contraction.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -ffp-contract=off -fno-math-errno
+                    -fno-trapping-math -fopenmp-simd)
+include_directories(${PROJECT_SOURCE_DIR})
+include(cmake/Rooms.cmake)
+
+add_subdirectory(arch)
+add_subdirectory(isa)
+add_subdirectory(sim)
+add_subdirectory(models)
+add_subdirectory(tools)
+if(WAVECAST_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,246 @@
+#include "arch/arch.h"
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cmath>
+
+#include "arch/entries.h"
+
+namespace wavecast {
+namespace {
+
+struct Range {
+  double low, high;
+};
+constexpr Range kCount{1, 1 << 16}, kCycles{0, 1 << 24}, kBusy{1, 1 << 16}, kShare{0, 1};
+constexpr Range kRate{1e-3, 1e9}, kBytes{0, 1e15}, kOnChipBytes{1, 1 << 24};
+
+class Binder {
+ public:
+  explicit Binder(const ArchEntries& entries) : entries_(entries) {}
+
+  template <class Number>
+  void operator()(const std::string& key, Number& field, Range range) const {
+    const ArchEntry& entry = entries_.at(key);
+    const char* end = entry.value.data() + entry.value.size();
+    double value = 0;
+    const auto parsed = std::from_chars(entry.value.data(), end, value);
+    const bool whole_enough = std::is_floating_point_v<Number> || value == std::floor(value);
+    if (parsed.ec != std::errc() || parsed.ptr != end || !whole_enough || !(value >= range.low && value <= range.high)) {
+      refuse_at(entry.place, "{} must be {} from {} to {}, not {}", key,
+                std::is_floating_point_v<Number> ? "a number" : "a whole number", range.low, range.high,
+                quote(entry.value));
+    }
+    field = static_cast<Number>(value);
+  }
+
+  void power_of_two(const std::string& key, int& field, Range range) const {
+    (*this)(key, field, range);
+    if (!std::has_single_bit(static_cast<unsigned>(field))) refuse_at(place(key), "{} must be a power of two", key);
+  }
+
+  void cache(const std::string& section, Cache& cache) const {
+    (*this)(section + ".bytes", cache.bytes, kBytes);
+    power_of_two(section + ".line_bytes", cache.line_bytes, {16, 4096});
+    (*this)(section + ".bytes_per_cycle", cache.bytes_per_cycle, kRate);
+    (*this)(section + ".latency", cache.latency, kCycles);
+  }
+
+  // The last parts of the keys in `section`.
+  [[nodiscard]] std::vector<std::string> members(const std::string& section) const {
+    std::vector<std::string> names;
+    for (const auto& [key, entry] : entries_) {
+      if (key.starts_with(section)) names.push_back(key.substr(section.size()));
+    }
+    return names;
+  }
+
+  [[nodiscard]] const FilePlace& place(const std::string& key) const { return entries_.at(key).place; }
+
+ private:
+  const ArchEntries& entries_;
+};
+
+// "0-3,20-23 | 4-7,16-19 | ..." lists the groups; a lone number N means consecutive runs of N lanes.
+std::vector<uint64_t> parse_lane_groups(std::string_view text, int lanes) {
+  const auto number = [&](std::string_view digits, int limit) {
+    int value = -1;
+    const auto parsed = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+    if (parsed.ptr != digits.data() + digits.size() || value < 0 || value > limit) {
+      refuse("{} is not a number from 0 to {} in the lane groups {}", quote(digits), limit, quote(text));
+    }
+    return value;
+  };
+  std::vector<uint64_t> groups;
+  if (text.find_first_of("-,|") == std::string_view::npos) {
+    const int run = std::max(1, number(trim(text), lanes));
+    groups.resize((lanes + run - 1) / run);
+    for (int lane = 0; lane < lanes; ++lane) groups[lane / run] |= uint64_t{1} << lane;
+    return groups;
+  }
+  uint64_t seen = 0;
+  for (const auto group : split(text, "|")) {
+    groups.push_back(0);
+    for (const auto run : split(group, ",")) {
+      const auto ends = split(run, "-");
+      if (ends.empty()) refuse("{} is not a run of lanes", quote(run));
+      for (int lane = number(ends.front(), lanes - 1); lane <= number(ends.back(), lanes - 1); ++lane) {
+        if (seen >> lane & 1) refuse("lane {} is in two groups", lane);
+        seen |= uint64_t{1} << lane;
+        groups.back() |= uint64_t{1} << lane;
+      }
+    }
+  }
+  if (std::popcount(seen) != lanes) refuse("the lane groups must cover all {} lanes", lanes);
+  return groups;
+}
+
+void bind_capacities(const Binder& bind, Arch& arch) {
+  bind("chip.xcds", arch.chip.xcds, {1, 256});
+  bind("chip.cus_per_xcd", arch.chip.cus_per_xcd, {1, 4096});
+  bind("chip.simds_per_cu", arch.chip.simds_per_cu, {1, 16});
+  bind("clock.peak_mhz", arch.clock.peak_mhz, kRate);
+  bind("clock.matrix_load_mhz", arch.clock.matrix_load_mhz, kRate);
+  bind("waves.per_simd", arch.waves.per_simd, {1, 64});
+  bind("waves.threads_per_workgroup", arch.waves.threads_per_workgroup, {1, 1024});
+  bind("waves.workgroups_per_cu", arch.waves.workgroups_per_cu, kCount);
+  bind("waves.llvm_workgroups_per_cu", arch.waves.llvm_workgroups_per_cu, kCount);
+  bind("waves.workgroups_per_cluster", arch.waves.workgroups_per_cluster, {1, 16});
+  bind("registers.vector_per_simd", arch.registers.vector_per_simd, kCount);
+  bind("registers.vector_granule", arch.registers.vector_granule, kCount);
+  bind("registers.vgprs_per_wave", arch.registers.vgprs_per_wave, kCount);
+  bind("registers.agprs_per_wave", arch.registers.agprs_per_wave, {0, kCount.high});
+  bind("registers.scalar_per_simd", arch.registers.scalar_per_simd, kCount);
+  bind("registers.scalar_granule", arch.registers.scalar_granule, kCount);
+  bind("registers.sgprs_per_wave", arch.registers.sgprs_per_wave, kCount);
+}
+
+void bind_lds(const Binder& bind, Arch& arch) {
+  auto& lds = arch.lds;
+  bind("lds.bytes", lds.bytes, kOnChipBytes);
+  bind("lds.granule", lds.granule, kOnChipBytes);
+  bind("lds.banks", lds.banks, {1, 256});
+  bind.power_of_two("lds.bank_bytes", lds.bank_bytes, {4, 64});
+  bind("lds.latency", lds.latency, kCycles);
+  bind("lds.queue_depth", lds.queue_depth, kCount);
+  bind("lds.ports", lds.ports, {1, 8});
+  bind("lds.partition_bytes", lds.partition_bytes, {1024, kOnChipBytes.high});
+  bind("lds.pair_bytes_per_cycle", lds.pair_bytes_per_cycle, kRate);
+  for (const auto& access : bind.members("lds.lane_groups.")) {
+    const std::string key = "lds.lane_groups." + access;
+    lds.service[access] = {
+        located_at(bind.place(key), [&] { return parse_lane_groups(arch.entries.at(key).value, wave_size(arch.target)); }),
+        lds.banks};
+  }
+  for (const auto& access : bind.members("lds.bank_limit.")) {
+    int limit = 0;
+    bind("lds.bank_limit." + access, limit, {1, 256});
+    lds.service.at(access).banks = std::min(limit, lds.banks);
+  }
+}
+
+void bind_pipelines(const Binder& bind, Arch& arch) {
+  auto& issue = arch.issue;
+  bind("issue.interval", issue.interval, kBusy);
+  bind("issue.valu_cycles", issue.valu_cycles, kBusy);
+  bind("issue.valu_64bit_cycles", issue.valu_64bit_cycles, kBusy);
+  bind("issue.multiply_cycles", issue.multiply_cycles, kBusy);
+  bind("issue.transcendental_cycles", issue.transcendental_cycles, kBusy);
+  bind("issue.valu_latency", issue.valu_latency, kCycles);
+  bind("issue.transcendental_latency", issue.transcendental_latency, kCycles);
+  bind("issue.salu_latency", issue.salu_latency, kCycles);
+  bind("issue.taken_branch_cycles", issue.taken_branch_cycles, kCycles);
+  bind("issue.barrier_cycles", issue.barrier_cycles, kCycles);
+  bind("issue.sleep_cycles", issue.sleep_cycles, kCycles);
+  bind.power_of_two("issue.fetch_bytes", issue.fetch_bytes, {4, 4096});
+  bind("issue.fetch_straddle_cycles", issue.fetch_straddle_cycles, kCycles);
+  bind("matrix.valu_blocked_cycles", arch.matrix.valu_blocked_cycles, kCycles);
+  bind("matrix.valu_blocked_share", arch.matrix.valu_blocked_share, kShare);
+  bind("matrix.wide_valu_blocked_share", arch.matrix.wide_valu_blocked_share, kShare);
+  bind("matrix.result_latency", arch.matrix.result_latency, kCycles);
+  for (const auto& shape : bind.members("matrix.cycles.")) {
+    bind("matrix.cycles." + shape, arch.matrix.cycles[shape], kBusy);
+  }
+  bind("dispatch.launch_cycles", arch.dispatch.launch_cycles, kCycles);
+  bind("dispatch.workgroup_cycles", arch.dispatch.workgroup_cycles, kCycles);
+  bind("dispatch.wave_cycles", arch.dispatch.wave_cycles, kCycles);
+}
+
+void bind_memory(const Binder& bind, Arch& arch) {
+  bind("vector_memory.lanes_per_cycle", arch.vector_memory.lanes_per_cycle, kCount);
+  bind("vector_memory.queue_depth", arch.vector_memory.queue_depth, kCount);
+  bind("vector_memory.bytes_in_flight", arch.vector_memory.bytes_in_flight, kOnChipBytes);
+  bind.cache("scalar_cache", arch.scalar_cache);
+  bind.cache("l1", arch.l1);
+  bind.cache("l2", arch.l2);
+  bind.cache("memory_cache", arch.memory_cache);
+  bind("l2.domains", arch.l2_sharing.domains, {1, 256});
+  bind("l2.write_bytes_per_cycle", arch.l2_sharing.write_bytes_per_cycle, kRate);
+  bind("hbm.bytes", arch.hbm.bytes, kBytes);
+  bind("hbm.gb_per_second", arch.hbm.gb_per_second, kRate);
+  bind("hbm.efficiency", arch.hbm.efficiency, {0.01, 1});
+  bind("hbm.latency", arch.hbm.latency, kCycles);
+  if (arch.target != Target::gfx1250) return;
+  bind("tdm.load_bytes_per_cycle", arch.tdm.load_bytes_per_cycle, kRate);
+  bind("tdm.store_bytes_per_cycle", arch.tdm.store_bytes_per_cycle, kRate);
+  bind("tdm.latency", arch.tdm.latency, kCycles);
+}
+
+void apply_override(const std::string& assignment, ArchEntries& entries) {
+  const size_t equals = assignment.find('=');
+  if (equals == std::string::npos) refuse("--set takes KEY=VALUE, not {}", quote(assignment));
+  const std::string key(trim(assignment.substr(0, equals)));
+  if (key == "target") refuse("--set cannot change the target, which the compiled code fixes; use --arch");
+  entries[key] = {std::string(trim(assignment.substr(equals + 1))), "user", "--set", {"--set " + assignment}};
+}
+
+// The shipped file of a target is also the list of its keys.
+void check_keys(const ArchEntries& entries, Target target) {
+  const ArchEntries reference = read_arch_entries(std::string(target_name(target)), {});
+  std::vector<std::string> known;
+  for (const auto& entry : reference) known.push_back(entry.first);
+  for (const auto& [key, entry] : entries) {
+    if (reference.contains(key)) continue;
+    refuse_at(entry.place, "unknown key {}{}; 'wavecast arch {}' lists the keys", quote(key), did_you_mean(key, known),
+              target_name(target));
+  }
+}
+
+}  // namespace
+
+std::string_view target_name(Target target) {
+  constexpr std::string_view kNames[] = {"gfx942", "gfx950", "gfx1250"};
+  return kNames[static_cast<int>(target)];
+}
+
+std::optional<Target> find_target(std::string_view name) {
+  const auto* found = std::ranges::find(kTargets, name, target_name);
+  return found == std::end(kTargets) ? std::nullopt : std::optional(*found);
+}
+
+Arch load_arch(const std::string& name_or_path, const std::vector<std::string>& overrides,
+               const std::filesystem::path& folder) {
+  Arch arch{};
+  arch.entries = read_arch_entries(name_or_path, folder);
+  for (const auto& assignment : overrides) apply_override(assignment, arch.entries);
+  if (!arch.entries.contains("target")) refuse_at({(folder / name_or_path).string()}, "give 'extends' or 'target'");
+  const ArchEntry& target_entry = arch.entries.at("target");
+  const auto target = find_target(target_entry.value);
+  if (!target) refuse_at(target_entry.place, "the target must be gfx942, gfx950 or gfx1250");
+  arch.target = *target;
+  check_keys(arch.entries, arch.target);
+  // Keys that a file leaves out come from its target, so a file stays whole when a release adds keys.
+  arch.entries.merge(read_arch_entries(target_entry.value, {}));
+
+  arch.name = arch.entries.at("name").value;
+  arch.description = arch.entries.at("description").value;
+  const Binder bind(arch.entries);
+  bind_capacities(bind, arch);
+  bind_lds(bind, arch);
+  bind_pipelines(bind, arch);
+  bind_memory(bind, arch);
+  return arch;
+}
+
+}  // namespace wavecast

@@ -1,0 +1,110 @@
+// A machine description. docs/arch-files.md explains each key; times are shader clock cycles.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "arch/input.h"
+
+namespace wavecast {
+
+enum class Target : uint8_t { gfx942, gfx950, gfx1250 };
+
+inline constexpr Target kTargets[] = {Target::gfx942, Target::gfx950, Target::gfx1250};
+
+std::string_view target_name(Target target);
+std::optional<Target> find_target(std::string_view name);
+// Part of the instruction set, unlike the numbers in `Arch`: compiled code fixes it.
+constexpr int wave_size(Target target) { return target == Target::gfx1250 ? 32 : 64; }
+
+// One key of a description as it was written, and where its value came from.
+struct ArchEntry {
+  std::string value;
+  std::string basis;  // documented, measured, fitted, assumed, or "user" when the writer gave none
+  std::string source;
+  FilePlace place;
+};
+
+// How LDS serves one kind of access: each group of lanes at a time, over `banks` banks.
+struct LdsService {
+  std::vector<uint64_t> lane_groups;
+  int banks;
+};
+
+struct Cache {
+  int64_t bytes;
+  int line_bytes;
+  double bytes_per_cycle;
+  int latency;
+};
+
+struct Arch {
+  std::string name;
+  std::string description;
+  Target target;
+
+  struct {
+    int xcds, cus_per_xcd, simds_per_cu;
+  } chip;
+  struct {
+    double peak_mhz, matrix_load_mhz;
+  } clock;
+  struct {
+    int per_simd, threads_per_workgroup, workgroups_per_cu, llvm_workgroups_per_cu, workgroups_per_cluster;
+  } waves;
+  struct {
+    int vector_per_simd, vector_granule, vgprs_per_wave, agprs_per_wave;
+    int scalar_per_simd, scalar_granule, sgprs_per_wave;
+  } registers;
+  struct {
+    int bytes, granule, banks, bank_bytes, latency, queue_depth, ports, partition_bytes;
+    double pair_bytes_per_cycle;
+    std::map<std::string, LdsService> service;  // by access, such as "read_b128"
+  } lds;
+  struct {
+    int interval, valu_cycles, valu_64bit_cycles, multiply_cycles, transcendental_cycles;
+    int valu_latency, transcendental_latency, salu_latency;
+    int taken_branch_cycles, barrier_cycles, sleep_cycles, fetch_bytes, fetch_straddle_cycles;
+  } issue;
+  struct {
+    int valu_blocked_cycles, result_latency;
+    double valu_blocked_share, wide_valu_blocked_share;
+    std::map<std::string, int> cycles;  // by input class and shape, such as "f16_32x32x8"
+  } matrix;
+  struct {
+    int lanes_per_cycle, queue_depth, bytes_in_flight;
+  } vector_memory;
+  Cache scalar_cache, l1, l2, memory_cache;
+  struct {
+    int domains;
+    double write_bytes_per_cycle;
+  } l2_sharing;
+  struct {
+    int64_t bytes;
+    double gb_per_second, efficiency;
+    int latency;
+  } hbm;
+  struct {
+    double load_bytes_per_cycle, store_bytes_per_cycle;
+    int latency;
+  } tdm;
+  struct {
+    int launch_cycles, workgroup_cycles, wave_cycles;
+  } dispatch;
+
+  std::map<std::string, ArchEntry> entries;  // by dotted key
+
+  [[nodiscard]] int compute_units() const { return chip.xcds * chip.cus_per_xcd; }
+};
+
+// `name_or_path` is a shipped machine or a YAML file, which is looked up from `folder`.
+// Each override is KEY=VALUE.
+Arch load_arch(const std::string& name_or_path, const std::vector<std::string>& overrides = {},
+               const std::filesystem::path& folder = {});
+std::vector<std::string> shipped_arch_names();
+
+}  // namespace wavecast

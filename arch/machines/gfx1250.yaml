@@ -1,0 +1,115 @@
+target: gfx1250
+description: CDNA5, with the figures of the MI455X
+
+chip:
+  xcds: {value: 8, documented: CDNA5 white paper}
+  cus_per_xcd: {value: 32, documented: CDNA5 white paper (a unit is a WGP)}
+  simds_per_cu: {value: 4, documented: CDNA5 white paper}
+clock:
+  peak_mhz: {value: 2400, documented: CDNA5 white paper}
+  matrix_load_mhz: {value: 1700, measured: TLX MXFP GEMM write-up (1500 to 1900)}
+waves:
+  per_simd: {value: 16, documented: CDNA5 white paper}
+  threads_per_workgroup: {value: 1024, documented: CDNA5 ISA guide}
+  workgroups_per_cu: {value: 32, documented: CDNA5 ISA guide}
+  llvm_workgroups_per_cu: {value: 16, documented: LLVM 22}
+  workgroups_per_cluster: {value: 16, documented: CDNA5 ISA guide}
+registers:
+  vector_per_simd: {value: 1024, documented: LLVM 22}
+  vector_granule: {value: 16, documented: CDNA5 ISA guide}
+  vgprs_per_wave: {value: 1024, documented: CDNA5 ISA guide}
+  agprs_per_wave: {value: 0, documented: CDNA5 ISA guide}
+  scalar_per_simd: {value: 2048, documented: CDNA5 ISA guide (128 for every wave)}
+  scalar_granule: {value: 128, documented: CDNA5 ISA guide}
+  sgprs_per_wave: {value: 108, documented: CDNA5 ISA guide (106 and VCC)}
+lds:
+  bytes: {value: 327680, documented: CDNA5 ISA guide}
+  granule: {value: 2048, documented: CDNA5 ISA guide}
+  banks: {value: 64, documented: CDNA5 ISA guide}
+  bank_bytes: {value: 4, documented: CDNA5 ISA guide}
+  latency: {value: 75, measured: TLX MXFP GEMM write-up}
+  queue_depth: {value: 16, assumed: twice gfx950 for waves of half the size}
+  ports: {value: 2, documented: ROCm blog on MI450 LDS}
+  partition_bytes: {value: 65536, documented: ROCm blog on MI450 LDS}
+  pair_bytes_per_cycle: {value: 256, documented: ROCm blog on MI450 LDS}
+  lane_groups:
+    read_b32: {value: 32, assumed: the whole wave fits the banks}
+    read_b64: {value: 32, assumed: the whole wave fits the banks}
+    read_b96: {value: 16, assumed: as read_b128}
+    read_b128:
+      value: 0-3,12-15,20-27 | 4-11,16-19,28-31
+      assumed: two groups of 16 (ROCm blog on MI450 LDS) with the members that Triton assumes
+    write_b32: {value: 32, assumed: as read_b32}
+    write_b64: {value: 32, assumed: as read_b64}
+    write_b96: {value: 16, assumed: as write_b128}
+    write_b128: {value: 16, assumed: two runs of 16}
+issue:
+  interval: {value: 1, documented: CDNA5 white paper}
+  valu_cycles: {value: 1, documented: CDNA5 white paper}
+  valu_64bit_cycles: {value: 2, assumed: half rate}
+  multiply_cycles: {value: 4, assumed: quarter rate}
+  transcendental_cycles: {value: 2, documented: CDNA5 ISA guide}
+  valu_latency: {value: 5, documented: LLVM 22 scheduling model}
+  transcendental_latency: {value: 7, documented: LLVM 22 scheduling model}
+  salu_latency: {value: 2, documented: LLVM 22 scheduling model}
+  taken_branch_cycles: {value: 16, assumed: as gfx950}
+  barrier_cycles: {value: 16, assumed: as gfx950}
+  sleep_cycles: {value: 64, documented: CDNA5 ISA guide}
+  fetch_bytes: {value: 64, assumed: one cache line}
+  fetch_straddle_cycles: {value: 0, assumed: no penalty is known}
+matrix:
+  valu_blocked_cycles: {value: 0, documented: LLVM co-execution windows}
+  valu_blocked_share: {value: 0.5, documented: LLVM co-execution windows}
+  wide_valu_blocked_share: {value: 1, assumed: as gfx942}
+  result_latency: {value: 4, documented: LLVM 22 (four v_nop)}
+  cycles:
+    f32_16x16x4: {value: 16, documented: LLVM 22}
+    f16_16x16x32: {value: 8, documented: &llvm LLVM co-execution windows}
+    i8_16x16x64: {value: 16, documented: *llvm}
+    f8_16x16x64: {value: 4, documented: *llvm}
+    f8_16x16x128: {value: 8, documented: *llvm}
+    f6_16x16x128: {value: 8, documented: *llvm}
+    f4_16x16x128: {value: 4, documented: *llvm}
+    f4_32x16x128: {value: 8, documented: *llvm}
+    sparse_f16_16x16x64: {value: 8, assumed: &sparse as the dense form of half the depth}
+    sparse_i8_16x16x128: {value: 16, assumed: *sparse}
+    sparse_f8_16x16x128: {value: 4, assumed: *sparse}
+vector_memory:
+  lanes_per_cycle: {value: 32, assumed: one wave a cycle}
+  queue_depth: {value: 24, assumed: twice gfx950 for waves of half the size}
+  bytes_in_flight: {value: 65536, assumed: the size of L1 as on gfx950}
+scalar_cache:
+  bytes: {value: 16384, documented: CDNA5 white paper}
+  line_bytes: {value: 64, assumed: as measured on an MI300X}
+  bytes_per_cycle: {value: 16, assumed: four dwords a cycle}
+  latency: {value: 48, assumed: as measured on an MI300X}
+l1:
+  bytes: {value: 65536, documented: CDNA5 white paper}
+  line_bytes: {value: 128, assumed: as gfx950}
+  bytes_per_cycle: {value: 256, assumed: one LDS port}
+  latency: {value: 118, assumed: as measured on an MI300X}
+l2:
+  domains: {value: 2, documented: CDNA5 white paper (one per die)}
+  bytes: {value: 100663296, documented: CDNA5 white paper}
+  line_bytes: {value: 128, assumed: as gfx950}
+  bytes_per_cycle: {value: 11250, documented: CDNA5 white paper (54 TB/s over two dies)}
+  write_bytes_per_cycle: {value: 5625, assumed: half the read rate as on gfx950}
+  latency: {value: 400, assumed: off the compute die like the memory cache of an MI300X}
+memory_cache:
+  bytes: {value: 0, documented: CDNA5 white paper (none)}
+  line_bytes: {value: 64, assumed: unused without a memory cache}
+  bytes_per_cycle: {value: 22500, assumed: unused without a memory cache}
+  latency: {value: 455, assumed: unused without a memory cache}
+hbm:
+  bytes: {value: 463856467968, documented: CDNA5 white paper}
+  gb_per_second: {value: 23300, documented: CDNA5 white paper}
+  efficiency: {value: 0.78, assumed: as measured on an MI300X}
+  latency: {value: 890, assumed: as measured on an MI300X}
+tdm:
+  load_bytes_per_cycle: {value: 256, assumed: one LDS port}
+  store_bytes_per_cycle: {value: 64, measured: TLX MXFP GEMM write-up}
+  latency: {value: 200, assumed: the 600 cycles of a store in the TLX write-up less an L2 round trip}
+dispatch:
+  launch_cycles: {value: 3000, assumed: about 1.4 us from launch to first wave and from last wave to done}
+  workgroup_cycles: {value: 64, assumed: set-up of a workgroup}
+  wave_cycles: {value: 2, assumed: half gfx950 for waves of half the size}

@@ -1,0 +1,128 @@
+target: gfx942
+description: CDNA3, with the figures of the MI300X
+
+chip:
+  xcds: {value: 8, documented: ROCm GPU specifications}
+  cus_per_xcd: {value: 38, documented: ROCm GPU specifications}
+  simds_per_cu: {value: 4, documented: rocprofiler-compute pipeline description}
+clock:
+  peak_mhz: {value: 2100, documented: CDNA3 white paper}
+  matrix_load_mhz: {value: 1520, measured: published clock of an MI300X under a sustained GEMM}
+waves:
+  per_simd: {value: 8, documented: LLVM 22}
+  threads_per_workgroup: {value: 1024, documented: CDNA3 ISA guide}
+  workgroups_per_cu: {value: 16, documented: LLVM 22}
+  llvm_workgroups_per_cu: {value: 16, documented: LLVM 22}
+  workgroups_per_cluster: {value: 1, documented: CDNA3 ISA guide (no clusters)}
+registers:
+  vector_per_simd: {value: 512, documented: LLVM 22}
+  vector_granule: {value: 8, documented: CDNA3 ISA guide}
+  vgprs_per_wave: {value: 256, documented: CDNA3 ISA guide}
+  agprs_per_wave: {value: 256, documented: CDNA3 ISA guide}
+  scalar_per_simd: {value: 800, documented: ROCm GPU specifications}
+  scalar_granule: {value: 16, documented: CDNA3 ISA guide}
+  sgprs_per_wave: {value: 108, documented: "LLVM 22 (102, and six for VCC, XNACK and flat scratch)"}
+lds:
+  bytes: {value: 65536, documented: CDNA3 ISA guide}
+  granule: {value: 512, documented: CDNA3 ISA guide}
+  banks: {value: 32, documented: CDNA3 ISA guide}
+  bank_bytes: {value: 4, documented: CDNA3 ISA guide}
+  latency: {value: 51, measured: pointer chase on an MI300X}
+  queue_depth: {value: 8, assumed: as gfx950}
+  ports: {value: 1, documented: CDNA4 white paper}
+  partition_bytes: {value: 65536, documented: CDNA3 ISA guide (one array)}
+  pair_bytes_per_cycle: {value: 64, assumed: as CDNA2 in the rocprofiler-compute pipeline description}
+  lane_groups:
+    read_b32: {value: 32, measured: amd-shark-ai LDS study}
+    read_b64: {value: 16, measured: amd-shark-ai LDS study}
+    read_b96:
+      value: &pattern_x >-
+        0-3,20-23 | 4-7,16-19 | 8-11,28-31 | 12-15,24-27 | 32-35,52-55 | 36-39,48-51 | 40-43,60-63 | 44-47,56-59
+      assumed: as read_b128
+    read_b128: {value: *pattern_x, measured: amd-shark-ai LDS study}
+    write_b32: {value: 32, documented: amd-shark-ai optimisation guide}
+    write_b64: {value: 16, assumed: as read_b64}
+    write_b96: {value: 8, assumed: as write_b128}
+    write_b128: {value: 8, documented: amd-shark-ai optimisation guide}
+issue:
+  interval: {value: 4, documented: rocprofiler-compute pipeline description}
+  valu_cycles: {value: 4, documented: amd-shark-ai optimisation guide}
+  valu_64bit_cycles: {value: 4, documented: CDNA3 white paper (f64 rate)}
+  multiply_cycles: {value: 4, assumed: 32-bit integer multiplies run at the full rate}
+  transcendental_cycles: {value: 16, documented: LLVM 22}
+  valu_latency: {value: 4, documented: rocprofiler-compute pipeline description}
+  transcendental_latency: {value: 16, documented: LLVM 22}
+  salu_latency: {value: 4, documented: rocprofiler-compute pipeline description}
+  taken_branch_cycles: {value: 16, assumed: refilling the instruction buffer takes four turns}
+  barrier_cycles: {value: 16, assumed: four turns}
+  sleep_cycles: {value: 64, documented: CDNA3 ISA guide}
+  fetch_bytes: {value: 32, assumed: as gfx950}
+  fetch_straddle_cycles: {value: 4, assumed: as gfx950}
+matrix:
+  valu_blocked_cycles: {value: 4, documented: AMD matrix instruction calculator}
+  valu_blocked_share: {value: 0, documented: AMD matrix instruction calculator}
+  wide_valu_blocked_share: {value: 1, documented: AMD matrix instruction calculator}
+  result_latency: {value: 12, documented: LLVM 22 (three wait states)}
+  cycles:
+    f64_16x16x4: {value: 32, documented: &guide CDNA3 ISA guide}
+    f64_4x4x4: {value: 16, documented: *guide}
+    f32_32x32x1: {value: 64, documented: *guide}
+    f32_16x16x1: {value: 32, documented: *guide}
+    f32_4x4x1: {value: 8, documented: *guide}
+    f32_32x32x2: {value: 64, documented: *guide}
+    f32_16x16x4: {value: 32, documented: *guide}
+    f16_32x32x4: {value: 64, documented: *guide}
+    f16_16x16x4: {value: 32, documented: *guide}
+    f16_4x4x4: {value: 8, documented: *guide}
+    f16_32x32x8: {value: 32, documented: *guide}
+    f16_16x16x16: {value: 16, documented: *guide}
+    i8_32x32x4: {value: 64, documented: *guide}
+    i8_16x16x4: {value: 32, documented: *guide}
+    i8_4x4x4: {value: 8, documented: *guide}
+    i8_32x32x16: {value: 32, documented: *guide}
+    i8_16x16x32: {value: 16, documented: *guide}
+    f8_32x32x16: {value: 32, documented: *guide}
+    f8_16x16x32: {value: 16, documented: *guide}
+    sparse_f16_16x16x32: {value: 16, documented: *guide}
+    sparse_f16_32x32x16: {value: 32, documented: *guide}
+    sparse_i8_16x16x64: {value: 16, documented: *guide}
+    sparse_i8_32x32x32: {value: 32, documented: *guide}
+    sparse_f8_16x16x64: {value: 16, documented: *guide}
+    sparse_f8_32x32x32: {value: 32, documented: *guide}
+    xf32_16x16x8: {value: 16, documented: *guide}
+    xf32_32x32x4: {value: 32, documented: *guide}
+vector_memory:
+  lanes_per_cycle: {value: 16, assumed: as gfx950}
+  queue_depth: {value: 12, assumed: as gfx950}
+  bytes_in_flight: {value: 32768, assumed: as gfx950}
+scalar_cache:
+  bytes: {value: 16384, documented: ROCm GPU specifications}
+  line_bytes: {value: 64, measured: pointer chase on an MI300X}
+  bytes_per_cycle: {value: 16, assumed: four dwords a cycle}
+  latency: {value: 48, measured: pointer chase on an MI300X}
+l1:
+  bytes: {value: 32768, documented: CDNA3 white paper}
+  line_bytes: {value: 128, documented: CDNA3 white paper}
+  bytes_per_cycle: {value: 64, assumed: as gfx950}
+  latency: {value: 118, measured: pointer chase on an MI300X}
+l2:
+  domains: {value: 8, documented: CDNA3 white paper (one per XCD)}
+  bytes: {value: 4194304, documented: CDNA3 white paper}
+  line_bytes: {value: 128, documented: CDNA3 white paper}
+  bytes_per_cycle: {value: 2048, documented: CDNA3 white paper}
+  write_bytes_per_cycle: {value: 1024, documented: CDNA3 white paper}
+  latency: {value: 213, measured: pointer chase on an MI300X}
+memory_cache:
+  bytes: {value: 268435456, documented: CDNA3 white paper}
+  line_bytes: {value: 64, documented: CDNA3 white paper}
+  bytes_per_cycle: {value: 2830, measured: streaming reads on an MI300X (5.4 TiB/s)}
+  latency: {value: 455, measured: pointer chase on an MI300X}
+hbm:
+  bytes: {value: 206158430208, documented: CDNA3 white paper}
+  gb_per_second: {value: 5300, documented: CDNA3 white paper}
+  efficiency: {value: 0.78, measured: stream benchmarks on an MI300X}
+  latency: {value: 890, measured: pointer chase on an MI300X}
+dispatch:
+  launch_cycles: {value: 3000, assumed: about 1.4 us from launch to first wave and from last wave to done}
+  workgroup_cycles: {value: 64, assumed: set-up of a workgroup}
+  wave_cycles: {value: 4, assumed: one wave starts per turn}

@@ -1,0 +1,150 @@
+target: gfx950
+description: CDNA4, with the figures of the MI355X
+
+chip:
+  xcds: {value: 8, documented: ROCm GPU specifications}
+  cus_per_xcd: {value: 32, documented: ROCm GPU specifications}
+  simds_per_cu: {value: 4, documented: rocprofiler-compute pipeline description}
+clock:
+  peak_mhz: {value: 2400, documented: CDNA4 white paper}
+  matrix_load_mhz: {value: 1667, measured: published clock of an MI355X under a sustained GEMM}
+waves:
+  per_simd: {value: 8, documented: LLVM 22}
+  threads_per_workgroup: {value: 1024, documented: CDNA4 ISA guide}
+  workgroups_per_cu: {value: 16, documented: LLVM 22}
+  llvm_workgroups_per_cu: {value: 16, documented: LLVM 22}
+  workgroups_per_cluster: {value: 1, documented: CDNA4 ISA guide (no clusters)}
+registers:
+  vector_per_simd: {value: 512, documented: LLVM 22}
+  vector_granule: {value: 8, documented: CDNA4 ISA guide}
+  vgprs_per_wave: {value: 256, documented: CDNA4 ISA guide}
+  agprs_per_wave: {value: 256, documented: CDNA4 ISA guide}
+  scalar_per_simd: {value: 800, documented: ROCm GPU specifications}
+  scalar_granule: {value: 16, documented: CDNA4 ISA guide}
+  sgprs_per_wave: {value: 108, documented: "LLVM 22 (102, and six for VCC, XNACK and flat scratch)"}
+lds:
+  bytes: {value: 163840, documented: CDNA4 ISA guide}
+  granule: {value: 1280, documented: CDNA4 ISA guide}
+  banks: {value: 64, documented: CDNA4 ISA guide}
+  bank_bytes: {value: 4, documented: CDNA4 ISA guide}
+  latency: {value: 60, measured: gfx950 Gluon tutorials (50 to 70)}
+  queue_depth: {value: 8, documented: gfx950 Gluon tutorials}
+  ports: {value: 1, documented: CDNA4 white paper}
+  partition_bytes: {value: 163840, documented: CDNA4 ISA guide (one array)}
+  pair_bytes_per_cycle: {value: 128, documented: gfx950 Gluon tutorials}
+  lane_groups:
+    read_b32: {value: 64, measured: amd-shark-ai LDS study}
+    read_b64: {value: 32, measured: amd-shark-ai LDS study}
+    read_b96:
+      value: >-
+        0-3,20-23 | 4-7,16-19 | 8-11,28-31 | 12-15,24-27 | 32-35,52-55 | 36-39,48-51 | 40-43,60-63 | 44-47,56-59
+      measured: HipKittens phase experiments
+    read_b128:
+      value: 0-3,12-15,20-27 | 4-11,16-19,28-31 | 32-35,44-47,52-59 | 36-43,48-51,60-63
+      measured: amd-shark-ai LDS study
+    write_b32: {value: 32, assumed: as gfx942}
+    write_b64: {value: 16, measured: HipKittens phase experiments}
+    write_b96: {value: 8, assumed: as gfx942}
+    write_b128: {value: 8, assumed: as gfx942}
+  bank_limit:
+    read_b96: {value: 32, measured: HipKittens phase experiments}
+    write_b32: {value: 32, assumed: as write_b64}
+    write_b64: {value: 32, measured: HipKittens phase experiments}
+    write_b96: {value: 32, assumed: as write_b64}
+    write_b128: {value: 32, assumed: as write_b64}
+issue:
+  interval: {value: 4, documented: rocprofiler-compute pipeline description}
+  valu_cycles: {value: 4, documented: amd-shark-ai optimisation guide}
+  valu_64bit_cycles: {value: 4, documented: CDNA4 white paper (f64 rate)}
+  multiply_cycles: {value: 4, assumed: 32-bit integer multiplies run at the full rate}
+  transcendental_cycles: {value: 8, documented: CDNA4 white paper}
+  valu_latency: {value: 4, documented: rocprofiler-compute pipeline description}
+  transcendental_latency: {value: 8, documented: CDNA4 white paper}
+  salu_latency: {value: 4, documented: rocprofiler-compute pipeline description}
+  taken_branch_cycles: {value: 16, assumed: refilling the instruction buffer takes four turns}
+  barrier_cycles: {value: 16, assumed: four turns}
+  sleep_cycles: {value: 64, documented: CDNA4 ISA guide}
+  fetch_bytes: {value: 32, measured: published loop alignment study}
+  fetch_straddle_cycles: {value: 4, measured: published loop alignment study}
+matrix:
+  valu_blocked_cycles: {value: 8, documented: gfx950 Gluon tutorials}
+  valu_blocked_share: {value: 0, documented: gfx950 Gluon tutorials}
+  wide_valu_blocked_share: {value: 1, assumed: as gfx942}
+  result_latency: {value: 16, documented: LLVM 22 (four wait states)}
+  cycles:
+    f64_16x16x4: {value: 64, documented: &guide CDNA4 ISA guide}
+    f64_4x4x4: {value: 32, documented: *guide}
+    f32_32x32x1: {value: 64, documented: *guide}
+    f32_16x16x1: {value: 32, documented: *guide}
+    f32_4x4x1: {value: 8, documented: *guide}
+    f32_32x32x2: {value: 64, documented: *guide}
+    f32_16x16x4: {value: 32, documented: *guide}
+    f16_32x32x4: {value: 64, documented: *guide}
+    f16_16x16x4: {value: 32, documented: *guide}
+    f16_4x4x4: {value: 8, documented: *guide}
+    f16_32x32x8: {value: 32, documented: *guide}
+    f16_16x16x16: {value: 16, documented: *guide}
+    i8_32x32x4: {value: 64, documented: *guide}
+    i8_16x16x4: {value: 32, documented: *guide}
+    i8_4x4x4: {value: 8, documented: *guide}
+    i8_32x32x16: {value: 32, documented: *guide}
+    i8_16x16x32: {value: 16, documented: *guide}
+    f8_32x32x16: {value: 32, documented: *guide}
+    f8_16x16x32: {value: 16, documented: *guide}
+    sparse_f16_16x16x32: {value: 16, documented: *guide}
+    sparse_f16_32x32x16: {value: 32, documented: *guide}
+    sparse_i8_16x16x64: {value: 16, documented: *guide}
+    sparse_i8_32x32x32: {value: 32, documented: *guide}
+    sparse_f8_16x16x64: {value: 16, documented: *guide}
+    sparse_f8_32x32x32: {value: 32, documented: *guide}
+    f16_16x16x32: {value: 16, documented: *guide}
+    f16_32x32x16: {value: 32, documented: *guide}
+    i8_16x16x64: {value: 16, documented: *guide}
+    i8_32x32x32: {value: 32, documented: *guide}
+    f8_16x16x128: {value: 32, documented: *guide}
+    f8_32x32x64: {value: 64, documented: *guide}
+    f6_16x16x128: {value: 16, documented: *guide}
+    f6_32x32x64: {value: 32, documented: *guide}
+    f4_16x16x128: {value: 16, documented: *guide}
+    f4_32x32x64: {value: 32, documented: *guide}
+    sparse_f16_16x16x64: {value: 16, documented: *guide}
+    sparse_f16_32x32x32: {value: 32, documented: *guide}
+    sparse_i8_16x16x128: {value: 16, documented: *guide}
+    sparse_i8_32x32x64: {value: 32, documented: *guide}
+    sparse_f8_16x16x128: {value: 16, documented: *guide}
+    sparse_f8_32x32x64: {value: 32, documented: *guide}
+vector_memory:
+  lanes_per_cycle: {value: 16, measured: gfx950 Gluon tutorials}
+  queue_depth: {value: 12, measured: gfx950 Gluon tutorials}
+  bytes_in_flight: {value: 32768, measured: gfx950 Gluon tutorials}
+scalar_cache:
+  bytes: {value: 16384, documented: ROCm GPU specifications}
+  line_bytes: {value: 64, assumed: as measured on an MI300X}
+  bytes_per_cycle: {value: 16, assumed: four dwords a cycle}
+  latency: {value: 48, assumed: as measured on an MI300X}
+l1:
+  bytes: {value: 32768, documented: CDNA4 white paper}
+  line_bytes: {value: 128, documented: CDNA4 white paper}
+  bytes_per_cycle: {value: 64, measured: gfx950 Gluon tutorials}
+  latency: {value: 118, assumed: as measured on an MI300X}
+l2:
+  domains: {value: 8, documented: CDNA4 white paper (one per XCD)}
+  bytes: {value: 4194304, documented: CDNA4 white paper}
+  line_bytes: {value: 128, documented: CDNA4 white paper}
+  bytes_per_cycle: {value: 2048, documented: CDNA4 white paper}
+  write_bytes_per_cycle: {value: 1024, documented: CDNA4 white paper}
+  latency: {value: 213, assumed: as measured on an MI300X}
+memory_cache:
+  bytes: {value: 268435456, documented: CDNA4 white paper}
+  line_bytes: {value: 64, documented: CDNA4 white paper}
+  bytes_per_cycle: {value: 3400, assumed: the MI300X ratio to HBM bandwidth}
+  latency: {value: 455, assumed: as measured on an MI300X}
+hbm:
+  bytes: {value: 309237645312, documented: CDNA4 white paper}
+  gb_per_second: {value: 8000, documented: CDNA4 white paper}
+  efficiency: {value: 0.78, assumed: as measured on an MI300X}
+  latency: {value: 890, assumed: as measured on an MI300X}
+dispatch:
+  launch_cycles: {value: 3000, assumed: about 1.4 us from launch to first wave and from last wave to done}
+  workgroup_cycles: {value: 64, assumed: set-up of a workgroup}
+  wave_cycles: {value: 4, assumed: one wave starts per turn}

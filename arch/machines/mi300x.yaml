@@ -1,0 +1,2 @@
+extends: gfx942
+description: AMD Instinct MI300X

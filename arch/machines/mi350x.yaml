@@ -1,0 +1,6 @@
+extends: gfx950
+description: AMD Instinct MI350X
+
+clock:
+  peak_mhz: {value: 2200, documented: CDNA4 white paper}
+  matrix_load_mhz: {value: 1450, assumed: the MI355X figure lowered for a 1000 W limit}

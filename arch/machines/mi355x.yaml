@@ -1,0 +1,2 @@
+extends: gfx950
+description: AMD Instinct MI355X

@@ -1,0 +1,2 @@
+extends: gfx1250
+description: AMD Instinct MI455X
