@@ -26,7 +26,7 @@ endif()
 
 # A fused multiply-add where the GPU rounds twice would change results, hence no contraction.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -ffp-contract=off -fno-math-errno
-                    -fno-trapping-math -fopenmp-simd)
+                    -fno-trapping-math)
 include_directories(${PROJECT_SOURCE_DIR})
 include(cmake/Rooms.cmake)
 

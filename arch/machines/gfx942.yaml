@@ -7,7 +7,7 @@ chip:
   simds_per_cu: {value: 4, documented: rocprofiler-compute pipeline description}
 clock:
   peak_mhz: {value: 2100, documented: CDNA3 white paper}
-  matrix_load_mhz: {value: 1520, measured: published clock of an MI300X under a sustained GEMM}
+  matrix_load_mhz: {value: 1520, measured: gfx950 Gluon tutorials (an MI300X under a sustained GEMM)}
 waves:
   per_simd: {value: 8, documented: LLVM 22}
   threads_per_workgroup: {value: 1024, documented: CDNA3 ISA guide}

@@ -7,7 +7,7 @@ chip:
   simds_per_cu: {value: 4, documented: rocprofiler-compute pipeline description}
 clock:
   peak_mhz: {value: 2400, documented: CDNA4 white paper}
-  matrix_load_mhz: {value: 1667, measured: published clock of an MI355X under a sustained GEMM}
+  matrix_load_mhz: {value: 1667, measured: gfx950 Gluon tutorials (an MI355X under a sustained GEMM)}
 waves:
   per_simd: {value: 8, documented: LLVM 22}
   threads_per_workgroup: {value: 1024, documented: CDNA4 ISA guide}
@@ -64,8 +64,8 @@ issue:
   taken_branch_cycles: {value: 16, assumed: refilling the instruction buffer takes four turns}
   barrier_cycles: {value: 16, assumed: four turns}
   sleep_cycles: {value: 64, documented: CDNA4 ISA guide}
-  fetch_bytes: {value: 32, measured: published loop alignment study}
-  fetch_straddle_cycles: {value: 4, measured: published loop alignment study}
+  fetch_bytes: {value: 32, measured: lijinpei-amd/gfx950-fetch-align-demo}
+  fetch_straddle_cycles: {value: 4, measured: lijinpei-amd/gfx950-fetch-align-demo}
 matrix:
   valu_blocked_cycles: {value: 8, documented: gfx950 Gluon tutorials}
   valu_blocked_share: {value: 0, documented: gfx950 Gluon tutorials}

@@ -1,0 +1,28 @@
+#include "isa/instruction.h"
+
+namespace wavecast {
+
+std::string_view unit_name(Unit unit) {
+  constexpr std::string_view kNames[kUnitCount] = {"salu", "branch",        "valu", "matrix", "scalar-memory",
+                                                   "lds",  "vector-memory", "tdm",  "control"};
+  return kNames[static_cast<int>(unit)];
+}
+
+std::string_view counter_name(Counter counter, Target target) {
+  constexpr std::string_view kNames[kCounterCount] = {"loadcnt", "storecnt", "dscnt", "kmcnt", "asynccnt", "tensorcnt"};
+  if (target == Target::gfx1250) return kNames[static_cast<int>(counter)];
+  return counter == Counter::load ? "vmcnt" : "lgkmcnt";
+}
+
+void Instruction::assume_msb(uint8_t state) {
+  msb_mask = 0;
+  for (Operand& operand : operands) {
+    if (!operand.is_vector() || operand.slot == Operand::Slot::fixed) continue;
+    const int shift = 2 * static_cast<int>(operand.slot);
+    operand.index = operand.index % 256 + 256 * (state >> shift & 3);
+    msb_mask |= 3 << shift;
+  }
+  msb = state & msb_mask;
+}
+
+}  // namespace wavecast

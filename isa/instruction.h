@@ -1,0 +1,134 @@
+// One decoded instruction: what it does to a wave, and what the simulator and the models need to know about it.
+#pragma once
+
+#include <array>
+#include <boost/container/static_vector.hpp>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "isa/types.h"
+
+namespace wavecast {
+
+struct Wave;
+
+// Places in a wave's scalar file. SGPR n is at n.
+namespace sreg {
+inline constexpr uint16_t kFlatScratch = 102, kXnackMask = 104, kVcc = 106, kTtmp = 108, kM0 = 124, kExec = 126;
+inline constexpr uint16_t kScc = 128;
+inline constexpr uint16_t kDiscard = 130;  // takes what is written to `null`
+inline constexpr uint16_t kCount = 146;
+}  // namespace sreg
+
+// AGPR n is at kFirstAgpr + n in the vector file; no target has both AGPRs and VGPRs above 255.
+inline constexpr uint16_t kFirstAgpr = 256;
+inline constexpr int kMostVectorRegisters = 1024;
+
+struct Operand {
+  enum class Kind : uint8_t { constant, scalar, vector };
+  // The fields of s_set_vgpr_msb.
+  enum class Slot : uint8_t { src0, src1, src2, dst, fixed };
+
+  Kind kind = Kind::constant;
+  Slot slot = Slot::fixed;
+  uint8_t count = 1;  // registers
+  bool read = false;  // also set on a destination that keeps some of its bits
+  bool written = false;
+  uint16_t index = 0;
+  uint64_t value = 0;
+
+  [[nodiscard]] bool is_vector() const { return kind == Kind::vector; }
+  [[nodiscard]] bool is_scalar() const { return kind == Kind::scalar; }
+  [[nodiscard]] bool is_constant() const { return kind == Kind::constant; }
+};
+
+// The part of a compute unit that an instruction occupies.
+enum class Unit : uint8_t { salu, branch, valu, matrix, scalar_memory, lds, vector_memory, tensor, control };
+inline constexpr int kUnitCount = 9;
+std::string_view unit_name(Unit unit);
+
+enum class ValuRate : uint8_t { full, wide, multiply, transcendental };
+
+// What the simulator must do once the instruction has updated the registers.
+enum class Effect : uint8_t { none, memory, tensor, wait, barrier, sleep, fence, end };
+
+enum class Flow : uint8_t { next, jump, conditional, call, indirect, stop };
+
+// On gfx942 and gfx950, `load` is vmcnt and `lds` is lgkmcnt.
+enum class Counter : uint8_t { load, store, lds, scalar, async, tensor };
+inline constexpr int kCounterCount = 6;
+inline constexpr uint8_t kNoWait = 0xff;
+std::string_view counter_name(Counter counter, Target target);
+
+// The new contents of a location from its old ones and the instruction's one or two values.
+using AtomicUpdate = uint64_t (*)(uint64_t old, uint64_t value, uint64_t second);
+
+struct MemoryOp {
+  enum class Space : uint8_t { global, flat, scratch, lds };
+  enum class Action : uint8_t { load, store, atomic, copy_to_lds, copy_from_lds };
+  enum class Half : uint8_t { whole, low, high };
+
+  Space space = Space::global;
+  Action action = Action::load;
+  uint8_t bytes = 4;      // per lane and address
+  uint8_t lds_bytes = 0;  // what a copy writes per lane, which may be wider than what it reads
+  bool sign_extend = false;
+  Half half = Half::whole;     // which part of the register a narrow access uses
+  uint8_t transpose_bits = 0;  // element width of a transposing load
+  bool two_addresses = false;
+  bool block = false;            // M0 picks which of 32 registers move
+  bool coherent = false;         // meant to be seen by, or to see, other workgroups
+  bool arrives = false;          // the atomic is an mbarrier arrival
+  int8_t data = -1, data2 = -1;  // operand positions
+  int8_t result = -1;
+  AtomicUpdate update = nullptr;
+
+  [[nodiscard]] bool is_copy() const { return action >= Action::copy_to_lds; }
+};
+
+struct MatrixInfo {
+  std::string cycles_key;  // into Arch::matrix.cycles
+  int64_t operations;      // multiplies and adds
+  bool wide_inputs;        // f32 or f64, which share the vector ALUs
+};
+
+struct Instruction {
+  using Execute = std::function<void(Wave&, const Instruction&)>;
+
+  // The issue step. It leaves in Wave::request whatever `effect` needs.
+  Execute execute;
+  Effect effect = Effect::none;
+  Unit unit = Unit::control;
+  ValuRate rate = ValuRate::full;
+  Flow flow = Flow::next;
+  // The s_set_vgpr_msb bits that matter here, and the value of them that `operands` already includes.
+  uint8_t msb_mask = 0, msb = 0;
+  uint8_t counters = 0;  // a bit for each Counter that rises
+  uint8_t size = 0;      // bytes
+  uint32_t target = 0;   // of a branch: the index of an instruction
+  // Written operands in order, then implicit ones such as VCC, SCC and M0. Vector work also reads EXEC.
+  boost::container::static_vector<Operand, 10> operands;
+  MemoryOp memory;
+  std::array<uint8_t, kCounterCount> wait_for{kNoWait, kNoWait, kNoWait, kNoWait, kNoWait, kNoWait};
+  uint8_t idle_states = 0;  // wait states of an s_nop
+  int16_t sets_msb = -1;
+  bool indexes_registers = false;  // may touch registers that `operands` does not list
+  bool is_padding = false;         // put there by an alignment directive
+  std::shared_ptr<const MatrixInfo> matrix;
+
+  uint64_t address = 0;
+  uint64_t target_address = 0;
+  int line = 0;           // in the assembly text; 0 in a code object
+  int source_file = -1;   // index into Program::source_files
+  int source_line = 0;
+  std::string text;
+
+  [[nodiscard]] bool counts_in(Counter counter) const { return (counters >> static_cast<int>(counter) & 1) != 0; }
+  void count_in(Counter counter) { counters |= 1 << static_cast<int>(counter); }
+  [[nodiscard]] std::string_view mnemonic() const { return std::string_view(text).substr(0, text.find_first_of(" \t")); }
+  // Renumbers the vector operands for another s_set_vgpr_msb state.
+  void assume_msb(uint8_t state);
+};
+
+}  // namespace wavecast

@@ -1,0 +1,122 @@
+#include "isa/instruction_set.h"
+
+#include <boost/algorithm/string/case_conv.hpp>
+
+#include "isa/ops/families.h"
+
+namespace wavecast {
+namespace {
+
+std::string_view encoding_suffix(std::string_view mnemonic) {
+  for (const std::string_view suffix : {"_e64_dpp", "_e32", "_e64", "_dpp", "_sdwa"}) {
+    if (mnemonic.ends_with(suffix)) return suffix;
+  }
+  return {};
+}
+
+[[noreturn]] void refuse_mnemonic(const std::string& mnemonic, Target target) {
+  if (target_mnemonics(target).contains(mnemonic)) {
+    refuse("unsupported instruction {}: {} has it, but wavecast does not execute it", quote(mnemonic), target_name(target));
+  }
+  for (const Target other : kTargets) {
+    if (!target_mnemonics(other).contains(mnemonic)) continue;
+    refuse("unknown instruction {} for {}; it belongs to {}", quote(mnemonic), target_name(target), target_name(other));
+  }
+  std::vector<std::string> known;
+  for (const auto& entry : target_mnemonics(target)) known.emplace_back(entry.first);
+  std::ranges::sort(known);
+  refuse("unknown instruction {}{}", quote(mnemonic), did_you_mean(mnemonic, known));
+}
+
+}  // namespace
+
+InstructionSet::InstructionSet() {
+  define_scalar_alu(*this);
+  define_program_flow(*this);
+  define_wave_control(*this);
+  define_synchronization(*this);
+  define_integer_valu(*this);
+  define_float_valu(*this);
+  define_transcendentals(*this);
+  define_comparisons(*this);
+  define_conversions(*this);
+  define_small_float_conversions(*this);
+  define_dot_products(*this);
+  define_cross_lane(*this);
+  define_matrix(*this);
+  define_scalar_memory(*this);
+  define_lds(*this);
+  define_vector_memory(*this);
+}
+
+const InstructionSet& InstructionSet::instance() {
+  static const InstructionSet set;
+  return set;
+}
+
+void InstructionSet::add(std::string_view spellings, Define define) {
+  Definition& definition = definitions_.emplace_back(Definition{{}, std::move(define)});
+  for (const std::string_view spelling : split(spellings, " ")) {
+    definition.spellings.emplace_back(spelling);
+    by_name_.emplace(spelling, &definition);
+  }
+}
+
+void InstructionSet::add_all(std::string_view prefix, const std::function<bool(std::string_view)>& wanted,
+                             const Define& define) {
+  for (const Target target : kTargets) {
+    for (const auto& [name, encoding] : target_mnemonics(target)) {
+      if (name.starts_with(prefix) && !defines(name) && wanted(name)) add(name, define);
+    }
+  }
+}
+
+void InstructionSet::alias(std::string_view spelling, std::string_view name) {
+  by_name_.emplace(spelling, by_name_.at(std::string(name)));
+}
+
+bool InstructionSet::decode_one(std::string_view text, Target target, const ExpressionRules& rules,
+                                Instruction& instruction) const {
+  std::string mnemonic = boost::to_lower_copy(std::string(Cursor(text).peek_word()), std::locale::classic());
+  if (mnemonic.empty()) refuse("expected an instruction at {}", quote(text));
+  const std::string_view suffix = encoding_suffix(mnemonic);
+  mnemonic.resize(mnemonic.size() - suffix.size());
+  const auto found = by_name_.find(mnemonic);
+  if (found == by_name_.end()) refuse_mnemonic(mnemonic, target);
+
+  const auto& listed = target_mnemonics(target);
+  auto entry = listed.find(mnemonic);
+  for (const std::string& spelling : found->second->spellings) {
+    if (entry == listed.end()) entry = listed.find(spelling);
+  }
+  if (entry == listed.end()) refuse_mnemonic(mnemonic, target);
+
+  Decoder decoder(parse_statement(text, target, instruction.address, rules), target, entry->second, rules, instruction);
+  decoder.name = entry->first;
+  decoder.suffix = suffix;
+  found->second->define(decoder);
+  decoder.finish();
+  return decoder.long_encoding || entry->second == Encoding::vopd3;
+}
+
+Instruction InstructionSet::decode(std::string_view text, Target target, uint64_t address,
+                                   const ExpressionRules& rules) const {
+  Instruction instruction;
+  instruction.address = address;
+  const size_t separator = text.find("::");
+  const bool is_dual = trim(text).starts_with("v_dual_");
+  if (is_dual != (separator != std::string_view::npos)) refuse("dual issue takes two v_dual_ instructions around '::'");
+  bool long_encoding = decode_one(text.substr(0, separator), target, rules, instruction);
+  if (is_dual) {
+    const std::string_view second_text = trim(text.substr(separator + 2));
+    if (!second_text.starts_with("v_dual_")) refuse("only a v_dual_ instruction can follow '::'");
+    Instruction second;
+    long_encoding |= decode_one(second_text, target, rules, second);
+    join_dual_issue(instruction, second, long_encoding);
+  }
+  instruction.text = trim(text);
+  if (target == Target::gfx1250) instruction.assume_msb(0);
+  return instruction;
+}
+
+}  // namespace wavecast

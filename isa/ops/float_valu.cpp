@@ -1,0 +1,214 @@
+// Float arithmetic in every precision: vector, packed, dual-issue and scalar.
+#include "isa/ops/families.h"
+#include "isa/ops/float_math.h"
+#include "isa/ops/valu.h"
+
+namespace wavecast {
+namespace {
+
+constexpr Type F16 = Type::f16, F32 = Type::f32, F64 = Type::f64;
+
+// Adds an operation under each prefix and precision. The mnemonic lists decide which of them a target has.
+struct Precisions {
+  InstructionSet& set;
+  std::vector<std::pair<std::string_view, Type>> types;
+
+  void operator()(std::string_view operations, size_t sources, LaneKernel kernel, unsigned traits = 0) const {
+    for (const auto& [name, type] : types) {
+      const Form form{type, std::vector(sources, type), kernel, traits};
+      for (const std::string_view prefix : {"v_", "v_dual_", "s_", "v_pk_"}) {
+        std::string spellings;
+        for (const auto operation : split(operations, " ")) spellings += fmt::format("{}{}_{} ", prefix, operation, name);
+        (prefix == "v_pk_" ? add_packed : add_valu)(set, spellings, form);
+      }
+    }
+  }
+};
+
+template <class Real>
+Real median(Real a, Real b, Real c) {
+  if (is_nan(a) || is_nan(b) || is_nan(c)) return minimum_number(minimum_number(a, b), c);
+  const Real largest = maximum_number(maximum_number(a, b), c);
+  return largest == a ? maximum_number(b, c) : (largest == b ? maximum_number(a, c) : maximum_number(a, b));
+}
+
+template <class Real>
+Real fraction(Real a, Real below_one) {
+  const Real part = a - std::floor(a);
+  return part > below_one ? below_one : part;
+}
+
+template <class Real>
+Real significand(Real a) {
+  int exponent = 0;
+  return std::isfinite(a) ? std::frexp(a, &exponent) : a;
+}
+
+template <class Real>
+i32 binary_exponent(Real a) {
+  int exponent = 0;
+  if (std::isfinite(a)) std::frexp(a, &exponent);
+  return exponent;
+}
+
+// Division is a sequence: scale the operands away from the ends of the range, refine a reciprocal, undo the scaling
+// in the last fma, and fix up the special cases.
+template <class Real>
+struct Division {
+  static constexpr bool kSingle = sizeof(Real) == 4;
+  static constexpr Real kScale = kSingle ? Real{0x1p64} : static_cast<Real>(0x1p64 * (kSingle ? 1 : 0x1p64));
+  static constexpr Real kSmallest = std::numeric_limits<Real>::min();
+  static constexpr Real kInfinity = std::numeric_limits<Real>::infinity();
+
+  // The extra result says that the quotient itself is scaled.
+  static WithExtra<Real> scale(Real value, Real denominator, Real numerator) {
+    const bool huge_quotient = exponent_field(numerator) - exponent_field(denominator) >= (kSingle ? 96 : 768);
+    const bool tiny_quotient = std::abs(numerator) * (1 / kSmallest) < std::abs(denominator);
+    const bool tiny_reciprocal = std::abs(denominator) > 1 / kSmallest;
+    const bool tiny_denominator = std::abs(denominator) < kSmallest;
+    const bool any_zero = (numerator == 0) | (denominator == 0);
+    Real factor = exponent_field(numerator) <= (kSingle ? 23 : 53) ? kScale : 1;
+    factor = tiny_quotient ? (value == numerator ? kScale : 1) : factor;
+    factor = tiny_reciprocal ? ((!tiny_quotient | (value == denominator)) ? 1 / kScale : 1) : factor;
+    factor = tiny_denominator ? kScale : factor;
+    factor = huge_quotient ? (value == denominator ? kScale : 1) : factor;
+    return {any_zero ? std::numeric_limits<Real>::quiet_NaN() : value * factor,
+            static_cast<u32>((huge_quotient | (tiny_quotient & !tiny_denominator)) & !any_zero)};
+  }
+
+  static Real last_fma(Real a, Real b, Real c, u32 is_scaled) {
+    const Real factor = std::abs(c) >= 1 ? kScale : 1 / kScale;
+    if constexpr (kSingle) {
+      return is_scaled != 0 ? static_cast<float>((double{a} * b + c) * factor) : std::fma(a, b, c);
+    } else {
+      return is_scaled != 0 ? static_cast<double>(std::fma<long double>(a, b, c) * factor) : std::fma(a, b, c);
+    }
+  }
+
+  static Real fix_up(Real quotient, Real denominator, Real numerator) {
+    const Real top = std::abs(numerator), bottom = std::abs(denominator);
+    const bool underflows = exponent_field(numerator) - exponent_field(denominator) < (kSingle ? -150 : -1075);
+    Real size = is_nan(quotient) ? kInfinity : std::abs(quotient);
+    size = (underflows | (top == 0) | (bottom == kInfinity)) ? 0 : size;
+    size = ((bottom == 0) | (top == kInfinity)) ? kInfinity : size;
+    Real result = std::copysign(size, std::bit_cast<Real>(bits_of(numerator) ^ bits_of(denominator)));
+    result = ((top == bottom) & ((top == 0) | (top == kInfinity))) ? -std::numeric_limits<Real>::quiet_NaN() : result;
+    return is_nan(numerator) ? quieted(numerator) : (is_nan(denominator) ? quieted(denominator) : result);
+  }
+};
+
+template <class Real>
+void define_common(const Precisions& add) {
+  add("add", 2, per_lane([](Real a, Real b) { return a + b; }));
+  add("sub", 2, per_lane([](Real a, Real b) { return a - b; }));
+  add("subrev", 2, per_lane([](Real a, Real b) { return b - a; }));
+  add("mul", 2, per_lane([](Real a, Real b) { return a * b; }));
+  add("min min_num", 2, per_lane([](Real a, Real b) { return minimum_number(a, b); }));
+  add("max max_num", 2, per_lane([](Real a, Real b) { return maximum_number(a, b); }));
+  add("minimum", 2, per_lane([](Real a, Real b) { return minimum(a, b); }));
+  add("maximum", 2, per_lane([](Real a, Real b) { return maximum(a, b); }));
+  add("floor", 1, per_lane([](Real a) { return std::floor(a); }));
+  add("ceil", 1, per_lane([](Real a) { return std::ceil(a); }));
+  add("trunc", 1, per_lane([](Real a) { return std::trunc(a); }));
+  add("rndne", 1, per_lane([](Real a) { return std::copysign(a - std::remainder(std::isinf(a) ? 0 : a, Real{1}), a); }));
+  add("frexp_mant", 1, per_lane([](Real a) { return significand(a); }));
+  add("div_fixup", 3, per_lane([](Real q, Real d, Real n) { return Division<Real>::fix_up(q, d, n); }));
+}
+
+template <class Real>
+void define_full_precision(InstructionSet& set, std::string_view name, Type type) {
+  add_valu(set, fmt::format("v_div_scale_{}", name),
+           {type, {type, type, type}, per_lane([](Real a, Real d, Real n) { return Division<Real>::scale(a, d, n); }), Form::carries_out});
+  add_valu(set, fmt::format("v_div_fmas_{}", name),
+           {type, {type, type, type}, per_lane([](Real a, Real b, Real c, u32 scaled) { return Division<Real>::last_fma(a, b, c, scaled); }), Form::reads_vcc});
+  add_valu(set, fmt::format("v_fract_{}", name),
+           {type, {type}, per_lane([](Real a) { return fraction(a, 1 - std::numeric_limits<Real>::epsilon() / 2); })});
+  add_valu(set, fmt::format("v_frexp_exp_i32_{}", name), {Type::i32, {type}, per_lane([](Real a) { return binary_exponent(a); })});
+}
+
+void define_fused(const Precisions& add, LaneKernel kernel) {
+  add("fma", 3, kernel);
+  add("fmac", 3, kernel, Form::accumulates);
+  add("fmaak", 3, kernel, Form::has_literal);
+  add("fmamk", 3, kernel, Form::has_literal);
+}
+
+void define_three_way_selection(const Precisions& add) {
+  add("min3 min3_num", 3, per_lane([](float a, float b, float c) { return minimum_number(minimum_number(a, b), c); }));
+  add("max3 max3_num", 3, per_lane([](float a, float b, float c) { return maximum_number(maximum_number(a, b), c); }));
+  add("med3 med3_num", 3, per_lane([](float a, float b, float c) { return median(a, b, c); }));
+  add("minmax minmax_num", 3, per_lane([](float a, float b, float c) { return maximum_number(minimum_number(a, b), c); }));
+  add("maxmin maxmin_num", 3, per_lane([](float a, float b, float c) { return minimum_number(maximum_number(a, b), c); }));
+  add("minimum3", 3, per_lane([](float a, float b, float c) { return minimum(minimum(a, b), c); }));
+  add("maximum3", 3, per_lane([](float a, float b, float c) { return maximum(maximum(a, b), c); }));
+  add("minimummaximum", 3, per_lane([](float a, float b, float c) { return maximum(minimum(a, b), c); }));
+  add("maximumminimum", 3, per_lane([](float a, float b, float c) { return minimum(maximum(a, b), c); }));
+}
+
+void define_one_precision_only(InstructionSet& set) {
+  constexpr LaneKernel kLdexp = per_lane([](float a, i32 n) { return static_cast<float>(a * power_of_two(std::clamp(n, -400, 400))); });
+  add_valu(set, "v_ldexp_f16", {F16, {F16, Type::i16}, kLdexp});
+  add_valu(set, "v_ldexp_f32", {F32, {F32, Type::i32}, kLdexp});
+  add_valu(set, "v_ldexp_f64", {F64, {F64, Type::i32}, per_lane([](double a, i32 n) { return std::ldexp(a, n); })});
+  add_valu(set, "v_fract_f16", {F16, {F16}, per_lane([](float a) { return fraction(a, 0x1.ffcp-1F); })});
+  add_valu(set, "v_frexp_exp_i16_f16", {Type::i16, {F16}, per_lane([](float a) { return binary_exponent(a); })});
+  add_valu(set, "v_mul_legacy_f32 v_mul_dx9_zero_f32 v_dual_mul_dx9_zero_f32",
+           {F32, {F32, F32}, per_lane([](float a, float b) { return a == 0 || b == 0 ? 0 : a * b; })});
+  add_valu(set, "v_fma_dx9_zero_f32 v_fma_legacy_f32",
+           {F32, {F32, F32, F32}, per_lane([](float a, float b, float c) { return a == 0 || b == 0 ? c : std::fma(a, b, c); })});
+
+  // The older f16 multiply-adds round the product, and flush denormals.
+  constexpr LaneKernel kUnfused = per_lane([](float a, float b, float c) {
+    const auto flushed = [](float value) {
+      const float half = kF16.decode(kF16.encode(value));
+      return std::abs(half) < 0x1p-14F ? std::copysign(0.0F, half) : half;
+    };
+    return flushed(flushed(a * b) + c);
+  });
+  const auto add_f16 = [&](std::string_view name, LaneKernel kernel, unsigned traits) { add_valu(set, name, {F16, {F16, F16, F16}, kernel, traits}); };
+  add_f16("v_mad_f16", kUnfused, Form::flushes);
+  add_f16("v_mac_f16", kUnfused, Form::flushes | Form::accumulates | Form::keeps_high_half);
+  add_f16("v_madak_f16", kUnfused, Form::flushes | Form::has_literal | Form::keeps_high_half);
+  add_f16("v_madmk_f16", kUnfused, Form::flushes | Form::has_literal | Form::keeps_high_half);
+  add_f16("v_mad_legacy_f16", kUnfused, Form::flushes | Form::clears_high_half);
+  add_f16("v_fma_legacy_f16", kNarrowFma, Form::clears_high_half);
+  add_f16("v_div_fixup_legacy_f16", per_lane([](float q, float d, float n) { return Division<float>::fix_up(q, d, n); }), Form::clears_high_half);
+}
+
+// Each source is f32, or with its op_sel_hi entry set the 16-bit half that op_sel picks.
+void decode_mixed_fma(Decoder& decoder) {
+  const Type narrow = decoder.name.ends_with("bf16") ? Type::bf16 : F16;
+  const bool narrow_result = !mentions(decoder.name, "mix_");
+  ValuBuilder builder(decoder);
+  builder.claim_op_sel();
+  const unsigned is_narrow = decoder.bit_list("op_sel_hi");
+  LaneStep step{narrow_result ? kNarrowFma : kFma};
+  step.output = element(builder.destination(narrow_result ? narrow : F32), mentions(decoder.name, "mixhi") ? 1 : 0);
+  for (int i = 0; i < 3; ++i) {
+    const bool half = (is_narrow >> i & 1) != 0;
+    const bool high = half && (builder.op_sel() >> i & 1) != 0 && decoder.peek().kind != OperandText::Kind::real;
+    step.inputs.push_back(element(builder.source(half ? narrow : F32), high ? 1 : 0));
+  }
+  builder.add(step);
+  builder.finish();
+}
+
+}  // namespace
+
+void define_float_valu(InstructionSet& set) {
+  const Precisions halves{set, {{"f16", F16}, {"bf16", Type::bf16}}};
+  const Precisions up_to_single{set, {{"f16", F16}, {"bf16", Type::bf16}, {"f32", F32}}};
+  const Precisions doubles{set, {{"f64", F64}}};
+  define_common<float>(up_to_single);
+  define_common<double>(doubles);
+  define_three_way_selection(up_to_single);
+  define_fused(halves, kNarrowFma);
+  define_fused({set, {{"f32", F32}}}, kFma);
+  define_fused(doubles, per_lane([](double a, double b, double c) { return std::fma(a, b, c); }));
+  define_full_precision<float>(set, "f32", F32);
+  define_full_precision<double>(set, "f64", F64);
+  define_one_precision_only(set);
+  set.add_all("v_fma_mix", [](std::string_view) { return true; }, decode_mixed_fma);
+}
+
+}  // namespace wavecast

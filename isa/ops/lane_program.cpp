@@ -1,0 +1,280 @@
+#include "isa/ops/lane_program.h"
+
+#include <cfenv>
+#include <cmath>
+
+namespace wavecast {
+namespace {
+
+using Fill = LaneOutput::Fill;
+
+// Room for one 64-bit value per lane.
+struct alignas(64) Rows {
+  u32 values[2 * kMostLanes];
+};
+
+constexpr auto kLaneIds = [] {
+  std::array<u32, kMostLanes> ids{};
+  for (u32 lane = 0; lane < kMostLanes; ++lane) ids[lane] = lane;
+  return ids;
+}();
+
+// The registers that hold the input, or a broadcast of them in `spare`.
+inline const u32* stored_rows(const Wave& wave, const Instruction& instruction, const LaneInput& input, u32* spare) {
+  if (input.operand < 0) {
+    if (input.operand == LaneInput::kLaneId) return kLaneIds.data();
+    broadcast_row(spare, input.value, wave.lanes);
+    return spare;
+  }
+  const Operand& operand = instruction.operands[input.operand];
+  const int first = input.offset / 32;
+  if (operand.is_vector()) return wave.row(operand.index + first);
+  if (input.type == Type::mask) {
+    expand_mask(spare, wave.read(operand), wave.lanes);
+    return spare;
+  }
+  broadcast_row(spare, wave.lane_value(operand, 0, first), wave.lanes);
+  if (input.offset % 32 + bit_width(input.type) > 32) {
+    broadcast_row(spare + wave.lanes, wave.lane_value(operand, 0, first + 1), wave.lanes);
+  }
+  return spare;
+}
+
+// Returns the lanes that are still written.
+LaneMask permute(const Dpp& dpp, const Wave& wave, const u32* in, u32* out, int dwords) {
+  const LaneMask readable = dpp.reads_inactive ? wave.all_lanes() : wave.exec();
+  const int lanes = wave.lanes;
+  LaneMask missing = 0;
+  for (int lane = 0; lane < lanes; ++lane) {
+    const int source = dpp.source[lane] & (kMostLanes - 1);
+    const bool present = dpp.source[lane] != Dpp::kOutOfRange && (readable >> source & 1) != 0;
+    missing |= static_cast<LaneMask>(!present) << lane;
+    out[lane] = present ? in[source] : 0;
+    if (dwords > 1) out[lanes + lane] = present ? in[lanes + source] : 0;
+  }
+  return dpp.enabled & (dpp.zero_if_missing ? ~LaneMask{0} : ~missing);
+}
+
+// `type` is what the row was before widening or will be after narrowing.
+void flush_denormals(u32* out, const u32* in, Type type, int lanes) {
+  if (type == Type::f64) {
+    for (int lane = 0; lane < lanes; ++lane) {
+      const bool denormal = (in[lanes + lane] & 0x7ff00000) == 0;
+      out[lane] = denormal ? 0 : in[lane];
+      out[lanes + lane] = in[lanes + lane] & (denormal ? kSignBit : ~0U);
+    }
+    return;
+  }
+  const u32 smallest_normal = bits_of(type == Type::f16 ? 0x1p-14F : 0x1p-126F);
+  map_lanes(out, lanes, [=](ptrdiff_t lane) { return in[lane] & ((in[lane] & ~kSignBit) < smallest_normal ? kSignBit : ~0U); });
+}
+
+bool follows_mode(Type type) { return type == Type::f16 || type == Type::f32 || type == Type::f64; }
+
+const u32* convert_input(const LaneInput& input, const u32* rows, u32* spare, int lanes) {
+  const int width = bit_width(input.type);
+  if (input.offset % 32 != 0 || input.field_bits != 0) {
+    extract_field(spare, rows, input.offset % 32, input.field_bits != 0 ? input.field_bits : width, lanes);
+    if (input.sext) widen_row(spare, spare, input.field_bits == 8 ? Type::i8 : Type::i16, lanes);
+    rows = spare;
+  }
+  if (input.neg || input.abs) {
+    const u32 sign = 1U << (width - 1) % 32;
+    const u32 keep = input.abs ? ~sign : ~0U;
+    const u32 flip = input.neg ? sign : 0;
+    const int top = width == 64 ? lanes : 0;
+    if (width == 64 && rows != spare) std::copy_n(rows, lanes, spare);
+    map_lanes(spare + top, lanes, [=](ptrdiff_t lane) { return (rows[top + lane] & keep) ^ flip; });
+    rows = spare;
+  }
+  if (width >= 32) return rows;
+  widen_row(spare, rows, input.type, lanes);
+  return spare;
+}
+
+template <class Real>
+Real modified(Real value, const LaneOutput& output) {
+  if (output.factor != 1) {
+    value *= output.factor;
+    if (std::abs(value) < std::numeric_limits<Real>::min()) value = 0;
+  }
+  return output.clamp ? (value > 0 ? std::min<Real>(value, 1) : 0) : value;
+}
+
+void apply_float_modifiers(u32* rows, const LaneOutput& output, int lanes) {
+  for (int lane = 0; lane < lanes; ++lane) {
+    if (output.type == Type::f64) {
+      const u64 bits = bits_of(modified(load_lane<double>(rows, lanes, lane), output));
+      rows[lane] = static_cast<u32>(bits);
+      rows[lanes + lane] = static_cast<u32>(bits >> 32);
+    } else {
+      rows[lane] = bits_of(modified(float_from(rows[lane]), output));
+    }
+  }
+}
+
+void narrow_floats(u32* row, const u32* random, const LaneOutput& output, Mode mode, int lanes) {
+  const Rounding rounding = output.rounding.value_or(output.type == Type::f16 ? mode.rounding(Type::f16) : Rounding::nearest_even);
+  const bool saturate = mode.saturates();
+  const bool usual = rounding == Rounding::nearest_even && !saturate;
+  if (usual && output.type == Type::f16) {
+    map_lanes(row, lanes, [=](ptrdiff_t lane) { return kF16.encode(float_from(row[lane])); });
+  } else if (usual && output.type == Type::bf16) {
+    map_lanes(row, lanes, [=](ptrdiff_t lane) { return kBf16.encode(float_from(row[lane])); });
+  } else {
+    const FloatFormat format = format_of(output.type);
+    const u32* noise = rounding == Rounding::stochastic ? random : row;
+    map_lanes(row, lanes, [=](ptrdiff_t lane) { return format.encode(float_from(row[lane]), rounding, saturate, noise[lane]); });
+  }
+  if (output.type == Type::f16 && mode.flushes_output(Type::f16)) {
+    for (int lane = 0; lane < lanes; ++lane) row[lane] &= (row[lane] & kF16.infinity) == 0 ? kF16.sign : ~0U;
+  }
+}
+
+void saturate_integers(u32* row, Type type, int lanes) {
+  const auto largest = static_cast<i32>(low_bits(bit_width(type) - (is_signed_integer(type) ? 1 : 0)));
+  if (is_signed_integer(type)) {
+    map_lanes(row, lanes, [=](ptrdiff_t lane) { return std::clamp(static_cast<i32>(row[lane]), -largest - 1, largest); });
+  } else {
+    map_lanes(row, lanes, [=](ptrdiff_t lane) { return std::min<u32>(row[lane], largest); });
+  }
+}
+
+void convert_output(const LaneStep& step, u32* rows, const u32* extra, Mode mode, int lanes) {
+  const LaneOutput& output = step.output;
+  const bool narrow = bit_width(output.type) < 32;
+  if (!is_float(output.type)) {
+    if (narrow && output.clamp && output.type != Type::mask) saturate_integers(rows, output.type, lanes);
+    return;
+  }
+  if (output.clamp || output.factor != 1) apply_float_modifiers(rows, output, lanes);
+  if (narrow) {
+    narrow_floats(rows, extra, output, mode, lanes);
+  } else if (step.flushes_denormals || mode.flushes_output(output.type)) {
+    flush_denormals(rows, rows, output.type, lanes);
+  }
+}
+
+void run_kernel(const LaneStep& step, const LaneRows& rows, Mode mode) {
+  const Rounding rounding = follows_mode(step.output.type) ? mode.rounding(step.output.type) : Rounding::nearest_even;
+  if (rounding == Rounding::nearest_even) return step.kernel(rows);
+  constexpr int kHostModes[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
+  std::fesetround(kHostModes[static_cast<int>(rounding)]);
+  step.kernel(rows);
+  std::fesetround(FE_TONEAREST);
+}
+
+LaneMask nonzero_lanes(const u32* row, int lanes) {
+  return lanes_where(lanes, [=](ptrdiff_t lane) { return row[lane] != 0; });
+}
+
+void write_field(u32* destination, u32* row, const LaneOutput& output, LaneMask active, int lanes) {
+  const int shift = output.offset % 32;
+  const int bits = std::min(output.bits(), bit_width(output.type));
+  const u64 field = low_bits(output.bits()) << shift;
+  if (field >> 32 != 0) {
+    map_lanes(row + lanes, lanes, [=](ptrdiff_t lane) { return row[lane] >> (32 - shift); });
+    blend_row(destination + lanes, row + lanes, active, lanes, static_cast<u32>(field >> 32));
+  }
+  if (output.fill == Fill::sign) {
+    map_lanes(row, lanes, [=](ptrdiff_t lane) { return static_cast<i32>(row[lane] << (32 - bits)) >> (32 - bits - shift); });
+  } else {
+    const auto keep = static_cast<u32>(low_bits(bits));
+    map_lanes(row, lanes, [=](ptrdiff_t lane) { return (row[lane] & keep) << shift; });
+  }
+  blend_row(destination, row, active, lanes, output.fill == Fill::keep ? static_cast<u32>(field) : ~0U);
+}
+
+void write_result(Wave& wave, const Instruction& instruction, const LaneStep& step, u32* rows, LaneMask active) {
+  const LaneOutput& output = step.output;
+  const Operand& operand = instruction.operands[output.operand];
+  const int lanes = wave.lanes;
+  if (output.type == Type::mask && operand.index != sreg::kScc) {
+    const LaneMask mask = nonzero_lanes(rows, lanes) & active;
+    wave.write(operand, mask);
+    if (step.sets_exec) wave.set_exec(mask);
+  } else if (operand.is_scalar()) {
+    wave.write(operand, rows[0] << output.offset | (output.fill == Fill::keep ? wave.scalars[operand.index] : 0));
+  } else if (u32* destination = wave.row(operand.index + output.offset / 32); output.bits() < 32 || bit_width(output.type) < 32) {
+    write_field(destination, rows, output, active, lanes);
+  } else {
+    blend_row(destination, rows, active, lanes);
+    if (output.bits() == 64) blend_row(destination + lanes, rows + lanes, active, lanes);
+  }
+}
+
+}  // namespace
+
+LaneProgram::LaneProgram(Steps steps, std::shared_ptr<const Dpp> dpp, const Instruction& instruction)
+    : steps_(std::move(steps)), dpp_(std::move(dpp)) {
+  is_simple_ = steps_.size() == 1 && !dpp_;
+  for (LaneStep& step : steps_) {
+    for (LaneInput& input : step.inputs) {
+      input.as_stored = input.type == Type::mask || (bit_width(input.type) >= 32 && input.offset % 32 == 0 &&
+                                                     input.field_bits == 0 && !input.neg && !input.abs);
+      is_simple_ &= input.as_stored;
+    }
+    LaneOutput& output = step.output;
+    output.as_computed = instruction.operands[output.operand].is_vector() && bit_width(output.type) >= 32 &&
+                         output.field_bits == 0 && !output.clamp && output.factor == 1 && !step.flushes_denormals;
+    is_simple_ &= output.as_computed && output.offset == 0 && step.carry_operand < 0;
+  }
+}
+
+void LaneProgram::append(const LaneProgram& other, int first_operand) {
+  for (LaneStep step : other.steps_) {
+    for (LaneInput& input : step.inputs) input.operand += input.operand >= 0 ? first_operand : 0;
+    step.output.operand += first_operand;
+    steps_.push_back(step);
+  }
+  is_simple_ = false;
+}
+
+void LaneProgram::operator()(Wave& wave, const Instruction& instruction) const {
+  if (!is_simple_ || wave.exec() != wave.all_lanes() || !wave.mode.plain_floats()) return run_in_general(wave, instruction);
+  const LaneStep& step = steps_.front();
+  Rows spare[kMostLaneInputs + 1];
+  LaneRows rows;
+  for (size_t i = 0; i < step.inputs.size(); ++i) rows.in[i] = stored_rows(wave, instruction, step.inputs[i], spare[i].values);
+  rows.out = wave.row(instruction.operands[step.output.operand]);
+  rows.extra = spare[kMostLaneInputs].values;
+  rows.lanes = wave.lanes;
+  step.kernel(rows);
+}
+
+void LaneProgram::run_in_general(Wave& wave, const Instruction& instruction) const {
+  const int lanes = wave.lanes;
+  const Mode mode = wave.mode;
+  LaneMask active = wave.exec();
+  Rows spare[kMostLaneInputs], extra, results[kMostSteps];
+  for (size_t s = 0; s < steps_.size(); ++s) {
+    const LaneStep& step = steps_[s];
+    LaneRows rows;
+    for (size_t i = 0; i < step.inputs.size(); ++i) {
+      const LaneInput& input = step.inputs[i];
+      u32* own = spare[i].values;
+      const u32* in = stored_rows(wave, instruction, input, own);
+      if (dpp_ && i == 0 && in != own) {
+        active &= permute(*dpp_, wave, in, own, (bit_width(input.type) + 31) / 32);
+        in = own;
+      }
+      if (!input.as_stored) in = convert_input(input, in, own, lanes);
+      if (follows_mode(input.type) && (step.flushes_denormals || mode.flushes_input(input.type))) {
+        flush_denormals(own, in, input.type, lanes);
+        in = own;
+      }
+      rows.in[i] = in;
+    }
+    rows.out = results[s].values;
+    rows.extra = extra.values;
+    rows.lanes = lanes;
+    run_kernel(step, rows, mode);
+    convert_output(step, rows.out, rows.extra, mode, lanes);
+  }
+  for (size_t s = 0; s < steps_.size(); ++s) write_result(wave, instruction, steps_[s], results[s].values, active);
+  if (const int carry = steps_.back().carry_operand; carry >= 0) {
+    wave.write(instruction.operands[carry], nonzero_lanes(extra.values, lanes) & active);
+  }
+}
+
+}  // namespace wavecast

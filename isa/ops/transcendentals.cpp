@@ -1,0 +1,90 @@
+// The hardware gets these within one unit in the last place by undocumented means; here they are rounded from double
+// precision, so a result can differ from a GPU's in its last bit.
+#include <boost/multiprecision/cpp_int.hpp>
+#include <numbers>
+
+#include "isa/ops/families.h"
+#include "isa/ops/float_math.h"
+#include "isa/ops/valu.h"
+
+namespace wavecast {
+namespace {
+
+// Written out, because softmax spends its time here and the library's exp2 does not vectorise.
+inline float exp2_of(float x) {
+  constexpr float kRoundingOffset = 0x1.8p23F;
+  const float bounded = x > -200.0F ? std::min(x, 200.0F) : -200.0F;
+  const float whole = (bounded + kRoundingOffset) - kRoundingOffset;
+  const double t = (bounded - whole) * std::numbers::ln2;
+  const double tail = 1.0 / 120 + t * (1.0 / 720 + t * (1.0 / 5040 + t * (1.0 / 40320 + t * (1.0 / 362880))));
+  const double series = 1 + t * (1 + t * (0.5 + t * (1.0 / 6 + t * (1.0 / 24 + t * tail))));
+  return is_nan(x) ? x : static_cast<float>(series * power_of_two(static_cast<i32>(whole)));
+}
+
+// The argument is in turns. Folding it into a quarter turn first keeps the zeros exact.
+float sine_of_turns(double turns) {
+  double folded = std::remainder(turns, 1.0);
+  if (std::abs(folded) > 0.25) folded = std::copysign(0.5, folded) - folded;
+  return static_cast<float>(std::sin(2 * std::numbers::pi * (turns != 0 && folded == 0 ? 0.0 : folded)));
+}
+
+// The first 1201 bits of 2/pi after the binary point, by Machin's formula.
+const boost::multiprecision::cpp_int& two_over_pi_bits() {
+  using boost::multiprecision::cpp_int;
+  static const cpp_int bits = [] {
+    const cpp_int one = cpp_int(1) << 1300;
+    const auto arc_cotangent = [&](int x) {
+      cpp_int sum = 0;
+      cpp_int power = one / x;
+      for (int n = 1; power != 0; n += 2, power /= -x * x) sum += power / n;
+      return sum;
+    };
+    return cpp_int((one << 1202) / (16 * arc_cotangent(5) - 4 * arc_cotangent(239)));
+  }();
+  return bits;
+}
+
+// 53 bits of 2/pi for reducing the argument of a double sine.
+double trig_segment(double argument, u32 segment) {
+  const int exponent = exponent_field(argument);
+  const int skipped = static_cast<int>(segment % 32) * 53 + std::max(0, exponent - 1077);
+  const boost::multiprecision::cpp_int digits = (two_over_pi_bits() << skipped >> (1201 - 53)) & low_bits(53);
+  return std::ldexp(static_cast<double>(digits.convert_to<u64>()), -53 - skipped + (exponent >= 1968 ? 128 : 0));
+}
+
+}  // namespace
+
+void define_transcendentals(InstructionSet& set) {
+  constexpr ValuRate kRate = ValuRate::transcendental;
+  const auto add = [&](std::string_view operation, LaneKernel kernel, unsigned f32_traits) {
+    for (const auto& [name, type] : {std::pair{"f32", Type::f32}, {"f16", Type::f16}, {"bf16", Type::bf16}}) {
+      const Form form{type, {type}, kernel, type == Type::f32 ? f32_traits : 0, kRate};
+      for (const std::string_view prefix : {"v_", "v_s_"}) add_valu(set, fmt::format("{}{}_{}", prefix, operation, name), form);
+    }
+  };
+  constexpr LaneKernel kExp = per_lane([](float a) { return exp2_of(a); });
+  constexpr LaneKernel kLog = per_lane([](float a) { return static_cast<float>(std::log2(double{a})); });
+  constexpr LaneKernel kReciprocal = per_lane([](float a) { return 1 / a; });
+  for (const auto* name : {"exp", "exp_legacy"}) add(name, kExp, Form::flushes);
+  for (const auto* name : {"log", "log_legacy"}) add(name, kLog, Form::flushes);
+  for (const auto* name : {"rcp", "rcp_iflag"}) add(name, kReciprocal, Form::flushes);
+  add("sqrt", per_lane([](float a) { return std::sqrt(a); }), Form::flushes);
+  add("rsq", per_lane([](float a) { return static_cast<float>(1 / std::sqrt(double{a})); }), Form::flushes);
+  add("sin", per_lane([](float a) { return sine_of_turns(a); }), 0);
+  add("cos", per_lane([](float a) { return sine_of_turns(std::remainder(double{a}, 1.0) + 0.25); }), 0);
+  add("tanh", per_lane([](float a) { return static_cast<float>(std::tanh(double{a})); }), 0);
+
+  constexpr Type F64 = Type::f64;
+  add_valu(set, "v_rcp_f64", {F64, {F64}, per_lane([](double a) { return 1 / a; }), 0, kRate});
+  add_valu(set, "v_sqrt_f64", {F64, {F64}, per_lane([](double a) { return std::sqrt(a); }), 0, kRate});
+  add_valu(set, "v_rsq_f64", {F64, {F64}, per_lane([](double a) { return 1 / std::sqrt(a); }), 0, kRate});
+  add_valu(set, "v_trig_preop_f64", {F64, {F64, Type::u32}, [](const LaneRows& rows) {
+             for (int lane = 0; lane < rows.lanes; ++lane) {
+               const u64 bits = bits_of(trig_segment(load_lane<double>(rows.in[0], rows.lanes, lane), rows.in[1][lane]));
+               rows.out[lane] = static_cast<u32>(bits);
+               rows.out[rows.lanes + lane] = static_cast<u32>(bits >> 32);
+             }
+           }, 0, kRate});
+}
+
+}  // namespace wavecast

@@ -1,0 +1,111 @@
+#include "isa/tensor.h"
+
+#include "isa/formats.h"
+
+namespace wavecast {
+namespace {
+
+uint64_t descriptor_field(const TensorDescriptor& descriptor, int group, int high, int low) {
+  constexpr int kFirstDword[] = {0, 4, 12, 16};
+  const int dword = kFirstDword[group] + low / 32;
+  uint64_t value = descriptor[dword];
+  if (high / 32 > low / 32) value |= uint64_t{descriptor[dword + 1]} << 32;
+  return value >> low % 32 & low_bits(high - low + 1);
+}
+
+// Reports one row of the tile, cut where padding falls and where the tensor ends.
+void visit_row(const TensorCopy& copy, uint64_t global, uint64_t dense, bool row_in_bounds,
+               const std::function<void(const TensorRun&)>& visit) {
+  const uint32_t row_bytes = copy.tile[0] * copy.element_bytes;
+  const uint32_t valid_bytes = row_in_bounds ? std::min(copy.tile[0], copy.extent[0]) * copy.element_bytes : 0;
+  for (uint32_t done = 0; done < row_bytes;) {
+    uint64_t lds = dense + done;
+    uint32_t bytes = (done < valid_bytes ? valid_bytes : row_bytes) - done;
+    if (copy.pad_interval != 0) {
+      bytes = std::min<uint32_t>(bytes, copy.pad_interval - (lds & (copy.pad_interval - 1)));
+      lds += (lds >> std::countr_zero(copy.pad_interval)) * copy.pad_bytes;
+    }
+    visit({global + done, copy.lds_address + lds, bytes, done < valid_bytes});
+    done += bytes;
+  }
+}
+
+}  // namespace
+
+TensorCopy TensorCopy::decode(const TensorDescriptor& descriptor, bool is_store) {
+  const auto wide = [&](int group, int high, int low) { return descriptor_field(descriptor, group, high, low); };
+  const auto field = [&](int group, int high, int low) { return static_cast<uint32_t>(wide(group, high, low)); };
+  TensorCopy copy;
+  copy.is_store = is_store;
+  copy.active = field(0, 1, 0) != 0;
+  copy.gathers = field(0, 31, 31) != 0;
+  copy.lds_address = field(0, 63, 32);
+  copy.global_address = wide(0, 120, 64);
+  copy.multicast_mask = is_store ? 0 : field(1, 15, 0);
+  copy.element_bytes = 1U << field(1, 17, 16);
+  copy.arrives = copy.active && field(1, 18, 18) != 0;
+  copy.barrier_address = field(1, 47, 32) * 8;
+  if (!is_store && field(1, 20, 20) != 0) {
+    copy.pad_interval = 8U << field(1, 24, 22);
+    copy.pad_bytes = 4 * (field(1, 31, 25) + 1);
+  }
+  copy.extent = {field(1, 79, 48), field(1, 111, 80), field(2, 31, 0), field(2, 63, 32), field(3, 79, 48)};
+  copy.tile = {field(1, 127, 112), field(1, 143, 128), field(1, 159, 144), field(2, 127, 112), field(3, 95, 80)};
+  copy.stride = {1, wide(1, 207, 160), wide(1, 255, 208), wide(2, 111, 64), wide(3, 47, 0)};
+
+  int rank = kRank;
+  if (copy.gathers) {
+    const int index_bits = field(0, 30, 30) != 0 ? 32 : 16;
+    copy.tile[1] = std::min<uint32_t>(copy.tile[1], 256 / index_bits);
+    for (int i = 0; i < static_cast<int>(copy.tile[1]); ++i) {
+      copy.rows[i] = field(2, (i + 1) * index_bits - 1, i * index_bits);
+    }
+    rank = 2;
+  } else {
+    if (field(1, 19, 19) != 0) {
+      copy.iterations = copy.tile[3] + 1;
+      copy.lds_step = copy.extent[3];
+      copy.global_step = copy.stride[3];
+      rank = 3;
+    }
+    while (rank > 1 && copy.tile[rank - 1] == 0) --rank;
+  }
+  for (int unused = rank; unused < kRank; ++unused) copy.tile[unused] = copy.extent[unused] = 1;
+  return copy;
+}
+
+uint64_t TensorCopy::total_bytes() const {
+  uint64_t bytes = active ? uint64_t{element_bytes} * iterations : 0;
+  for (const uint32_t length : tile) bytes = std::min(bytes * length, uint64_t{1} << 40);
+  return bytes;
+}
+
+void TensorCopy::for_each_run(const std::function<void(const TensorRun&)>& visit) const {
+  if (total_bytes() == 0) return;
+  for (uint64_t iteration = 0; iteration < iterations; ++iteration) {
+    uint64_t dense = iteration * lds_step * element_bytes;
+    std::array<uint32_t, kRank> at{};
+    for (int carried = 1; carried < kRank; dense += uint64_t{tile[0]} * element_bytes) {
+      uint64_t element = iteration * global_step;
+      bool in_bounds = true;
+      for (int d = 1; d < kRank; ++d) {
+        const uint32_t position = gathers && d == 1 ? rows[at[1]] : at[d];
+        element += position * stride[d];
+        in_bounds &= position < extent[d];
+      }
+      // Strides are 48 bits wide and wrap, which is how a negative one is written.
+      visit_row(*this, (global_address + element * element_bytes) & low_bits(48), dense, in_bounds, visit);
+      for (carried = 1; carried < kRank && ++at[carried] == tile[carried]; ++carried) at[carried] = 0;
+    }
+  }
+}
+
+uint64_t mbarrier_after_arrival(uint64_t word, uint64_t count) {
+  constexpr int kPendingBits = 29;
+  uint64_t low = (word - count) & low_bits(32);
+  // A borrow out of the pending count has already stepped the phase.
+  if ((low >> (kPendingBits - 1) & 1) != 0) low = (low & ~low_bits(kPendingBits)) | (word >> 32 & 0xffff);
+  return (word & ~low_bits(32)) | low;
+}
+
+}  // namespace wavecast

@@ -1,0 +1,120 @@
+// The registers of one wave, and what its latest instruction asks of the world outside them.
+#pragma once
+
+#include <cstring>
+#include <stdexcept>
+
+#include "isa/instruction.h"
+#include "isa/tensor.h"
+
+namespace wavecast {
+
+class Program;
+
+using LaneMask = uint64_t;
+inline constexpr int kMostLanes = 64;
+
+template <class Visit>
+inline void for_each_lane(LaneMask lanes, Visit&& visit) {
+  for (; lanes != 0; lanes &= lanes - 1) visit(std::countr_zero(lanes));
+}
+
+// Flat addresses in these windows reach LDS and scratch; the low 32 bits are the offset.
+inline constexpr uint64_t kSharedAperture = uint64_t{1} << 48, kPrivateAperture = uint64_t{1} << 58;
+
+// Something that would end the kernel with an exception on a GPU.
+class KernelFault : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// The addresses of a memory instruction, fixed when it issues.
+struct Access {
+  alignas(32) std::array<uint64_t, kMostLanes> address;
+  // The LDS side of a copy, or the second address of an LDS pair.
+  alignas(32) std::array<uint32_t, kMostLanes> lds_address;
+  LaneMask lanes = 0;     // those that take part
+  LaneMask clipped = 0;   // those of them that a buffer's range check cuts down to `valid_bytes`
+  uint32_t block_mask = 0;
+  std::array<uint8_t, kMostLanes> valid_bytes;
+
+  [[nodiscard]] int bytes_of(int lane, int whole) const { return (clipped >> lane & 1) != 0 ? valid_bytes[lane] : whole; }
+};
+
+struct BarrierRequest {
+  enum class Op : uint8_t { signal_and_wait, signal, signal_is_first, wait, init, join, leave, get_state };
+  static constexpr int kWorkgroup = -1, kCluster = -3, kMostNamed = 16;
+
+  Op op;
+  int id;
+  int members;  // 0 leaves the count as it is
+};
+
+struct Request {
+  Access access;
+  TensorCopy tensor;
+  BarrierRequest barrier;
+  int sleep;  // in units of Arch::issue.sleep_cycles
+};
+
+// Fields of the MODE register.
+struct Mode {
+  static constexpr uint32_t kFloatFields = 0xff, kPlainFloats = 0xf0, kFp16Overflow = 1U << 23;
+  uint32_t bits = kPlainFloats;
+
+  [[nodiscard]] bool plain_floats() const { return (bits & kFloatFields) == kPlainFloats; }
+  [[nodiscard]] Rounding rounding(Type type) const { return static_cast<Rounding>(bits >> (type == Type::f32 ? 0 : 2) & 3); }
+  [[nodiscard]] bool flushes_input(Type type) const { return (bits >> (type == Type::f32 ? 4 : 6) & 1) == 0; }
+  [[nodiscard]] bool flushes_output(Type type) const { return (bits >> (type == Type::f32 ? 5 : 7) & 1) == 0; }
+  [[nodiscard]] bool saturates() const { return (bits & kFp16Overflow) != 0; }
+};
+
+struct Wave {
+  uint32_t pc = 0;  // index of the next instruction
+  int lanes = kMostLanes;
+  uint32_t* vectors = nullptr;  // register after register, `lanes` values each
+  int vector_count = 0;
+  uint8_t msb = 0;
+  uint8_t indexed_operands = 0;  // the operands that s_set_gpr_idx_on shifts by M0
+  uint8_t priority = 0;
+  Mode mode;
+  std::array<uint32_t, sreg::kCount> scalars{};
+  uint64_t clock = 0;  // what the wave's timers read
+  const Program* program = nullptr;
+  // What s_getreg_b32 can learn about the wave's place.
+  uint32_t index_in_workgroup = 0, index_in_cluster = 0, xcd = 0;
+  bool in_cluster = false;
+  Request request;
+
+  [[nodiscard]] uint32_t* row(int index) const { return vectors + static_cast<ptrdiff_t>(index) * lanes; }
+  [[nodiscard]] uint32_t* row(const Operand& operand) const { return row(operand.index); }
+  [[nodiscard]] LaneMask all_lanes() const { return ~LaneMask{0} >> (kMostLanes - lanes); }
+  [[nodiscard]] LaneMask exec() const { return scalar_pair(sreg::kExec) & all_lanes(); }
+
+  [[nodiscard]] uint64_t scalar_pair(int index) const { return scalars[index] | uint64_t{scalars[index + 1]} << 32; }
+  void set_scalar_pair(int index, uint64_t value) {
+    scalars[index] = static_cast<uint32_t>(value);
+    scalars[index + 1] = static_cast<uint32_t>(value >> 32);
+  }
+  void set_exec(LaneMask mask) {
+    scalars[sreg::kExec] = static_cast<uint32_t>(mask);
+    if (lanes == kMostLanes) scalars[sreg::kExec + 1] = static_cast<uint32_t>(mask >> 32);
+  }
+
+  // A constant, or one or two scalar registers.
+  [[nodiscard]] uint64_t read(const Operand& operand) const {
+    if (operand.is_constant()) return operand.value;
+    return operand.count == 1 ? scalars[operand.index] : scalar_pair(operand.index);
+  }
+  void write(const Operand& operand, uint64_t value) {
+    scalars[operand.index] = static_cast<uint32_t>(value);
+    if (operand.count > 1) scalars[operand.index + 1] = static_cast<uint32_t>(value >> 32);
+  }
+  // One dword of any operand, as one lane sees it.
+  [[nodiscard]] uint32_t lane_value(const Operand& operand, int lane, int dword = 0) const {
+    if (operand.is_vector()) return row(operand.index + dword)[lane];
+    if (operand.is_scalar()) return scalars[operand.index + dword];
+    return dword < 2 ? static_cast<uint32_t>(operand.value >> 32 * dword) : 0;
+  }
+};
+
+}  // namespace wavecast
