@@ -1,4 +1,5 @@
-wavecast_room(isa wavecast_arch Boost::filesystem Threads::Threads)
+wavecast_room(isa wavecast_arch Threads::Threads)
 wavecast_embed(wavecast_isa mnemonic_files mnemonics/*.txt)
 # At -O2, GCC otherwise leaves most lane loops scalar.
 target_compile_options(wavecast_isa PUBLIC $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+set_source_files_properties(matrix/panel_product.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)

@@ -37,8 +37,8 @@ struct FloatFormat {
     return float_from(((nan == sign) & (result == kSignBit)) ? kQuietNanBits : result);
   }
 
-  // `saturate` turns finite values that are too large into the largest one. Stochastic rounding adds the top bits of
-  // `random` below the last kept place and truncates.
+  // `saturate` turns values that are too large into the largest one; the 16-bit formats keep a true infinity.
+  // Stochastic rounding adds the top bits of `random` below the last kept place and truncates.
   [[nodiscard]] constexpr uint32_t encode(float value, Rounding rounding = Rounding::nearest_even,
                                           bool saturate = false, uint32_t random = 0) const {
     const uint32_t magnitude = bits_of(value) & ~kSignBit;
@@ -59,7 +59,7 @@ struct FloatFormat {
     const bool may_overflow = outward | (rounding == Rounding::nearest_even) | (rounding == Rounding::stochastic);
     const uint32_t beyond_finite = infinity != 0 ? infinity : (nan != 0 ? nan : largest);
     code = code > largest ? ((saturate | !may_overflow) ? largest : beyond_finite) : code;
-    code = magnitude == kInfinityBits ? beyond_finite : code;
+    code = magnitude == kInfinityBits ? ((saturate & (bits <= 8)) ? largest : beyond_finite) : code;
     code = magnitude > kInfinityBits ? (nan != 0 ? nan : largest) : code;
     return (negative & ((code != 0) | (nan != sign))) ? code | sign : code;
   }

@@ -116,6 +116,9 @@ void apply_float_modifiers(u32* rows, const LaneOutput& output, int lanes) {
 void narrow_floats(u32* row, const u32* random, const LaneOutput& output, Mode mode, int lanes) {
   const Rounding rounding = output.rounding.value_or(output.type == Type::f16 ? mode.rounding(Type::f16) : Rounding::nearest_even);
   const bool saturate = mode.saturates();
+  if (saturate && output.infinity_never_saturates) {
+    for (int lane = 0; lane < lanes; ++lane) row[lane] |= std::isinf(float_from(row[lane])) ? kQuietNanBits : 0;
+  }
   const bool usual = rounding == Rounding::nearest_even && !saturate;
   if (usual && output.type == Type::f16) {
     map_lanes(row, lanes, [=](ptrdiff_t lane) { return kF16.encode(float_from(row[lane])); });

@@ -36,6 +36,7 @@ struct LaneOutput {
   bool clamp = false;
   float factor = 1;
   std::optional<Rounding> rounding;  // in place of the wave's mode
+  bool infinity_never_saturates = false;  // it becomes NaN
   bool as_computed = false;          // the kernel may write the register itself; set by LaneProgram
 
   [[nodiscard]] int bits() const { return field_bits != 0 ? field_bits : bit_width(type); }

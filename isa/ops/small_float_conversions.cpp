@@ -104,6 +104,7 @@ LaneOutput take_destination(const Conversion& conversion, Decoder& decoder, Valu
   if (bit_width(conversion.to) * conversion.count == 8) {
     output.offset = 8 * static_cast<int>(decoder.number("byte_sel", 0, 3).value_or(builder.op_sel() >> 2));
   }
+  output.infinity_never_saturates = conversion.float_scale && bit_width(conversion.to) == 8 && !decoder.is_gfx1250();
   if (conversion.stochastic) output.rounding = Rounding::stochastic;
   if (conversion.to == Type::e5m3 || conversion.from == Type::e5m3) output.clamp = false;
   return output;

@@ -1,0 +1,273 @@
+#include "isa/matrix/matrix_op.h"
+
+#include <cmath>
+
+#include "isa/ops/integer_math.h"
+
+namespace wavecast {
+namespace {
+
+using Side = MatrixShape::Side;
+enum OperandPosition : uint8_t { kD, kA, kB, kC, kIndicesOrScales };
+
+constexpr int kLargestInput = 32 * 128, kLargestOutput = 32 * 32 * 2, kMostRows = 32, kMostScaleBlocks = 8;
+
+using AliasedFloat [[gnu::may_alias]] = float;
+using AliasedBits [[gnu::may_alias]] = u32;
+
+AliasedBits* as_bits(float* panel) { return reinterpret_cast<AliasedBits*>(panel); }
+
+PanelIndex index_of(const MatrixShape& shape, Side side) {
+  const auto offset = [&](Place place) { return place.item * shape.lanes + place.lane; };
+  PanelIndex index;
+  for (int block = 0; block < shape.blocks; ++block) {
+    for (int row = 0; row < shape.rows(side); ++row) index.row_offset.push_back(offset(shape.input_place(side, row, 0, block)));
+  }
+  for (int k = 0; k < shape.depth(side); ++k) index.depth_offset.push_back(offset(shape.input_place(side, 0, k)));
+  return index;
+}
+
+// Each register becomes 32 / kBits rows of the panel.
+template <int kBits, class Decode>
+void unpack_registers(const u32* registers, int count, int lanes, float* panel, Decode decode) {
+  vectorized_widest([=] {
+    const u32* __restrict in = registers;
+    float* __restrict out = panel;
+    for (int r = 0; r < count; ++r, in += lanes) {
+      for (int shift = 0; shift < 32; shift += kBits, out += lanes) {
+        for (ptrdiff_t first = 0; first < lanes; first += kLanesPerStep) {
+          for (ptrdiff_t i = 0; i < kLanesPerStep; ++i) out[first + i] = decode(in[first + i] >> shift);
+        }
+      }
+    }
+  });
+}
+
+// One row of floats for each item of the operand.
+void unpack(const u32* registers, Type type, int items, int lanes, float* panel) {
+  const int bits = bit_width(type);
+  const int count = items * bits / 32;
+  if (type == Type::f16) return unpack_registers<16>(registers, count, lanes, panel, [](u32 code) { return kF16.decode(code); });
+  if (type == Type::bf16) return unpack_registers<16>(registers, count, lanes, panel, [](u32 code) { return float_from(code << 16); });
+  if (type == Type::f32) return unpack_registers<32>(registers, count, lanes, panel, [](u32 code) { return float_from(code); });
+  if (!is_float(type)) {
+    const i32 keep = is_signed_integer(type) ? -1 : 0xff;
+    return unpack_registers<8>(registers, count, lanes, panel, [=](u32 code) { return static_cast<float>(sign_extend(code, 8) & keep); });
+  }
+  const auto decode = [format = format_of(type)](u32 code) { return format.decode(code); };
+  if (bits == 8) return unpack_registers<8>(registers, count, lanes, panel, decode);
+  if (bits == 4) return unpack_registers<4>(registers, count, lanes, panel, decode);
+  for (int item = 0; item < items; ++item, panel += lanes) {
+    u32 codes[kMostLanes];
+    extract_field(codes, registers, item * bits, bits, lanes);
+    unpack_registers<32>(codes, 1, lanes, panel, decode);
+  }
+}
+
+}  // namespace
+
+struct MatrixOp::Workspace {
+  alignas(64) float inputs[2][kLargestInput];
+  alignas(64) float packed_a[kLargestInput];
+  alignas(64) float addend[kLargestOutput];
+  alignas(64) float sums[kLargestOutput];
+  float scales[2][kMostScaleBlocks][kMostRows];
+  bool scales_pending;  // they are not folded into the inputs
+};
+
+MatrixOp::MatrixOp(const MatrixShape& shape, MatrixOptions options)
+    : shape_(shape), options_(std::move(options)), index_{index_of(shape, Side::a), index_of(shape, Side::b)} {
+  if (shape.sparse) {
+    packed_a_ = index_[0];
+    index_[0].depth_offset.resize(shape.k);
+    for (int k = 0; k < shape.k; ++k) index_[0].depth_offset[k] = k * shape.m;
+  }
+  for (int block = 0; block < shape.blocks; ++block) {
+    for (int row = 0; row < shape.m; ++row) {
+      const Place place = shape.output_place(row, 0, block);
+      out_row_offset_.push_back(place.item * shape.lanes + place.lane);
+    }
+  }
+}
+
+void MatrixOp::unpack_input(const Wave& wave, const Instruction& instruction, Side side, float* panel) const {
+  const auto& input = options_.inputs[static_cast<int>(side)];
+  const int items = shape_.items(side), lanes = shape_.lanes;
+  unpack(wave.row(instruction.operands[kA + static_cast<int>(side)]), shape_.type(side), items, lanes, panel);
+  if (!shape_.xf32 && !input.negate_even && !input.negate_odd && input.lane_source.empty()) return;
+  for (int item = 0; item < items; ++item, panel += lanes) {
+    const u32 flip = (item % 2 == 0 ? input.negate_even : input.negate_odd) ? kSignBit : 0;
+    const u32 keep = shape_.xf32 ? ~0U << 13 : ~0U;
+    float row[kMostLanes];
+    std::copy_n(panel, lanes, row);
+    for (int lane = 0; lane < lanes; ++lane) {
+      panel[lane] = float_from((bits_of(row[input.lane_source.empty() ? lane : input.lane_source[lane]]) & keep) ^ flip);
+    }
+  }
+}
+
+// A lane's indices say, two bits for each of its items, where in its group of four the value belongs.
+void MatrixOp::expand_sparse(const Wave& wave, const Operand& indices, const float* packed, float* dense) const {
+  std::fill_n(dense, shape_.m * shape_.k, 0.0F);
+  for (int position = 0; position < shape_.k / 2; ++position) {
+    for (int row = 0; row < shape_.m; ++row) {
+      const int at = packed_a_.row_offset[row] + packed_a_.depth_offset[position];
+      const int bit = 2 * (options_.index_set * shape_.items(Side::a) + at / shape_.lanes);
+      const u32 slot = wave.lane_value(indices, at % shape_.lanes, bit / 32) >> bit % 32 & 3;
+      dense[(position / 2 * 4 + slot) * shape_.m + row] += packed[at];
+    }
+  }
+}
+
+bool MatrixOp::read_scales(const Wave& wave, const Operand& operand, Side side, Workspace& work) const {
+  const auto& input = options_.inputs[static_cast<int>(side)];
+  const int rows = shape_.rows(side);
+  const bool is_wmma = shape_.lanes == 32;
+  bool moderate = true;
+  for (int block = 0; block < shape_.k / options_.scale_block; ++block) {
+    for (int row = 0; row < rows; ++row) {
+      u32 code = 0;
+      if (is_wmma) {
+        const int byte = operand.is_vector() ? block : 0;
+        code = wave.lane_value(operand, (row + 16 * input.scale_half) % 32, byte / 4) >> byte % 4 * 8;
+      } else {
+        code = wave.lane_value(operand, row + rows * block) >> (operand.is_constant() ? 23 : 8 * input.scale_byte);
+      }
+      float scale = input.scale_type ? format_of(*input.scale_type).decode(code) : decode_e8m0(code);
+      if (is_wmma && operand.is_constant() && operand.value == 0) scale = 1;
+      work.scales[static_cast<int>(side)][block][row] = scale;
+      moderate &= scale == 0 || (scale > 0x1p-40F && scale < 0x1p40F);
+    }
+  }
+  return moderate;
+}
+
+void MatrixOp::fold_scales(Side side, Workspace& work) const {
+  const int which = static_cast<int>(side);
+  const PanelIndex& index = index_[which];
+  for (int k = 0; k < shape_.k; ++k) {
+    for (int first = 0; first < shape_.rows(side); first += 16) {
+      float* __restrict values = work.inputs[which] + index.row_offset[first] + index.depth_offset[k];
+      const float* __restrict scales = work.scales[which][k / options_.scale_block] + first;
+      for (int i = 0; i < 16; ++i) values[i] *= scales[i];
+    }
+  }
+}
+
+const float* MatrixOp::read_addend(const Wave& wave, const Instruction& instruction, Workspace& work) const {
+  const Operand& c = instruction.operands[kC];
+  const Operand& d = instruction.operands[kD];
+  const int count = shape_.output_items() * shape_.lanes;
+  const bool modified = options_.negate_c || options_.absolute_c;
+  if (c.is_vector() && shape_.c == Type::f32 && !modified && (c.index == d.index || std::abs(c.index - d.index) >= c.count)) {
+    return reinterpret_cast<const AliasedFloat*>(wave.row(c));
+  }
+  if (c.is_vector()) {
+    unpack(wave.row(c), shape_.c, shape_.output_items(), shape_.lanes, work.addend);
+  } else {
+    const u32 bits = wave.lane_value(c, 0);
+    std::fill_n(work.addend, count, shape_.c == Type::f32 ? float_from(bits) : format_of(shape_.c).decode(bits));
+  }
+  for (int i = 0; modified && i < count; ++i) {
+    work.addend[i] = (options_.absolute_c ? std::abs(work.addend[i]) : work.addend[i]) * (options_.negate_c ? -1.0F : 1.0F);
+  }
+  return work.addend;
+}
+
+// For the forms with several blocks, and for scales at the ends of their range.
+void MatrixOp::multiply_by_element(const Workspace& work, const float* addend, float* out) const {
+  for (int row = 0; row < shape_.blocks * shape_.m; ++row) {
+    for (int column = 0; column < shape_.n; ++column) {
+      const float* a = work.inputs[0] + index_[0].row_offset[row];
+      const float* b = work.inputs[1] + index_[1].row_offset[row / shape_.m * shape_.n + column];
+      const int at = out_row_offset_[row] + column;
+      double sum = addend != nullptr ? addend[at] : 0;
+      for (int k = 0; k < shape_.k; ++k) {
+        double product = double{a[index_[0].depth_offset[k]]} * b[index_[1].depth_offset[k]];
+        if (work.scales_pending) {
+          product *= double{work.scales[0][k / options_.scale_block][row]} * work.scales[1][k / options_.scale_block][column];
+        }
+        sum = shape_.a == Type::f32 ? static_cast<float>(sum + product) : sum + product;
+      }
+      out[at] = static_cast<float>(sum);
+    }
+  }
+}
+
+void MatrixOp::multiply_doubles(Wave& wave, const Instruction& instruction) const {
+  const int lanes = shape_.lanes;
+  const auto value = [&](int operand, int at, bool negate) {
+    const Operand& source = instruction.operands[operand];
+    const int dword = source.is_vector() ? at / lanes * 2 : 0;
+    const double stored = double_from(wave.lane_value(source, at % lanes, dword) | u64{wave.lane_value(source, at % lanes, dword + 1)} << 32);
+    return negate ? -stored : stored;
+  };
+  std::array<double, 16 * size_t{16}> sums{};
+  for (int row = 0; row < shape_.blocks * shape_.m; ++row) {
+    for (int column = 0; column < shape_.n; ++column) {
+      const int at = out_row_offset_[row] + column;
+      const int b_row = index_[1].row_offset[row / shape_.m * shape_.n + column];
+      sums[at] = value(kC, at, options_.negate_c);
+      for (int k = 0; k < shape_.k; ++k) {
+        sums[at] = std::fma(value(kA, index_[0].row_offset[row] + index_[0].depth_offset[k], options_.inputs[0].negate_even),
+                            value(kB, b_row + index_[1].depth_offset[k], options_.inputs[1].negate_even), sums[at]);
+      }
+    }
+  }
+  for (int at = 0; at < shape_.output_items() * lanes; ++at) {
+    u32* low = wave.row(instruction.operands[kD].index + at / lanes * 2) + at % lanes;
+    low[0] = static_cast<u32>(bits_of(sums[at]));
+    low[lanes] = static_cast<u32>(bits_of(sums[at]) >> 32);
+  }
+}
+
+void MatrixOp::write_narrow_or_integer(Wave& wave, const Instruction& instruction, float* sums) const {
+  const int lanes = shape_.lanes, count = shape_.output_items() * lanes;
+  AliasedBits* results = as_bits(sums);
+  if (shape_.d == Type::i32) {
+    const Operand& c = instruction.operands[kC];
+    for (int at = 0; at < count; ++at) {
+      const i64 sum = static_cast<i32>(sums[at]) + i64{static_cast<i32>(c.is_vector() ? wave.row(c)[at] : wave.lane_value(c, 0))};
+      results[at] = options_.saturate ? saturate<i32>(sum) : static_cast<u32>(sum);
+    }
+  } else {
+    const auto encode = [&](int at) { return format_of(shape_.d).encode(sums[at], Rounding::nearest_even, wave.mode.saturates()); };
+    for (int at = 0; at < count / 2; ++at) {
+      const int even = at / lanes * 2 * lanes + at % lanes;
+      results[at] = encode(even) | encode(even + lanes) << 16;
+    }
+  }
+  std::memcpy(wave.row(instruction.operands[kD]), results, size_t{4} * instruction.operands[kD].count * lanes);
+}
+
+void MatrixOp::operator()(Wave& wave, const Instruction& instruction) const {
+  if (shape_.a == Type::f64) return multiply_doubles(wave, instruction);
+  Workspace work;
+  unpack_input(wave, instruction, Side::a, shape_.sparse ? work.packed_a : work.inputs[0]);
+  unpack_input(wave, instruction, Side::b, work.inputs[1]);
+  if (shape_.sparse) expand_sparse(wave, instruction.operands[kIndicesOrScales], work.packed_a, work.inputs[0]);
+  work.scales_pending = false;
+  if (options_.scale_block != 0) {
+    const bool moderate_a = read_scales(wave, instruction.operands[kIndicesOrScales], Side::a, work);
+    const bool moderate_b = read_scales(wave, instruction.operands[kIndicesOrScales + 1], Side::b, work);
+    work.scales_pending = !moderate_a || !moderate_b;
+    if (!work.scales_pending) {
+      fold_scales(Side::a, work);
+      fold_scales(Side::b, work);
+    }
+  }
+  // Sums of 8-bit integer products stay below 2^24, so floats hold them exactly; C joins them as an integer.
+  const float* addend = shape_.d == Type::i32 ? nullptr : read_addend(wave, instruction, work);
+  float* out = shape_.d == Type::f32 ? reinterpret_cast<AliasedFloat*>(wave.row(instruction.operands[kD])) : work.sums;
+  // With f32 inputs the hardware is a chain of fused multiply-adds that starts from C.
+  const bool chained = shape_.a == Type::f32;
+  if (shape_.blocks > 1 || work.scales_pending || (chained && kHostVectors == HostVectors::baseline)) {
+    multiply_by_element(work, addend, out);
+  } else {
+    multiply_panels({work.inputs[0], work.inputs[1], chained ? addend : nullptr, chained ? nullptr : addend, out,
+                     &index_.front(), &index_.back(), out_row_offset_.data()});
+  }
+  if (shape_.d != Type::f32) write_narrow_or_integer(wave, instruction, work.sums);
+}
+
+}  // namespace wavecast

@@ -1,0 +1,52 @@
+// Executes one MFMA or WMMA instruction. Its operands are D, A, B, C, then the sparse indices or the two scales.
+#pragma once
+
+#include "isa/matrix/panel_product.h"
+#include "isa/matrix/shape.h"
+#include "isa/wave.h"
+
+namespace wavecast {
+
+struct MatrixOptions {
+  struct Input {
+    bool negate_even = false, negate_odd = false;  // items
+    std::vector<uint8_t> lane_source;              // empty when each lane uses its own data
+    int scale_byte = 0;                            // MFMA: the byte of the scale register
+    int scale_half = 0;                            // WMMA: the half of the wave that holds the scales
+    std::optional<Type> scale_type;                // E8M0 when unset
+  };
+  std::array<Input, 2> inputs;
+  int scale_block = 0;  // positions along k that share a scale; 0 without scales
+  bool negate_c = false, absolute_c = false;
+  bool saturate = false;
+  int index_set = 0;
+};
+
+class MatrixOp {
+ public:
+  MatrixOp(const MatrixShape& shape, MatrixOptions options);
+
+  void operator()(Wave& wave, const Instruction& instruction) const;
+
+ private:
+  struct Workspace;
+  using Side = MatrixShape::Side;
+
+  void unpack_input(const Wave& wave, const Instruction& instruction, Side side, float* panel) const;
+  void expand_sparse(const Wave& wave, const Operand& indices, const float* packed, float* dense) const;
+  // Returns whether all are so moderate that they can be folded into the inputs without overflow.
+  bool read_scales(const Wave& wave, const Operand& operand, Side side, Workspace& work) const;
+  void fold_scales(Side side, Workspace& work) const;
+  const float* read_addend(const Wave& wave, const Instruction& instruction, Workspace& work) const;
+  void multiply_by_element(const Workspace& work, const float* addend, float* out) const;
+  void multiply_doubles(Wave& wave, const Instruction& instruction) const;
+  void write_narrow_or_integer(Wave& wave, const Instruction& instruction, float* sums) const;
+
+  MatrixShape shape_;
+  MatrixOptions options_;
+  std::array<PanelIndex, 2> index_;  // rows of all blocks, one block after another
+  PanelIndex packed_a_;
+  std::vector<int> out_row_offset_;
+};
+
+}  // namespace wavecast

@@ -1,0 +1,40 @@
+// The four SGPRs that describe a buffer.
+#pragma once
+
+#include "isa/wave.h"
+
+namespace wavecast {
+
+struct BufferResource {
+  uint64_t base, records;
+  uint32_t stride;
+  bool swizzled, adds_lane_id = false, checks_stride = false;
+
+  BufferResource(const Wave& wave, const Operand& operand, Target target) {
+    const uint64_t low = wave.scalar_pair(operand.index), high = wave.scalar_pair(operand.index + 2);
+    if (target == Target::gfx1250) {
+      constexpr uint32_t kStrideScale[] = {1, 4, 8, 32};
+      base = low & low_bits(57);
+      records = low >> 57 | (high & low_bits(38)) << 7;
+      stride = (high >> 44 & 0x3fff) * kStrideScale[high >> 58 & 3];
+      swizzled = (high >> 60 & 1) != 0;
+      checks_stride = (high >> 61 & 1) != 0;
+    } else {
+      base = low & low_bits(48);
+      records = high & low_bits(32);
+      stride = low >> 48 & 0x3fff;
+      swizzled = low >> 63 != 0;
+      adds_lane_id = (high >> 55 & 1) != 0;
+    }
+  }
+};
+
+// How many of `bytes` pass the range check when `room` remain. Wide accesses are checked dword by dword: gfx1250
+// wants all of a piece inside, gfx9 only its start.
+inline uint8_t bytes_in_range(int64_t room, int bytes, Target target) {
+  const int piece = std::min(bytes, 4);
+  if (target != Target::gfx1250) room += piece - 1;
+  return static_cast<uint8_t>(std::clamp<int64_t>(room, 0, bytes) / piece * piece);
+}
+
+}  // namespace wavecast

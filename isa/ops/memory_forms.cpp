@@ -1,0 +1,153 @@
+#include "isa/ops/memory_forms.h"
+
+#include "isa/ops/families.h"
+#include "isa/ops/float_math.h"
+
+namespace wavecast {
+namespace {
+
+using enum MemoryOp::Half;
+
+constexpr TransferForm kLoads[] = {{{"ubyte", "u8", "u8"}, 1},
+                                   {{"sbyte", "i8", "i8"}, 1, true},
+                                   {{"ushort", "u16", "u16"}, 2},
+                                   {{"sshort", "i16", "i16"}, 2, true},
+                                   {{"dword", "b32", "b32"}, 4},
+                                   {{"dwordx2", "b64", "b64"}, 8},
+                                   {{"dwordx3", "b96", "b96"}, 12},
+                                   {{"dwordx4", "b128", "b128"}, 16},
+                                   {{"ubyte_d16", "d16_u8", "u8_d16"}, 1, false, low},
+                                   {{"ubyte_d16_hi", "d16_hi_u8", "u8_d16_hi"}, 1, false, high},
+                                   {{"sbyte_d16", "d16_i8", "i8_d16"}, 1, true, low},
+                                   {{"sbyte_d16_hi", "d16_hi_i8", "i8_d16_hi"}, 1, true, high},
+                                   {{"short_d16", "d16_b16", "u16_d16"}, 2, false, low},
+                                   {{"short_d16_hi", "d16_hi_b16", "u16_d16_hi"}, 2, false, high}};
+
+constexpr TransferForm kStores[] = {{{"byte", "b8", "b8"}, 1},
+                                    {{"short", "b16", "b16"}, 2},
+                                    {{"dword", "b32", "b32"}, 4},
+                                    {{"dwordx2", "b64", "b64"}, 8},
+                                    {{"dwordx3", "b96", "b96"}, 12},
+                                    {{"dwordx4", "b128", "b128"}, 16},
+                                    {{"byte_d16_hi", "d16_hi_b8", "b8_d16_hi"}, 1, false, high},
+                                    {{"short_d16_hi", "d16_hi_b16", "b16_d16_hi"}, 2, false, high}};
+
+template <class T>
+T value_from(u64 bits) {
+  return std::bit_cast<T>(static_cast<std::conditional_t<sizeof(T) == 8, u64, u32>>(bits));
+}
+
+// `function` takes the old value and the operand, as T.
+template <class T, class Function>
+constexpr AtomicUpdate as(Function /*function*/) {
+  return [](u64 old, u64 value, u64) -> u64 { return raw_bits<T>(Function{}(value_from<T>(old), value_from<T>(value))); };
+}
+
+constexpr auto kMinimum = [](auto old, auto value) { return std::min(old, value); };
+constexpr auto kMaximum = [](auto old, auto value) { return std::max(old, value); };
+constexpr auto kMinimumNumber = [](auto old, auto value) { return minimum_number(old, value); };
+constexpr auto kMaximumNumber = [](auto old, auto value) { return maximum_number(old, value); };
+constexpr AtomicUpdate kSwap = [](u64, u64 value, u64) { return value; };
+constexpr AtomicUpdate kAdd = as<u64>(std::plus<>{}), kSubtract = as<u64>(std::minus<>{});
+constexpr AtomicUpdate kAnd = as<u64>(std::bit_and<>{}), kOr = as<u64>(std::bit_or<>{}), kXor = as<u64>(std::bit_xor<>{});
+constexpr AtomicUpdate kSubtractFrom = [](u64 old, u64 value, u64) { return value - old; };
+constexpr AtomicUpdate kIncrement = [](u64 old, u64 limit, u64) { return old >= limit ? 0 : old + 1; };
+constexpr AtomicUpdate kDecrement = [](u64 old, u64 limit, u64) { return old == 0 || old > limit ? limit : old - 1; };
+constexpr AtomicUpdate kCompareSwap = [](u64 old, u64 value, u64 expected) { return old == expected ? value : old; };
+constexpr AtomicUpdate kMaskOr = [](u64 old, u64 mask, u64 bits) { return (old & ~mask) | bits; };
+
+// gfx9's LDS has the expected value first.
+template <class T>
+constexpr AtomicUpdate kCompareStore = [](u64 old, u64 expected, u64 value) { return value_from<T>(old) == value_from<T>(expected) ? value : old; };
+
+template <const FloatFormat& kFormat>
+constexpr AtomicUpdate kAddPairs = as<u32>([](u32 old, u32 value) {
+  const auto sum = [&](int shift) { return kFormat.encode(kFormat.decode(old >> shift) + kFormat.decode(value >> shift)) << shift; };
+  return sum(0) | sum(16);
+});
+
+constexpr AtomicForm kAtomics[] = {
+    {{"swap", "swap_b32", "wrxchg{0}_b32 storexchg{0}_b32"}, 4, kSwap},
+    {{"swap_x2", "swap_b64", "wrxchg{0}_b64 storexchg{0}_b64"}, 8, kSwap},
+    {{"cmpswap", "cmpswap_b32", "cmpstore{0}_b32"}, 4, kCompareSwap, true},
+    {{"cmpswap_x2", "cmpswap_b64", "cmpstore{0}_b64"}, 8, kCompareSwap, true},
+    {{"add", "add_u32", "add{0}_u32"}, 4, kAdd},
+    {{"add_x2", "add_u64", "add{0}_u64"}, 8, kAdd},
+    {{"sub", "sub_u32", "sub{0}_u32"}, 4, kSubtract},
+    {{"sub_x2", "sub_u64", "sub{0}_u64"}, 8, kSubtract},
+    {{"smin", "min_i32", "min{0}_i32"}, 4, as<i32>(kMinimum)},
+    {{"smin_x2", "min_i64", "min{0}_i64"}, 8, as<i64>(kMinimum)},
+    {{"umin", "min_u32", "min{0}_u32"}, 4, as<u64>(kMinimum)},
+    {{"umin_x2", "min_u64", "min{0}_u64"}, 8, as<u64>(kMinimum)},
+    {{"smax", "max_i32", "max{0}_i32"}, 4, as<i32>(kMaximum)},
+    {{"smax_x2", "max_i64", "max{0}_i64"}, 8, as<i64>(kMaximum)},
+    {{"umax", "max_u32", "max{0}_u32"}, 4, as<u64>(kMaximum)},
+    {{"umax_x2", "max_u64", "max{0}_u64"}, 8, as<u64>(kMaximum)},
+    {{"and", "and_b32", "and{0}_b32"}, 4, kAnd},
+    {{"and_x2", "and_b64", "and{0}_b64"}, 8, kAnd},
+    {{"or", "or_b32", "or{0}_b32"}, 4, kOr},
+    {{"or_x2", "or_b64", "or{0}_b64"}, 8, kOr},
+    {{"xor", "xor_b32", "xor{0}_b32"}, 4, kXor},
+    {{"xor_x2", "xor_b64", "xor{0}_b64"}, 8, kXor},
+    {{"inc", "inc_u32", "inc{0}_u32"}, 4, kIncrement},
+    {{"inc_x2", "inc_u64", "inc{0}_u64"}, 8, kIncrement},
+    {{"dec", "dec_u32", "dec{0}_u32"}, 4, kDecrement},
+    {{"dec_x2", "dec_u64", "dec{0}_u64"}, 8, kDecrement},
+    {{"add_f32", "add_f32", "add{0}_f32"}, 4, as<float>(std::plus<>{})},
+    {{"add_f64", "add_f64", "add{0}_f64"}, 8, as<double>(std::plus<>{})},
+    {{"min_f32", "min_num_f32", "min{0}_f32 min_num{0}_f32"}, 4, as<float>(kMinimumNumber)},
+    {{"max_f32", "max_num_f32", "max{0}_f32 max_num{0}_f32"}, 4, as<float>(kMaximumNumber)},
+    {{"min_f64", "min_num_f64", "min{0}_f64 min_num{0}_f64"}, 8, as<double>(kMinimumNumber)},
+    {{"max_f64", "max_num_f64", "max{0}_f64 max_num{0}_f64"}, 8, as<double>(kMaximumNumber)},
+    {{"pk_add_f16", "pk_add_f16", "pk_add{0}_f16"}, 4, kAddPairs<kF16>},
+    {{"pk_add_bf16", "pk_add_bf16", "pk_add{0}_bf16"}, 4, kAddPairs<kBf16>},
+    {{"csub", "sub_clamp_u32", "sub_clamp{0}_u32"}, 4, [](u64 old, u64 value, u64) { return old - std::min(old, value); }},
+    {{"cond_sub", "cond_sub_u32", "cond_sub{0}_u32"}, 4, [](u64 old, u64 value, u64) { return old >= value ? old - value : old; }},
+    {{"", "", "rsub{0}_u32"}, 4, kSubtractFrom},
+    {{"", "", "rsub{0}_u64"}, 8, kSubtractFrom},
+    {{"", "", "mskor{0}_b32"}, 4, kMaskOr, true},
+    {{"", "", "mskor{0}_b64"}, 8, kMaskOr, true},
+    {{"", "", "cmpst{0}_b32"}, 4, kCompareStore<u32>, true},
+    {{"", "", "cmpst{0}_b64"}, 8, kCompareStore<u64>, true},
+    {{"", "", "cmpst{0}_f32"}, 4, kCompareStore<float>, true},
+    {{"", "", "cmpst{0}_f64"}, 8, kCompareStore<double>, true},
+    {{"", "", "wrap{0}_b32"}, 4, [](u64 old, u64 down, u64 up) { return old >= down ? old - down : old + up; }, true},
+};
+
+int registers_for(const MemoryOp& op) { return op.block ? 32 : (op.bytes + 3) / 4; }
+
+}  // namespace
+
+std::span<const TransferForm> load_forms() { return kLoads; }
+std::span<const TransferForm> store_forms() { return kStores; }
+std::span<const AtomicForm> atomic_forms() { return kAtomics; }
+
+void take_result(Decoder& decoder) {
+  MemoryOp& op = decoder.instruction.memory;
+  op.result = static_cast<int8_t>(decoder.vector_out(registers_for(op) * (op.two_addresses ? 2 : 1)));
+  // With error correction on, as on the gfx9 products, a 16-bit load clears the other half.
+  decoder.operand(op.result).read = op.block || (op.half != whole && decoder.is_gfx1250());
+}
+
+void take_data(Decoder& decoder, Operand::Slot slot, int values) {
+  MemoryOp& op = decoder.instruction.memory;
+  (op.data < 0 ? op.data : op.data2) = static_cast<int8_t>(decoder.vector_in(registers_for(op) * values, slot));
+}
+
+bool take_cache_policy(Decoder& decoder) {
+  MemoryOp& op = decoder.instruction.memory;
+  if (decoder.is_gfx1250()) {
+    decoder.flag("nv");
+    op.coherent |= decoder.choice("scope", {"SCOPE_CU", "SCOPE_SE", "SCOPE_DEV", "SCOPE_SYS"}).value_or(0) > 0;
+    const std::string_view hint = decoder.text("th").value_or("TH_");
+    if (!hint.starts_with("TH_")) refuse("unknown value {} of the modifier th", quote(hint));
+    return mentions(hint, "RETURN");
+  }
+  decoder.flag("nt");
+  decoder.flag("slc");
+  const bool globally_coherent = decoder.flag("glc");
+  op.coherent |= decoder.flag("sc1") || globally_coherent;
+  return decoder.flag("sc0") || globally_coherent;
+}
+
+}  // namespace wavecast

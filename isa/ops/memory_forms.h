@@ -1,0 +1,49 @@
+// What the loads, stores and atomics of every address space have in common: widths and atomic operations.
+#pragma once
+
+#include <span>
+
+#include "isa/decoder.h"
+
+namespace wavecast {
+
+// The end of a mnemonic, as gfx9, gfx1250 and the LDS instructions spell it.
+struct Spellings {
+  std::string_view gfx9, gfx1250, lds;
+
+  // Both vector memory spellings, after `prefix`.
+  [[nodiscard]] std::string after(std::string_view prefix) const { return fmt::format("{0}{1} {0}{2}", prefix, gfx9, gfx1250); }
+};
+
+struct TransferForm {
+  Spellings name;
+  uint8_t bytes;
+  bool sign_extend = false;
+  MemoryOp::Half half = MemoryOp::Half::whole;
+
+  [[nodiscard]] MemoryOp op(MemoryOp::Action action) const {
+    return {.action = action, .bytes = bytes, .sign_extend = sign_extend, .half = half};
+  }
+};
+
+struct AtomicForm {
+  // In the LDS spelling, {0} stands where "_rtn" goes.
+  Spellings name;
+  uint8_t bytes;
+  AtomicUpdate update;
+  bool two_values = false;
+
+  [[nodiscard]] MemoryOp op() const { return {.action = MemoryOp::Action::atomic, .bytes = bytes, .coherent = true, .update = update}; }
+};
+
+std::span<const TransferForm> load_forms();
+std::span<const TransferForm> store_forms();
+std::span<const AtomicForm> atomic_forms();
+
+// The registers that a load fills, or that a store or an atomic reads. Each updates `instruction.memory`.
+void take_result(Decoder& decoder);
+void take_data(Decoder& decoder, Operand::Slot slot, int values = 1);
+// Returns whether the modifiers ask an atomic for the old value.
+bool take_cache_policy(Decoder& decoder);
+
+}  // namespace wavecast

@@ -1,0 +1,79 @@
+// Scalar loads, stores and atomics. They take part in memory as lane 0.
+#include "isa/ops/buffer_resource.h"
+#include "isa/ops/families.h"
+#include "isa/ops/memory_forms.h"
+
+namespace wavecast {
+namespace {
+
+struct ScalarAddress {
+  Target target;
+  bool is_buffer;
+  int base, offset_register;
+  int64_t immediate;
+  int scale;
+
+  void operator()(Wave& wave, const Instruction& instruction) const {
+    const int bytes = instruction.memory.bytes;
+    const uint64_t alignment = ~uint64_t{0} << std::min(2, std::countr_zero(static_cast<unsigned>(bytes)));
+    const uint64_t offset = wave.read(instruction.operands[offset_register]) * scale + immediate;
+    Access& access = wave.request.access;
+    access.lanes = 1;
+    access.clipped = 0;
+    if (!is_buffer) {
+      access.address[0] = (wave.read(instruction.operands[base]) + offset) & alignment;
+      return;
+    }
+    const BufferResource buffer(wave, instruction.operands[base], target);
+    const uint64_t size = buffer.records * (target == Target::gfx1250 ? 1 : std::max(1U, buffer.stride));
+    access.address[0] = (buffer.base + offset) & alignment;
+    access.valid_bytes[0] = bytes_in_range(static_cast<int64_t>(size - (offset & alignment)), bytes, target);
+    access.clipped = access.valid_bytes[0] < bytes ? 1 : 0;
+  }
+};
+
+void decode_scalar_access(Decoder& decoder, const MemoryOp& form, int values) {
+  MemoryOp& op = decoder.instruction.memory = form;
+  const bool returns = take_cache_policy(decoder);
+  const int registers = (op.bytes + 3) / 4;
+  if (op.action == MemoryOp::Action::load) {
+    op.result = static_cast<int8_t>(decoder.scalar_out(registers));
+  } else {
+    op.data = static_cast<int8_t>(decoder.scalar_tuple_in(registers * values));
+    if (op.action == MemoryOp::Action::atomic && returns) {
+      op.result = static_cast<int8_t>(decoder.implicit_out(decoder.operand(op.data).index, registers));
+    }
+  }
+  ScalarAddress address{decoder.target, decoder.name.starts_with("s_buffer")};
+  address.base = decoder.scalar_tuple_in(address.is_buffer ? 4 : 2);
+  constexpr int64_t kReach = 1 << 23;
+  const bool has_offset = decoder.operands_left() > 0;
+  const bool is_number = has_offset && decoder.peek().kind == OperandText::Kind::integer;
+  address.immediate = is_number ? decoder.immediate(-kReach, kReach - 1) : 0;
+  address.immediate += decoder.number("offset", -kReach, kReach - 1).value_or(0);
+  address.offset_register = has_offset && !is_number ? decoder.scalar_in(Type::u32) : decoder.constant(0);
+  address.scale = decoder.is_gfx1250() && decoder.flag("scale_offset") ? op.bytes : 1;
+
+  decoder.instruction.unit = Unit::scalar_memory;
+  decoder.instruction.effect = Effect::memory;
+  decoder.instruction.count_in(decoder.is_gfx1250() ? Counter::scalar : Counter::lds);
+  decoder.instruction.execute = address;
+}
+
+}  // namespace
+
+void define_scalar_memory(InstructionSet& set) {
+  std::vector<TransferForm> widths(load_forms().begin(), load_forms().end());
+  widths.push_back({{"dwordx8", "b256"}, 32});
+  widths.push_back({{"dwordx16", "b512"}, 64});
+  for (const std::string prefix : {"s_", "s_buffer_"}) {
+    const auto add = [&](const std::string& names, const MemoryOp& op, int values) {
+      set.add(names, [=](Decoder& decoder) { decode_scalar_access(decoder, op, values); });
+    };
+    for (const TransferForm& form : widths) add(form.name.after(prefix + "load_"), form.op(MemoryOp::Action::load), 1);
+    for (const TransferForm& form : store_forms()) add(form.name.after(prefix + "store_"), form.op(MemoryOp::Action::store), 1);
+    for (const AtomicForm& form : atomic_forms()) add(form.name.after(prefix + "atomic_"), form.op(), form.two_values ? 2 : 1);
+  }
+}
+
+}  // namespace wavecast

@@ -1,0 +1,199 @@
+// The wave's own state: hardware registers, modes, priorities and timers; and the hints that change no result.
+#include "isa/ops/families.h"
+#include "isa/wave.h"
+
+namespace wavecast {
+namespace {
+
+struct HardwareField {
+  enum class Register : uint8_t { mode, schedule_mode, cluster, xcd, position, cycles_low, cycles_high };
+  Register which;
+  int offset = 0, width = 32;
+
+  [[nodiscard]] uint32_t mask() const { return static_cast<uint32_t>(low_bits(width) << offset); }
+};
+using Register = HardwareField::Register;
+
+Register hardware_register(const Decoder& decoder, std::string_view name) {
+  struct Known {
+    std::string_view name;
+    int gfx9_id, gfx1250_id;
+    Register which;
+  };
+  constexpr Known kKnown[] = {{"MODE", 1, 1, Register::mode},
+                              {"SCHED_MODE", -1, 26, Register::schedule_mode},
+                              {"IB_STS2", -1, 28, Register::cluster},
+                              {"XCC_ID", 20, -1, Register::xcd},
+                              {"HW_ID", 4, -1, Register::position},
+                              {"HW_ID1", -1, 23, Register::position},
+                              {"SHADER_CYCLES_LO", -1, 29, Register::cycles_low},
+                              {"SHADER_CYCLES_HI", -1, 30, Register::cycles_high}};
+  Cursor bare(name);
+  const bool is_name = bare.take("HW_REG_WAVE_") || bare.take("HW_REG_");
+  const int64_t id = is_name ? 0 : decoder.evaluate_within(name, 0, 63);
+  for (const Known& known : kKnown) {
+    const int known_id = decoder.is_gfx1250() ? known.gfx1250_id : known.gfx9_id;
+    if (is_name ? known_id >= 0 && known.name == bare.rest() : known_id == id) return known.which;
+  }
+  refuse("the hardware register {} is not simulated", quote(name));
+}
+
+HardwareField take_hardware_field(Decoder& decoder) {
+  const auto text = decoder.text("hwreg");
+  if (!text) {
+    const auto packed = static_cast<int>(decoder.immediate(INT16_MIN, UINT16_MAX));
+    return {hardware_register(decoder, std::to_string(packed & 63)), packed >> 6 & 31, (packed >> 11 & 31) + 1};
+  }
+  const auto parts = split(*text, ",");
+  if (parts.size() != 1 && parts.size() != 3) refuse("hwreg takes a register, or a register, an offset and a width");
+  HardwareField field{hardware_register(decoder, parts[0])};
+  if (parts.size() == 3) {
+    field.offset = static_cast<int>(decoder.evaluate_within(parts[1], 0, 31));
+    field.width = static_cast<int>(decoder.evaluate_within(parts[2], 1, 32));
+  }
+  return field;
+}
+
+// MODE holds the s_set_vgpr_msb fields too, with the destination's first.
+constexpr int kMsbInMode = 12;
+constexpr uint32_t kMsbBitsInMode = 0xffU << kMsbInMode;
+
+uint32_t read_register(const Wave& wave, Register which) {
+  switch (which) {
+    case Register::mode: return wave.mode.bits | uint32_t{std::rotl(wave.msb, 2)} << kMsbInMode;
+    case Register::cluster: return wave.in_cluster ? 1U << 6 | wave.index_in_cluster << 21 : 0;
+    case Register::xcd: return wave.xcd;
+    // The wave's slot and its SIMD.
+    case Register::position: return wave.index_in_workgroup / 4 | wave.index_in_workgroup % 4 << (wave.lanes == 32 ? 8 : 4);
+    case Register::cycles_low: return static_cast<uint32_t>(wave.clock);
+    case Register::cycles_high: return static_cast<uint32_t>(wave.clock >> 32);
+    default: return 0;
+  }
+}
+
+void write_mode(Wave& wave, uint32_t mask, uint32_t bits) {
+  wave.mode.bits = (read_register(wave, Register::mode) & ~mask) | (bits & mask);
+  if (wave.lanes != 32) return;
+  wave.msb = std::rotr(static_cast<uint8_t>(wave.mode.bits >> kMsbInMode), 2);
+  wave.mode.bits &= ~kMsbBitsInMode;
+}
+
+void finish_salu(Decoder& decoder, Instruction::Execute execute) {
+  decoder.instruction.unit = Unit::salu;
+  decoder.instruction.execute = std::move(execute);
+}
+
+void define_hardware_registers(InstructionSet& set) {
+  set.add("s_getreg_b32", [](Decoder& decoder) {
+    decoder.scalar_out(1);
+    finish_salu(decoder, [field = take_hardware_field(decoder)](Wave& wave, const Instruction& instruction) {
+      wave.write(instruction.operands[0], (read_register(wave, field.which) & field.mask()) >> field.offset);
+    });
+  });
+  set.add_all("s_setreg", [](std::string_view) { return true; }, [](Decoder& decoder) {
+    const HardwareField field = take_hardware_field(decoder);
+    decoder.scalar_in(Type::u32);
+    decoder.literal_bytes = mentions(decoder.name, "imm32") ? 4 : 0;
+    if (field.which == Register::schedule_mode) return finish_salu(decoder, do_nothing);
+    if (field.which != Register::mode) refuse("only MODE and SCHED_MODE can be written");
+    finish_salu(decoder, [=](Wave& wave, const Instruction& instruction) {
+      write_mode(wave, field.mask(), static_cast<uint32_t>(wave.read(instruction.operands[0])) << field.offset);
+    });
+  });
+  for (const int offset : {0, 4}) {
+    set.add(offset == 0 ? "s_round_mode" : "s_denorm_mode", [=](Decoder& decoder) {
+      const auto bits = static_cast<uint32_t>(decoder.immediate(0, 15));
+      finish_salu(decoder, [=](Wave& wave, const Instruction&) { write_mode(wave, 15U << offset, bits << offset); });
+    });
+  }
+  set.add("s_set_vgpr_msb", [](Decoder& decoder) {
+    // LLVM notes the previous setting in the high byte.
+    decoder.instruction.sets_msb = static_cast<int16_t>(decoder.immediate(INT16_MIN, UINT16_MAX) & 0xff);
+    decoder.instruction.execute = [](Wave& wave, const Instruction& instruction) { wave.msb = instruction.sets_msb; };
+  });
+}
+
+uint8_t take_indexed_operands(Decoder& decoder) {
+  const auto text = decoder.text("gpr_idx");
+  if (!text) return decoder.immediate(0, 15);
+  constexpr std::string_view kSlots[] = {"SRC0", "SRC1", "SRC2", "DST"};
+  uint8_t slots = 0;
+  for (const auto name : split(*text, ",")) {
+    const auto* found = std::ranges::find(kSlots, name);
+    if (found == std::end(kSlots)) refuse("unknown operand {} in gpr_idx", quote(name));
+    slots |= 1 << (found - std::begin(kSlots));
+  }
+  return slots;
+}
+
+// On gfx9, M0 holds the index in bits 7:0 and the operands it applies to in bits 15:12.
+void define_register_indexing(InstructionSet& set) {
+  set.add_all("s_set_gpr_idx_", [](std::string_view) { return true; }, [](Decoder& decoder) {
+    const bool on = decoder.name.ends_with("_on"), off = decoder.name.ends_with("_off");
+    const bool sets_index = on || decoder.name.ends_with("idx_idx"), sets_slots = on || decoder.name.ends_with("_mode");
+    sets_index ? decoder.scalar_in(Type::u32) : decoder.constant(0);
+    const uint32_t slots = sets_slots ? take_indexed_operands(decoder) : 0;
+    decoder.operand(decoder.implicit_out(sreg::kM0)).read = true;
+    decoder.instruction.indexes_registers = true;
+    finish_salu(decoder, [=](Wave& wave, const Instruction& instruction) {
+      uint32_t& m0 = wave.scalars[sreg::kM0];
+      if (sets_index) m0 = (m0 & ~0xffU) | (wave.read(instruction.operands[0]) & 0xff);
+      if (sets_slots) m0 = (m0 & ~0xf000U) | slots << 12;
+      wave.indexed_operands = on || (wave.indexed_operands != 0 && !off) ? m0 >> 12 & 15 : 0;
+    });
+  });
+}
+
+void define_timers(InstructionSet& set) {
+  const auto add = [&](std::string_view name, int registers, bool is_message) {
+    set.add(name, [=](Decoder& decoder) {
+      decoder.scalar_out(registers);
+      if (is_message && decoder.text("sendmsg") != "MSG_RTN_GET_REALTIME") refuse("only MSG_RTN_GET_REALTIME is answered");
+      finish_salu(decoder, [](Wave& wave, const Instruction& instruction) { wave.write(instruction.operands[0], wave.clock); });
+    });
+  };
+  add("s_memtime", 2, false);
+  add("s_memrealtime", 2, false);
+  add("s_get_shader_cycles_u64", 2, false);
+  add("s_sendmsg_rtn_b32", 1, true);
+  add("s_sendmsg_rtn_b64", 2, true);
+}
+
+void define_hints(InstructionSet& set) {
+  const auto add = [&](std::string_view names, Unit unit) {
+    for (const auto name : split(names, " ")) {
+      set.add(name, [=](Decoder& decoder) {
+        decoder.ignore_rest();
+        decoder.instruction.unit = unit;
+        decoder.instruction.execute = do_nothing;
+      });
+    }
+  };
+  add("s_clause s_delay_alu s_wait_xcnt s_version s_sendmsg s_wakeup s_wakeup_barrier s_icache_inv s_incperflevel "
+      "s_decperflevel s_ttracedata s_ttracedata_imm s_setprio_inc_wg s_wait_alu", Unit::control);
+  set.alias("s_waitcnt_depctr", "s_wait_alu");
+  add("s_dcache_inv s_dcache_inv_vol s_dcache_wb s_dcache_wb_vol s_atc_probe s_atc_probe_buffer s_prefetch_inst "
+      "s_prefetch_inst_pc_rel s_prefetch_data s_prefetch_data_pc_rel s_buffer_prefetch_data", Unit::scalar_memory);
+  add("v_nop v_pipeflush v_clrexcp", Unit::valu);
+  add("global_prefetch_b8 flat_prefetch_b8", Unit::vector_memory);
+  add("ds_nop", Unit::lds);
+  set.add("s_nop", [](Decoder& decoder) {
+    decoder.instruction.idle_states = (decoder.immediate(INT16_MIN, UINT16_MAX) & (decoder.is_gfx1250() ? 127 : 15)) + 1;
+    decoder.instruction.execute = do_nothing;
+  });
+  set.add("s_setprio", [](Decoder& decoder) {
+    const uint8_t priority = decoder.immediate(0, UINT16_MAX) & 3;
+    decoder.instruction.execute = [=](Wave& wave, const Instruction&) { wave.priority = priority; };
+  });
+}
+
+}  // namespace
+
+void define_wave_control(InstructionSet& set) {
+  define_hardware_registers(set);
+  define_register_indexing(set);
+  define_timers(set);
+  define_hints(set);
+}
+
+}  // namespace wavecast

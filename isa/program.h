@@ -1,0 +1,52 @@
+// All the code and data of one file, decoded.
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "isa/wave.h"
+
+namespace wavecast {
+
+// Where a file's address 0 lies in the simulated address space.
+inline constexpr uint64_t kImageBase = uint64_t{1} << 36;
+
+class Program {
+ public:
+  Target target = Target::gfx942;
+  std::string file;
+  std::vector<Instruction> instructions;  // by address
+  std::vector<std::string> source_files;
+  // Constants and device variables.
+  std::vector<uint8_t> data;
+  uint64_t data_address = 0;
+
+  // Ends the code with a stop, resolves branch targets, and folds s_set_vgpr_msb into register numbers.
+  void link();
+
+  [[nodiscard]] std::optional<uint32_t> index_at(uint64_t address) const;
+  int source_file_index(const std::string& name);
+
+  // The instruction that `wave` runs next, with the registers that its present state selects.
+  [[nodiscard]] const Instruction& fetch(const Wave& wave) const {
+    const Instruction& instruction = instructions[wave.pc];
+    const bool as_linked = (wave.msb & instruction.msb_mask) == instruction.msb && wave.indexed_operands == 0;
+    return as_linked ? instruction : renumbered(wave);
+  }
+
+  // "kernel.s:12", or "kernel.hsaco+0x1a0" in a code object.
+  [[nodiscard]] FilePlace place(const Instruction& instruction) const;
+  // The line of the kernel's source when it is known, and `place` otherwise.
+  [[nodiscard]] FilePlace source_place(const Instruction& instruction) const;
+
+ private:
+  const Instruction& renumbered(const Wave& wave) const;
+
+  mutable std::mutex variants_mutex_;
+  mutable std::map<std::pair<uint32_t, uint32_t>, Instruction> variants_;
+};
+
+// Stands where a wave must not go.
+Instruction end_of_code(uint64_t address);
+
+}  // namespace wavecast

@@ -1,0 +1,75 @@
+#include "isa/text/llvm_tools.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <fstream>
+
+#include "arch/input.h"
+
+namespace wavecast {
+namespace {
+
+std::string find_tool(std::string_view tool) {
+  const char* chosen = std::getenv("WAVECAST_LLVM");
+  const char* path = chosen != nullptr ? chosen : std::getenv("PATH");
+  for (const std::string_view version : {"-22", "-23", "-24", ""}) {
+    for (const auto folder : split(path != nullptr ? path : "", ":")) {
+      std::string candidate = fmt::format("{}/{}{}", folder, tool, version);
+      if (access(candidate.c_str(), X_OK) == 0) return candidate;
+    }
+  }
+  refuse("this needs {} from LLVM 22 or later, which is not in {}; on Debian, install clang-22, llvm-22 and lld-22", tool,
+         chosen != nullptr ? "the folder that WAVECAST_LLVM names" : "PATH");
+}
+
+}  // namespace
+
+TemporaryFolder::TemporaryFolder() {
+  const char* parent = std::getenv("TMPDIR");
+  std::string name = fmt::format("{}/wavecast-XXXXXX", parent != nullptr && *parent != 0 ? parent : "/tmp");
+  if (mkdtemp(name.data()) == nullptr) refuse("cannot make the temporary folder {}: {}", name, std::strerror(errno));
+  path_ = std::filesystem::absolute(name);
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+std::string TemporaryFolder::write(std::string_view name, std::string_view contents) const {
+  std::ofstream file(path(name), std::ios::binary);
+  if (!(file << contents).flush()) refuse("cannot write {}: {}", path(name), std::strerror(errno));
+  return path(name);
+}
+
+std::string run_llvm_tool(std::string_view tool, const std::vector<std::string>& arguments) {
+  std::vector<std::string> words = {find_tool(tool)};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  std::vector<char*> argv(words.size() + 1, nullptr);
+  for (size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
+
+  const TemporaryFolder folder;
+  const std::string output = folder.path("output"), errors = folder.path("errors");
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT, 0600);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, errors.c_str(), O_WRONLY | O_CREAT, 0600);
+  pid_t child = 0;
+  const int failure = posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (failure != 0) refuse("cannot start {}: {}", words[0], std::strerror(failure));
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  if (WIFSIGNALED(status)) refuse("{} crashed on this input", tool);
+  constexpr size_t kLongestMessage = 4000;
+  if (WEXITSTATUS(status) != 0) refuse("{} failed:\n{}", tool, trim(read_file(errors).substr(0, kLongestMessage)));
+  return read_file(output);
+}
+
+}  // namespace wavecast
