@@ -1,0 +1,1 @@
+wavecast_room(sim wavecast_isa)

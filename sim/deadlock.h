@@ -1,0 +1,11 @@
+// The finding for a cluster that cannot go on, or will not end.
+#pragma once
+
+#include "sim/workgroup.h"
+
+namespace wavecast {
+
+// Adds to the cluster's findings: `headline`, then what each group of waves is doing.
+void report_stuck(Cluster& cluster, std::string_view kind, const std::string& headline);
+
+}  // namespace wavecast

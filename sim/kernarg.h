@@ -1,0 +1,14 @@
+// The bytes that a kernel finds behind its argument pointer.
+#pragma once
+
+#include "sim/launch.h"
+
+namespace wavecast {
+
+// Places the launch's arguments and fills in the hidden ones. Refuses arguments that do not match the kernel's.
+std::vector<uint8_t> pack_arguments(const Launch& launch, const GlobalMemory& memory);
+
+// The queue packet that older code reads its block and grid sizes from.
+std::vector<uint8_t> dispatch_packet(const Launch& launch, uint64_t kernarg_address);
+
+}  // namespace wavecast

@@ -1,0 +1,123 @@
+#include "sim/memory.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <random>
+
+namespace wavecast {
+namespace {
+
+constexpr uint64_t kFirstAddress = uint64_t{1} << 40, kGap = uint64_t{1} << 35;
+// A stand-in has spare bytes after its period for accesses that start near the end. TDM rows are the longest.
+constexpr uint64_t kPatternBytes = 4 << 20, kPatternSpare = 512 << 10;
+
+// Floats are uniform in [-1, 1). Integers are small enough to serve as indices; bytes take any value, because they
+// usually hold packed data.
+void fill_random(const Buffer& buffer, uint8_t* data, uint64_t bytes) {
+  const DType& type = *buffer.dtype;
+  std::mt19937_64 generator(buffer.seed);
+  for (uint64_t at = 0; at < bytes; at += type.bytes) {
+    const uint64_t draw = generator();
+    uint64_t bits = draw % (type.bytes == 1 ? 256 : 16);
+    if (type.kind == DType::Kind::e8m0) bits = 126 + draw % 3;
+    if (type.kind == DType::Kind::real) bits = type.encode(static_cast<double>(draw >> 11) * 0x1p-52 - 1);
+    std::memcpy(data + at, &bits, type.bytes);
+  }
+}
+
+void fill_constant(const Buffer& buffer, uint8_t* data, uint64_t bytes) {
+  if (buffer.constant_bits == 0 || bytes == 0) return;
+  std::memcpy(data, &buffer.constant_bits, buffer.dtype->bytes);
+  for (uint64_t done = buffer.dtype->bytes; done < bytes; done *= 2) std::memcpy(data + done, data, std::min(done, bytes - done));
+}
+
+Allocation materialize(const Buffer& buffer, GlobalMemory::Contents contents) {
+  using enum Buffer::Initial;
+  Allocation allocation{.name = buffer.name, .bytes = buffer.bytes(), .buffer = &buffer};
+  if (buffer.initial == loaded) {
+    allocation.data = buffer.load();
+    return allocation;
+  }
+  const bool stands_in = contents == GlobalMemory::Contents::stand_in;
+  uint64_t stored = allocation.bytes;
+  if (stands_in && stored > kPatternBytes + kPatternSpare) {
+    allocation.wrap = kPatternBytes - 1;
+    stored = kPatternBytes + kPatternSpare;
+  }
+  allocation.data = zeroed_storage(stored);
+  if (buffer.initial == constant) {
+    fill_constant(buffer, allocation.data.get(), stored);
+  } else if (buffer.initial == random || stands_in) {
+    fill_random(buffer, allocation.data.get(), stored);
+  } else {
+    std::memset(allocation.data.get(), Buffer::kUnwrittenByte, stored);
+  }
+  return allocation;
+}
+
+void check_host_has_room(std::span<const Buffer> buffers) {
+  const uint64_t available = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  uint64_t total = 0;
+  for (const Buffer& buffer : buffers) {
+    total += buffer.bytes();
+    if (total <= available) continue;
+    refuse_at(buffer.place, "with {} the buffers need {} MB, and this computer has {} MB; 'wavecast predict' needs only their shapes",
+              quote(buffer.name), total >> 20, available >> 20);
+  }
+}
+
+}  // namespace
+
+Storage zeroed_storage(uint64_t bytes) {
+  const size_t length = std::max<uint64_t>(bytes, 1);
+  void* pages = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (pages == MAP_FAILED) refuse("cannot allocate {} MB: {}", bytes >> 20, std::strerror(errno));
+  return {static_cast<uint8_t*>(pages), [length](uint8_t* start) { munmap(start, length); }};
+}
+
+uint64_t Buffer::elements() const {
+  uint64_t count = 1;
+  for (const int64_t extent : shape) count *= extent;
+  return count;
+}
+
+std::string Buffer::element_name(uint64_t index) const {
+  std::vector<std::string> coordinates(shape.size());
+  for (size_t d = shape.size(); d-- > 0;) {
+    const uint64_t extent = std::max<int64_t>(shape[d], 1);
+    coordinates[d] = std::to_string(d == 0 ? index : index % extent);
+    index /= extent;
+  }
+  return fmt::format("{}[{}]", name, join(coordinates, ", "));
+}
+
+GlobalMemory::GlobalMemory(std::span<const Buffer> buffers, Contents contents) {
+  if (contents == Contents::exact) check_host_has_room(buffers);
+  for (const Buffer& buffer : buffers) add(located_at(buffer.place, [&] { return materialize(buffer, contents); }));
+}
+
+uint64_t GlobalMemory::add(Allocation allocation) {
+  const uint64_t end = allocations_.empty() ? 0 : allocations_.back().address + allocations_.back().bytes;
+  const uint64_t address = std::max(kFirstAddress, (end / kGap + 2) * kGap);
+  add_at(address, std::move(allocation));
+  return address;
+}
+
+void GlobalMemory::add_at(uint64_t address, Allocation allocation) {
+  allocation.address = address;
+  allocations_.insert(std::ranges::upper_bound(allocations_, address, {}, &Allocation::address), std::move(allocation));
+}
+
+const Allocation& GlobalMemory::of_buffer(const Buffer& buffer) const {
+  return *std::ranges::find(allocations_, &buffer, &Allocation::buffer);
+}
+
+const Allocation* GlobalMemory::nearest(uint64_t address) const {
+  const auto after = std::ranges::upper_bound(allocations_, address, {}, &Allocation::address);
+  if (after != allocations_.begin() && address - (after - 1)->address < (after - 1)->bytes + kGap / 2) return &*(after - 1);
+  return after != allocations_.end() && after->address - address < kGap / 2 ? &*after : nullptr;
+}
+
+}  // namespace wavecast

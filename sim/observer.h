@@ -1,0 +1,26 @@
+// How checks and counters watch the untimed executor without being part of it.
+#pragma once
+
+#include "sim/workgroup.h"
+
+namespace wavecast {
+
+// Each observer watches one Cluster object, on one thread at a time, through all the clusters that it runs.
+class Observer {
+ public:
+  Observer() = default;
+  Observer(const Observer&) = delete;
+  Observer& operator=(const Observer&) = delete;
+  virtual ~Observer() = default;
+
+  // Otherwise `issued` is called only for instructions with an effect, and the rest run at full speed.
+  [[nodiscard]] virtual bool watches_every_instruction() const { return false; }
+  virtual void started(Cluster& /*cluster*/) {}
+  // Between the issue step and the completion step.
+  virtual void issued(Workgroup& workgroup, const ResidentWave& wave, const Instruction& instruction) = 0;
+  virtual void finished(Cluster& /*cluster*/) {}
+};
+
+using ObserverFactory = std::function<std::unique_ptr<Observer>(const Dispatch&)>;
+
+}  // namespace wavecast
