@@ -112,7 +112,6 @@ void bind_capacities(const Binder& bind, Arch& arch) {
   bind("registers.vgprs_per_wave", arch.registers.vgprs_per_wave, kCount);
   bind("registers.agprs_per_wave", arch.registers.agprs_per_wave, {0, kCount.high});
   bind("registers.scalar_per_simd", arch.registers.scalar_per_simd, kCount);
-  bind("registers.scalar_granule", arch.registers.scalar_granule, kCount);
   bind("registers.sgprs_per_wave", arch.registers.sgprs_per_wave, kCount);
 }
 
@@ -143,6 +142,7 @@ void bind_lds(const Binder& bind, Arch& arch) {
 void bind_pipelines(const Binder& bind, Arch& arch) {
   auto& issue = arch.issue;
   bind("issue.interval", issue.interval, kBusy);
+  bind("issue.hint_cycles", issue.hint_cycles, kCycles);
   bind("issue.valu_cycles", issue.valu_cycles, kBusy);
   bind("issue.valu_64bit_cycles", issue.valu_64bit_cycles, kBusy);
   bind("issue.multiply_cycles", issue.multiply_cycles, kBusy);
@@ -164,7 +164,7 @@ void bind_pipelines(const Binder& bind, Arch& arch) {
   }
   bind("dispatch.launch_cycles", arch.dispatch.launch_cycles, kCycles);
   bind("dispatch.workgroup_cycles", arch.dispatch.workgroup_cycles, kCycles);
-  bind("dispatch.wave_cycles", arch.dispatch.wave_cycles, kCycles);
+  bind("dispatch.waves_per_cycle", arch.dispatch.waves_per_cycle, kRate);
 }
 
 void bind_memory(const Binder& bind, Arch& arch) {

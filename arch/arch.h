@@ -58,7 +58,7 @@ struct Arch {
   } waves;
   struct {
     int vector_per_simd, vector_granule, vgprs_per_wave, agprs_per_wave;
-    int scalar_per_simd, scalar_granule, sgprs_per_wave;
+    int scalar_per_simd, sgprs_per_wave;
   } registers;
   struct {
     int bytes, granule, banks, bank_bytes, latency, queue_depth, ports, partition_bytes;
@@ -66,7 +66,7 @@ struct Arch {
     std::map<std::string, LdsService> service;  // by access, such as "read_b128"
   } lds;
   struct {
-    int interval, valu_cycles, valu_64bit_cycles, multiply_cycles, transcendental_cycles;
+    int interval, hint_cycles, valu_cycles, valu_64bit_cycles, multiply_cycles, transcendental_cycles;
     int valu_latency, transcendental_latency, salu_latency;
     int taken_branch_cycles, barrier_cycles, sleep_cycles, fetch_bytes, fetch_straddle_cycles;
   } issue;
@@ -93,7 +93,8 @@ struct Arch {
     int latency;
   } tdm;
   struct {
-    int launch_cycles, workgroup_cycles, wave_cycles;
+    int launch_cycles, workgroup_cycles;
+    double waves_per_cycle;
   } dispatch;
 
   std::map<std::string, ArchEntry> entries;  // by dotted key

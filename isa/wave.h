@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <stdexcept>
+#include <utility>
 
 #include "isa/instruction.h"
 #include "isa/tensor.h"

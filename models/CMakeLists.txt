@@ -1,0 +1,1 @@
+wavecast_room(models wavecast_sim)

@@ -11,7 +11,7 @@ namespace {
 
 constexpr uint64_t kFirstAddress = uint64_t{1} << 40, kGap = uint64_t{1} << 35;
 // A stand-in has spare bytes after its period for accesses that start near the end. TDM rows are the longest.
-constexpr uint64_t kPatternBytes = 4 << 20, kPatternSpare = 512 << 10;
+constexpr uint64_t kPatternBytes = 1 << 20, kPatternSpare = 512 << 10;
 
 // Floats are uniform in [-1, 1). Integers are small enough to serve as indices; bytes take any value, because they
 // usually hold packed data.

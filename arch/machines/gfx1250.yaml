@@ -20,7 +20,6 @@ registers:
   vgprs_per_wave: {value: 1024, documented: CDNA5 ISA guide}
   agprs_per_wave: {value: 0, documented: CDNA5 ISA guide}
   scalar_per_simd: {value: 2048, documented: CDNA5 ISA guide (128 for every wave)}
-  scalar_granule: {value: 128, documented: CDNA5 ISA guide}
   sgprs_per_wave: {value: 108, documented: CDNA5 ISA guide (106 and VCC)}
 lds:
   bytes: {value: 327680, documented: CDNA5 ISA guide}
@@ -45,6 +44,7 @@ lds:
     write_b128: {value: 16, assumed: two runs of 16}
 issue:
   interval: {value: 1, documented: CDNA5 white paper}
+  hint_cycles: {value: 0, documented: CDNA5 ISA guide (s_delay_alu can cost nothing)}
   valu_cycles: {value: 1, documented: CDNA5 white paper}
   valu_64bit_cycles: {value: 2, assumed: half rate}
   multiply_cycles: {value: 4, assumed: quarter rate}
@@ -112,4 +112,4 @@ tdm:
 dispatch:
   launch_cycles: {value: 3000, assumed: about 1.4 us from launch to first wave and from last wave to done}
   workgroup_cycles: {value: 64, assumed: set-up of a workgroup}
-  wave_cycles: {value: 2, assumed: half gfx950 for waves of half the size}
+  waves_per_cycle: {value: 1, assumed: each XCD starts one wave a cycle}

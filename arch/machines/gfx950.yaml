@@ -20,7 +20,6 @@ registers:
   vgprs_per_wave: {value: 256, documented: CDNA4 ISA guide}
   agprs_per_wave: {value: 256, documented: CDNA4 ISA guide}
   scalar_per_simd: {value: 800, documented: ROCm GPU specifications}
-  scalar_granule: {value: 16, documented: CDNA4 ISA guide}
   sgprs_per_wave: {value: 108, documented: "LLVM 22 (102, and six for VCC, XNACK and flat scratch)"}
 lds:
   bytes: {value: 163840, documented: CDNA4 ISA guide}
@@ -54,6 +53,7 @@ lds:
     write_b128: {value: 32, assumed: as write_b64}
 issue:
   interval: {value: 4, documented: rocprofiler-compute pipeline description}
+  hint_cycles: {value: 4, documented: rocprofiler-compute pipeline description (every instruction takes a turn)}
   valu_cycles: {value: 4, documented: amd-shark-ai optimisation guide}
   valu_64bit_cycles: {value: 4, documented: CDNA4 white paper (f64 rate)}
   multiply_cycles: {value: 4, assumed: 32-bit integer multiplies run at the full rate}
@@ -147,4 +147,4 @@ hbm:
 dispatch:
   launch_cycles: {value: 3000, assumed: about 1.4 us from launch to first wave and from last wave to done}
   workgroup_cycles: {value: 64, assumed: set-up of a workgroup}
-  wave_cycles: {value: 4, assumed: one wave starts per turn}
+  waves_per_cycle: {value: 1, assumed: each XCD starts one wave a cycle}

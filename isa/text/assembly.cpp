@@ -1,5 +1,6 @@
 // Reads assembly text in two passes: the first places every label, the second decodes what refers to them.
 #include <set>
+#include <utility>
 
 #include "isa/text/descriptor.h"
 #include "isa/text/lines.h"

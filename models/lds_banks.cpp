@@ -1,0 +1,125 @@
+#include "models/lds_banks.h"
+
+#include "isa/host_vectors.h"
+
+namespace wavecast {
+namespace {
+
+void accumulate(LdsTally::Entry& sum, const LdsTally::Entry& part) {
+  sum = {sum.accesses + part.accesses, sum.cycles + part.cycles, sum.conflict_cycles + part.conflict_cycles, std::max(sum.worst_ways, part.worst_ways)};
+}
+
+// Atomics on one word cannot share it as reads and plain writes do.
+BankCost serve(const Arch& arch, const uint32_t* addresses, LaneMask lanes, int bytes, bool writes, bool shares_words) {
+  const LdsService& service = arch.lds.service.at(fmt::format("{}_b{}", writes ? "write" : "read", 8 * std::max(bytes, 4)));
+  const uint32_t word_bytes = arch.lds.bank_bytes;
+  BankCost cost;
+  std::vector<uint64_t> words;
+  std::vector<uint32_t> load(service.banks);
+  for (const LaneMask group : service.lane_groups) {
+    if ((group & lanes) == 0) continue;
+    words.clear();
+    for_each_lane(group & lanes, [&](int lane) {
+      for (uint64_t word = addresses[lane] / word_bytes; word * word_bytes < uint64_t{addresses[lane]} + bytes; ++word) words.push_back(word);
+    });
+    std::ranges::sort(words);
+    if (shares_words) words.erase(std::unique(words.begin(), words.end()), words.end());
+    std::ranges::fill(load, 0);
+    for (const uint64_t word : words) ++load[word % service.banks];
+    const uint32_t ways = std::ranges::max(load);
+    cost += {ways, ways - 1, ways};
+  }
+  return cost;
+}
+
+// Odd multipliers that differ by lane make a sum of products a good hash.
+constexpr auto kLaneWeights = [] {
+  std::array<uint32_t, kMostLanes> weights{};
+  uint64_t state = 1;
+  for (uint32_t& weight : weights) {
+    state = state * 6364136223846793005 + 1442695040888963407;
+    weight = static_cast<uint32_t>(state >> 32) | 1;
+  }
+  return weights;
+}();
+
+class LdsObserver final : public Observer {
+ public:
+  LdsObserver(const Dispatch& dispatch, LdsTally& tally) : model_(dispatch.arch), tally_(tally), entries_(dispatch.program.instructions.size()) {}
+  LdsObserver(const LdsObserver&) = delete;
+  LdsObserver& operator=(const LdsObserver&) = delete;
+  ~LdsObserver() override {
+    for (uint32_t index = 0; index < entries_.size(); ++index) {
+      if (entries_[index].accesses != 0) tally_.add(index, entries_[index]);
+    }
+  }
+
+  void issued(Workgroup& /*workgroup*/, const ResidentWave& wave, const Instruction& instruction) override {
+    if (!BankModel::applies_to(instruction)) return;
+    const BankCost cost = model_.cost(instruction, wave.request.access);
+    accumulate(entries_[wave.pc - 1], {1, cost.cycles, cost.conflict_cycles, cost.worst_ways});
+  }
+
+ private:
+  BankModel model_;
+  LdsTally& tally_;
+  std::vector<LdsTally::Entry> entries_;
+};
+
+}  // namespace
+
+BankCost& BankCost::operator+=(const BankCost& other) {
+  return *this = {cycles + other.cycles, conflict_cycles + other.conflict_cycles, std::max(worst_ways, other.worst_ways)};
+}
+
+BankCost bank_cost(const Arch& arch, const uint32_t* addresses, LaneMask lanes, int bytes, bool writes) {
+  return serve(arch, addresses, lanes, bytes, writes, true);
+}
+
+template <class Address>
+BankCost BankModel::remembered(const MemoryOp& op, const Address* addresses, LaneMask lanes) {
+  // Moving every address by whole words changes no conflict, so the pattern is taken relative to one lane.
+  const int count = wave_size(arch_.target);
+  const uint32_t origin = addresses[std::countr_zero(lanes)] & -arch_.lds.bank_bytes;
+  uint64_t pattern = vectorized([=] {
+    uint64_t sum = 0;
+    for (int lane = 0; lane < (count & -32); ++lane) sum += uint64_t{static_cast<uint32_t>(addresses[lane]) - origin} * kLaneWeights[lane];
+    return sum;
+  });
+  for (const uint64_t part : {lanes, uint64_t{op.bytes} << 8 | static_cast<uint64_t>(op.action)}) {
+    pattern = (pattern ^ pattern >> 32) * 0x9e3779b97f4a7c15 + part;
+  }
+  Memo& memo = memo_[(pattern * 0x9e3779b97f4a7c15 >> 32) % kMemoSize];
+  if (memo.pattern != pattern) {
+    std::array<uint32_t, kMostLanes> narrow{};
+    std::copy_n(addresses, count, narrow.begin());
+    // An mbarrier arrival is taken to be one operation for the whole wave.
+    const bool shares_words = op.action != MemoryOp::Action::atomic || op.arrives;
+    memo = {pattern, serve(arch_, narrow.data(), lanes, op.bytes, op.action != MemoryOp::Action::load, shares_words)};
+  }
+  return memo.cost;
+}
+
+BankCost BankModel::cost(const Instruction& instruction, const Access& access) {
+  if (access.lanes == 0) return {};
+  BankCost cost = remembered(instruction.memory, access.address.data(), access.lanes);
+  if (instruction.memory.two_addresses) cost += remembered(instruction.memory, access.lds_address.data(), access.lanes);
+  return cost;
+}
+
+void LdsTally::add(uint32_t index, const Entry& entry) {
+  const std::scoped_lock lock(*mutex_);
+  accumulate(by_instruction[index], entry);
+}
+
+LdsTally::Entry LdsTally::total() const {
+  Entry sum;
+  for (const auto& [index, entry] : by_instruction) accumulate(sum, entry);
+  return sum;
+}
+
+ObserverFactory LdsTally::observer_factory() {
+  return [this](const Dispatch& dispatch) { return std::make_unique<LdsObserver>(dispatch, *this); };
+}
+
+}  // namespace wavecast

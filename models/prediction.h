@@ -1,0 +1,43 @@
+// How long a launch takes and why, from a sample of its workgroups.
+#pragma once
+
+#include "models/lds_banks.h"
+#include "models/occupancy.h"
+#include "models/timing/vocabulary.h"
+
+namespace wavecast {
+
+// Shares are of the time that all waves together spend on the GPU.
+struct LineCost {
+  FilePlace place;
+  std::string instruction;  // the costliest on that line
+  double share = 0;
+  std::string_view cause;   // the name of a Stall, or "issue"
+};
+
+struct Timing {
+  uint64_t cycles = 0;
+  double clock_mhz = 0, microseconds = 0;
+  std::string_view bottleneck;
+  ResourceCycles utilization{};  // from 0 to 1, on the units that have work
+  double issue_share = 0;
+  StallCycles stall_shares{};
+  std::vector<LineCost> lines;   // the costliest first
+  double matrix_operations = 0;  // in the whole launch
+  int active_units = 0;
+};
+
+struct Prediction {
+  std::optional<Timing> timing;  // absent when the sample does not end
+  // Scaled from the sample to the launch.
+  uint64_t wave_instructions = 0;
+  LdsTally lds;
+  Findings findings;
+  std::vector<std::string> assumptions;
+};
+
+// Works on stand-ins for the buffers, so it needs only their shapes.
+Prediction predict(const Launch& launch, std::span<const Buffer> buffers, const Arch& arch, const Occupancy& occupancy,
+                   uint64_t instruction_limit);
+
+}  // namespace wavecast

@@ -1,0 +1,32 @@
+// Answers a sampled workgroup that waits for one outside the sample, by running the others without a clock.
+#pragma once
+
+#include <list>
+#include <set>
+
+#include "sim/cluster_runner.h"
+
+namespace wavecast {
+
+class Bystanders {
+ public:
+  Bystanders(const Dispatch& dispatch, const std::vector<uint64_t>& sampled, const ClusterRunner::Settings& settings);
+
+  // Runs a few more, the nearest in the grid first, and retries those that wait themselves.
+  // Returns false once nothing is left that could change memory.
+  bool advance(uint64_t waiting_cluster);
+  [[nodiscard]] bool any_ran() const { return batch_ > 1; }
+
+ private:
+  // Returns whether the runner has ended.
+  static bool run(ClusterRunner& runner);
+
+  const Dispatch& dispatch_;
+  const SharedAccesses shared_;
+  const ClusterRunner::Settings& settings_;
+  std::set<uint64_t> started_;
+  std::list<ClusterRunner> waiting_;
+  uint64_t batch_ = 1;
+};
+
+}  // namespace wavecast

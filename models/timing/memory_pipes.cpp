@@ -1,0 +1,138 @@
+#include "models/timing/memory_pipes.h"
+
+namespace wavecast {
+namespace {
+
+using Action = MemoryOp::Action;
+
+// Hardware interleaves a wave's scratch by dword, so an access at one offset in all lanes is contiguous.
+void scratch_lines(const Instruction& instruction, const Access& access, int wave_slot, const Arch& arch, std::vector<uint64_t>& lines) {
+  if (access.lanes == 0) return;
+  const uint64_t lanes = wave_size(arch.target);
+  const uint64_t bytes = instruction.memory.block ? 4 * std::popcount(access.block_mask) : std::max<int>(instruction.memory.bytes, 4);
+  const uint64_t start = kPrivateAperture + (static_cast<uint64_t>(wave_slot) << 40) + access.address[std::countr_zero(access.lanes)] * lanes;
+  for (uint64_t at = 0; at < bytes * lanes; at += arch.l1.line_bytes) lines.push_back((start + at) / arch.l1.line_bytes);
+}
+
+}  // namespace
+
+MemoryPipes::MemoryPipes(const Dispatch& dispatch, const Traffic& traffic, int active_units)
+    : dispatch_(dispatch), arch_(dispatch.arch), traffic_(traffic),
+      l1_tags_(arch_.l1.bytes / arch_.l1.line_bytes),
+      scalar_tags_(arch_.scalar_cache.bytes / arch_.scalar_cache.line_bytes),
+      l2_tags_(arch_.l2.bytes * std::min(arch_.l2_sharing.domains, active_units) / active_units / arch_.l2.line_bytes),
+      queue_(arch_.vector_memory.queue_depth), misses_(arch_.vector_memory.bytes_in_flight / arch_.l1.line_bytes) {
+  const double demand = static_cast<double>(arch_.l2.line_bytes) * active_units;
+  const int domains = std::min(arch_.l2_sharing.domains, active_units);
+  l2_read_cycles_ = demand / (arch_.l2.bytes_per_cycle * domains);
+  l2_write_cycles_ = demand / (arch_.l2_sharing.write_bytes_per_cycle * domains);
+  memory_cache_cycles_ = arch_.memory_cache.bytes > 0 ? demand / arch_.memory_cache.bytes_per_cycle : 0;
+  hbm_cycles_ = demand / (arch_.hbm.gb_per_second * arch_.hbm.efficiency * 1000 / arch_.clock.peak_mhz);
+}
+
+MemoryPipes::Stream& MemoryPipes::stream_of(uint64_t address) {
+  const Allocation* allocation = dispatch_.memory.nearest(address);
+  const uint64_t key = allocation != nullptr ? allocation->address : 0;
+  const auto [entry, is_new] = streams_.try_emplace(key);
+  // Scratch belongs to no allocation, and is taken to stay in L2.
+  if (is_new && allocation == nullptr) entry->second = {{0, 0}, 0, 0};
+  if (is_new && traffic_.by_allocation.contains(key)) entry->second.shares = traffic_.by_allocation.at(key);
+  return entry->second;
+}
+
+Cycles MemoryPipes::through_l2(uint64_t address, Cycles now, bool writes, double weight) {
+  const Cycles start = writes ? l2_writes_.reserve(now, l2_write_cycles_ * weight) : l2_reads_.reserve(now, l2_read_cycles_ * weight);
+  bool hit = false;
+  TagCache::Line& line = l2_tags_.touch(address / arch_.l2.line_bytes, hit);
+  if (hit) return std::max(start + arch_.l2.latency, line.ready_at);
+
+  Stream& stream = stream_of(address);
+  const bool misses_l2 = stream.l2_credit >= 1, reaches_hbm = stream.hbm_credit >= 1;
+  stream.l2_credit += stream.shares.misses_l2 - (misses_l2 ? 1 : 0);
+  stream.hbm_credit += stream.shares.reaches_hbm - (reaches_hbm ? 1 : 0);
+  const Cycles at_memory_cache = memory_cache_.reserve(start, memory_cache_cycles_ * stream.shares.misses_l2);
+  const Cycles at_hbm = hbm_.reserve(at_memory_cache, hbm_cycles_ * stream.shares.reaches_hbm);
+  // A write is done once L2 has it, but L2 takes it no faster than it can pass older ones on.
+  if (reaches_hbm) {
+    line.ready_at = at_hbm + (writes ? arch_.l2.latency : arch_.hbm.latency);
+  } else if (misses_l2) {
+    line.ready_at = at_memory_cache + (writes ? arch_.l2.latency : arch_.memory_cache.latency);
+  } else {
+    line.ready_at = start + arch_.l2.latency;
+  }
+  return line.ready_at;
+}
+
+Cycles MemoryPipes::vector_access(const Instruction& instruction, const Request& request, int wave_slot, Cycles now) {
+  const MemoryOp& op = instruction.memory;
+  const int lanes = wave_size(arch_.target), line_bytes = arch_.l1.line_bytes;
+  touched_lines(instruction, request, line_bytes, lines_);
+  const bool moves_data = instruction.effect == Effect::memory;
+  if (moves_data && op.space == MemoryOp::Space::scratch) scratch_lines(instruction, request.access, wave_slot, arch_, lines_);
+  const double bytes = moves_data ? std::popcount(request.access.lanes) * op.bytes : 0;
+  const auto line_count = static_cast<double>(lines_.size());
+  const Cycles duration = std::max({static_cast<double>(lanes) / arch_.vector_memory.lanes_per_cycle, bytes / arch_.l1.bytes_per_cycle, line_count});
+  const bool writes = op.action != Action::load && op.action != Action::copy_to_lds;
+
+  Cycles at = l1_.reserve(now, duration);
+  Cycles done = at + duration + (instruction.effect == Effect::fence ? arch_.l2.latency : arch_.l1.latency);
+  for (const uint64_t tag : lines_) {
+    bool hit = false;
+    TagCache::Line* line = writes || op.coherent ? nullptr : &l1_tags_.touch(tag, hit);
+    if (hit) {
+      done = std::max(done, line->ready_at);
+      continue;
+    }
+    at = std::max(at, misses_.room_at());
+    const double weight = (writes ? std::clamp(bytes / line_count / line_bytes, 0.5, 1.0) : 1.0) * line_bytes / arch_.l2.line_bytes;
+    const Cycles arrival = through_l2(tag * line_bytes, at, writes, weight);
+    misses_.enter(arrival);
+    if (line != nullptr) line->ready_at = arrival;
+    done = std::max(done, arrival + duration);
+  }
+  // With no room for another miss, L1 holds up everything behind this instruction.
+  l1_.free_at = std::max(l1_.free_at, at);
+  queue_.enter(l1_.free_at);
+  return done;
+}
+
+Cycles MemoryPipes::scalar_access(const Instruction& instruction, const Request& request, Cycles now) {
+  const Cache& cache = arch_.scalar_cache;
+  touched_lines(instruction, request, cache.line_bytes, lines_);
+  const Cycles start = scalar_.reserve(now, instruction.memory.bytes / cache.bytes_per_cycle);
+  Cycles done = scalar_.free_at + cache.latency;
+  for (const uint64_t tag : lines_) {
+    bool hit = false;
+    TagCache::Line& line = scalar_tags_.touch(tag, hit);
+    if (!hit || instruction.memory.coherent) line.ready_at = through_l2(tag * cache.line_bytes, start, false, 1);
+    done = std::max(done, line.ready_at);
+  }
+  return done;
+}
+
+Cycles MemoryPipes::tensor_copy(const Instruction& instruction, const Request& request, Cycles now) {
+  const TensorCopy& copy = request.tensor;
+  touched_lines(instruction, request, arch_.l2.line_bytes, lines_);
+  const double rate = copy.is_store ? arch_.tdm.store_bytes_per_cycle : arch_.tdm.load_bytes_per_cycle;
+  const auto line_count = static_cast<double>(lines_.size());
+  const Cycles duration = std::max(static_cast<double>(copy.total_bytes()) / rate, line_count * arch_.l2.line_bytes / arch_.tdm.load_bytes_per_cycle);
+  Cycles at = tdm_.reserve(now, duration) + arch_.tdm.latency;
+  Cycles done = at + duration;
+  // The workgroups of a multicast share one read.
+  const double weight = 1.0 / std::max(1, std::popcount(copy.multicast_mask));
+  for (const uint64_t tag : lines_) {
+    at += duration / line_count;
+    done = std::max(done, through_l2(tag * arch_.l2.line_bytes, at, copy.is_store, weight));
+  }
+  return done;
+}
+
+void MemoryPipes::add_busy_cycles(ResourceCycles& busy) const {
+  busy[static_cast<int>(Resource::l1)] += l1_.busy;
+  busy[static_cast<int>(Resource::l2)] += std::max(l2_reads_.busy, l2_writes_.busy);
+  busy[static_cast<int>(Resource::memory_cache)] += memory_cache_.busy;
+  busy[static_cast<int>(Resource::hbm)] += hbm_.busy;
+  busy[static_cast<int>(Resource::tdm)] += tdm_.busy;
+}
+
+}  // namespace wavecast

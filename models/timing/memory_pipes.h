@@ -1,0 +1,45 @@
+// One compute unit's way to memory: its caches and TDM, and its share of L2, the memory-side cache and HBM.
+#pragma once
+
+#include "models/timing/tag_cache.h"
+#include "models/timing/traffic.h"
+#include "models/timing/window.h"
+
+namespace wavecast {
+
+class MemoryPipes {
+ public:
+  // All `active_units` are taken to ask for as much as this one.
+  MemoryPipes(const Dispatch& dispatch, const Traffic& traffic, int active_units);
+
+  [[nodiscard]] Cycles accepts_at() const { return queue_.room_at(); }
+  // Each returns when the operation is complete. `wave_slot` tells the waves' scratch apart.
+  Cycles vector_access(const Instruction& instruction, const Request& request, int wave_slot, Cycles now);
+  Cycles scalar_access(const Instruction& instruction, const Request& request, Cycles now);
+  Cycles tensor_copy(const Instruction& instruction, const Request& request, Cycles now);
+
+  void add_busy_cycles(ResourceCycles& busy) const;
+
+ private:
+  // Counts up each buffer's share of misses, so that every so many lines one pays the full latency.
+  struct Stream {
+    Traffic::Shares shares;
+    double l2_credit = 1, hbm_credit = 1;
+  };
+
+  Stream& stream_of(uint64_t address);
+  // `weight` is the part of the line that this unit pays for.
+  Cycles through_l2(uint64_t address, Cycles now, bool writes, double weight);
+
+  const Dispatch& dispatch_;
+  const Arch& arch_;
+  const Traffic& traffic_;
+  Cycles l2_read_cycles_, l2_write_cycles_, memory_cache_cycles_, hbm_cycles_;  // per line
+  TagCache l1_tags_, scalar_tags_, l2_tags_;
+  Pipe l1_, scalar_, tdm_, l2_reads_, l2_writes_, memory_cache_, hbm_;
+  Window queue_, misses_;
+  std::map<uint64_t, Stream> streams_;
+  std::vector<uint64_t> lines_;
+};
+
+}  // namespace wavecast

@@ -1,0 +1,250 @@
+#include "models/timing/timed_run.h"
+
+#include <limits>
+
+#include "models/timing/bystanders.h"
+#include "models/timing/compute_unit.h"
+#include "models/timing/unknown_values.h"
+#include "sim/deadlock.h"
+
+namespace wavecast {
+namespace {
+
+using State = ResidentWave::State;
+
+constexpr Cycles kNever = std::numeric_limits<Cycles>::infinity();
+
+// A place for one resident cluster.
+struct Slot {
+  explicit Slot(const Dispatch& dispatch) : cluster(dispatch) {}
+
+  Cluster cluster;
+  std::vector<TimedWave> waves;
+  std::vector<UnknownValues> unknowns;  // by member
+  PollDetector polls;
+  uint64_t instructions = 0;
+  Cycles ends_at = 0;
+};
+
+// The waves of one SIMD, and the one of them that goes next.
+struct Arbiter {
+  ComputeUnit* unit = nullptr;
+  std::vector<TimedWave*> waves;
+  TimedWave* next = nullptr;
+  Cycles next_at = kNever;
+
+  // Earliest first, then the higher priority, then the older.
+  void choose() {
+    next = nullptr;
+    next_at = kNever;
+    for (TimedWave* wave : waves) {
+      if (!wave->runnable || wave->ready_at > next_at) continue;
+      const Cycles at = unit->earliest_issue(*wave);
+      const auto rank = [](const TimedWave* one) { return std::pair(-one->wave->priority, one->started_at); };
+      if (next == nullptr || at < next_at || (at == next_at && rank(wave) < rank(next))) std::tie(next, next_at) = std::pair(wave, at);
+    }
+  }
+};
+
+// A copy that arrives on an mbarrier, which waves poll: it must take effect no earlier than it completes.
+struct DelayedArrival {
+  TimedWave* wave;
+  const Instruction* instruction;
+  Request request;
+};
+
+class TimedScheduler {
+ public:
+  TimedScheduler(const Dispatch& dispatch, const TimedPlan& plan, const Traffic& traffic, const ClusterRunner::Settings& settings)
+      : dispatch_(dispatch), arch_(dispatch.arch), plan_(plan), settings_(settings), bystanders_(dispatch, plan.clusters, settings) {
+    result_.costs.resize(dispatch.program.instructions.size());
+    const uint64_t members = volume(dispatch.launch.cluster);
+    for (uint64_t member = 0; member < members; ++member) {
+      units_.emplace_back(dispatch, traffic, plan.active_units, result_);
+      arbiters_.insert(arbiters_.end(), arch_.chip.simds_per_cu, Arbiter{&units_.back()});
+    }
+    while (std::ssize(slots_) < plan.resident && slots_.size() < plan.clusters.size()) add_slot();
+  }
+
+  TimedResult run() && {
+    for (Slot& slot : slots_) start_next_cluster(slot, 0);
+    while (!failed_) {
+      Arbiter& first = *std::ranges::min_element(arbiters_, {}, &Arbiter::next_at);
+      if (first.next == nullptr) break;
+      // Queues that the SIMDs share may have filled since this one chose.
+      if (first.unit->earliest_issue(*first.next) > first.next_at) {
+        first.choose();
+        continue;
+      }
+      deliver_arrivals(first.next_at);
+      step(*first.unit, *first.next, first.next_at);
+      first.choose();
+    }
+    return conclude();
+  }
+
+ private:
+  void add_slot() {
+    const auto index = static_cast<int>(slots_.size());
+    Slot& slot = slots_.emplace_back(dispatch_);
+    for (Workgroup& workgroup : slot.cluster.workgroups) {
+      slot.unknowns.emplace_back(workgroup, settings_.skips_matrix);
+      for (ResidentWave& wave : workgroup.waves) {
+        const auto number = static_cast<int>(index * std::ssize(workgroup.waves) + (&wave - workgroup.waves.data()));
+        slot.waves.push_back({&wave, &workgroup, index, number % arch_.chip.simds_per_cu, number, index * workgroup.lds.size()});
+      }
+    }
+    for (TimedWave& wave : slot.waves) {
+      arbiters_[(wave.workgroup - slot.cluster.workgroups.data()) * arch_.chip.simds_per_cu + wave.simd].waves.push_back(&wave);
+    }
+  }
+
+  ComputeUnit& unit_of(const TimedWave& wave) { return units_[wave.workgroup->index.member]; }
+
+  void start_next_cluster(Slot& slot, Cycles now) {
+    if (next_cluster_ == plan_.clusters.size()) return;
+    slot.cluster.start(plan_.clusters[next_cluster_++]);
+    slot.polls.reset();
+    slot.instructions = 0;
+    for (UnknownValues& unknowns : slot.unknowns) unknowns.clear();
+    // The XCD's dispatcher serves all of its active units in turn.
+    const double rivals = std::max(1.0, static_cast<double>(plan_.active_units) / arch_.chip.xcds);
+    const Cycles start = dispatcher_.reserve(now, dispatch_.launch.waves_per_workgroup() * rivals / arch_.dispatch.waves_per_cycle);
+    for (TimedWave& wave : slot.waves) {
+      wave.started_at = wave.ready_at = start + arch_.dispatch.workgroup_cycles + wave.wave->index_in_workgroup / arch_.dispatch.waves_per_cycle;
+      wave.register_ready_at.assign(sreg::kCount + dispatch_.vector_rows(), 0);
+      wave.runnable = true;
+      prepare(wave);
+    }
+    for (Arbiter& arbiter : arbiters_) arbiter.choose();
+  }
+
+  template <class Action>
+  void catching_faults(TimedWave& wave, Action action) {
+    try {
+      action();
+    } catch (const KernelFault& fault) {
+      wave.workgroup->cluster.findings.add("fault", dispatch_.program, {wave.wave->latest}, [&] { return std::string(fault.what()); });
+      wave.runnable = false;
+      failed_ = true;
+    }
+  }
+
+  void prepare(TimedWave& wave) {
+    catching_faults(wave, [&] { unit_of(wave).prepare(wave); });
+  }
+
+  void deliver_arrivals(Cycles now) {
+    while (!arrivals_.empty() && arrivals_.begin()->first <= now) {
+      const DelayedArrival& arrival = arrivals_.begin()->second;
+      TimedWave& wave = *arrival.wave;
+      catching_faults(wave, [&] { wave.workgroup->complete(*wave.wave, *arrival.instruction, arrival.request); });
+      arrivals_.erase(arrivals_.begin());
+    }
+  }
+
+  void step(ComputeUnit& unit, TimedWave& timed, Cycles now) {
+    Slot& slot = slots_[timed.slot];
+    ResidentWave& wave = *timed.wave;
+    const Instruction& instruction = *timed.next;
+    const uint32_t pc = wave.pc;
+    const uint64_t releases = slot.cluster.barrier_releases;
+    wave.clock = static_cast<uint64_t>(now);
+    catching_faults(timed, [&] {
+      settings_.skips_matrix && instruction.unit == Unit::matrix ? void(++wave.pc) : void(timed.workgroup->issue(wave));
+      if (slot.unknowns[wave.index_in_cluster].follow(wave, instruction) && result_.steered_by_unknown == nullptr) result_.steered_by_unknown = &instruction;
+      const Cycles done_at = unit.issued(timed, pc, now);
+      const bool arrives_later = instruction.effect == Effect::tensor ? wave.request.tensor.arrives : instruction.memory.arrives && instruction.counts_in(Counter::async);
+      if (arrives_later) {
+        arrivals_.emplace(done_at, DelayedArrival{&timed, &instruction, wave.request});
+      } else if (instruction.effect != Effect::none) {
+        timed.workgroup->complete(wave, instruction, wave.request);
+      }
+    });
+    if (failed_) return;
+    timed.runnable = wave.state == State::running;
+    // The wave that completes a barrier waits for the round trip like the rest.
+    const bool released = slot.cluster.barrier_releases != releases;
+    if (released && timed.runnable && wave.request.barrier.op == BarrierRequest::Op::signal_and_wait) {
+      unit.stall(timed, pc, now + arch_.issue.barrier_cycles, Stall::barrier);
+    }
+    if (timed.runnable) prepare(timed);
+    if (released) wake_waves(slot, now);
+    if (wave.state == State::done) retire(slot, timed);
+    watch_progress(slot, wave, instruction);
+  }
+
+  void wake_waves(Slot& slot, Cycles now) {
+    for (TimedWave& wave : slot.waves) {
+      if (wave.runnable || wave.wave->state != State::running) continue;
+      unit_of(wave).stall(wave, wave.wave->pc - 1, now + arch_.issue.barrier_cycles, Stall::barrier);
+      wave.runnable = true;
+      prepare(wave);
+    }
+    for (Arbiter& arbiter : arbiters_) arbiter.choose();
+  }
+
+  void retire(Slot& slot, const TimedWave& wave) {
+    result_.wave_cycles += wave.ready_at - wave.started_at;
+    slot.ends_at = std::max(slot.ends_at, wave.ready_at);
+    if (!slot.cluster.finished()) return;
+    unanswered_polls_ = 0;
+    start_next_cluster(slot, slot.ends_at);
+  }
+
+  void watch_progress(Slot& slot, const ResidentWave& wave, const Instruction& instruction) {
+    constexpr uint64_t kMostUnansweredPolls = 1 << 18;
+    const uint64_t cluster = slot.cluster.workgroups.front().index.cluster;
+    if (SharedAccesses::may_poll(instruction) && slot.polls.is_repeat(slot.cluster, wave)) {
+      if (!std::has_single_bit(++unanswered_polls_) && unanswered_polls_ > 64) return;
+      if (bystanders_.advance(cluster)) unanswered_polls_ = 0;
+    }
+    if (unanswered_polls_ >= kMostUnansweredPolls) {
+      report_stuck(slot.cluster, "deadlock", "seems to wait for a value in global memory that never comes");
+      failed_ = true;
+    } else if (++slot.instructions > settings_.instruction_limit) {
+      report_stuck(slot.cluster, "endless", fmt::format("was stopped after {} wave instructions", settings_.instruction_limit));
+      failed_ = true;
+    }
+  }
+
+  TimedResult conclude() {
+    for (Slot& slot : slots_) {
+      if (!failed_ && !slot.cluster.finished()) {
+        report_stuck(slot.cluster, "deadlock", "cannot go on");
+        failed_ = true;
+      }
+      result_.findings.merge(std::move(slot.cluster.findings));
+      result_.cycles = std::max(result_.cycles, slot.ends_at);
+    }
+    result_.finished = !failed_;
+    result_.waited_for_others = bystanders_.any_ran();
+    for (const ComputeUnit& unit : units_) unit.add_busy_cycles(result_.busy);
+    for (Cycles& busy : result_.busy) busy /= static_cast<double>(units_.size());
+    result_.busy[static_cast<int>(Resource::dispatch)] = dispatcher_.busy;
+    return std::move(result_);
+  }
+
+  const Dispatch& dispatch_;
+  const Arch& arch_;
+  const TimedPlan& plan_;
+  const ClusterRunner::Settings& settings_;
+  TimedResult result_;
+  std::deque<ComputeUnit> units_;
+  std::vector<Arbiter> arbiters_;
+  std::deque<Slot> slots_;
+  std::multimap<Cycles, DelayedArrival> arrivals_;
+  Pipe dispatcher_;
+  Bystanders bystanders_;
+  size_t next_cluster_ = 0;
+  uint64_t unanswered_polls_ = 0;
+  bool failed_ = false;
+};
+
+}  // namespace
+
+TimedResult run_timed(const Dispatch& dispatch, const TimedPlan& plan, const Traffic& traffic, const ClusterRunner::Settings& settings) {
+  return TimedScheduler(dispatch, plan, traffic, settings).run();
+}
+
+}  // namespace wavecast

@@ -1,0 +1,15 @@
+// From the raw counts of a timed run to what limits the kernel, and where.
+#pragma once
+
+#include "models/prediction.h"
+#include "models/timing/timed_run.h"
+
+namespace wavecast {
+
+// Fills in the shares of issue and stalls, and the costliest lines.
+void attribute_time(const Program& program, const std::vector<InstructionCost>& costs, Timing& timing);
+
+// One of the names that docs/timing.md lists. `launch_share` is the part of the time that the launch itself takes.
+std::string_view name_bottleneck(const Timing& timing, double launch_share);
+
+}  // namespace wavecast

@@ -1,0 +1,41 @@
+// What the timing model counts: why a wave stalls, and what is kept busy. docs/timing.md explains each name.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace wavecast {
+
+using Cycles = double;  // rates such as a unit's share of HBM are not whole
+
+enum class Stall : uint8_t {
+  // clang-format off
+  memory_wait, spill_wait, lds_wait, scalar_wait, tdm_wait, barrier, sleep, dependency, branch,
+  matrix_busy, valu_busy, salu_busy, lds_busy, memory_busy,
+  // clang-format on
+};
+inline constexpr std::array<std::string_view, 14> kStallNames = {
+    "memory-wait", "spill-wait", "lds-wait",    "scalar-wait", "tdm-wait",  "barrier",  "sleep",
+    "dependency",  "branch",     "matrix-busy", "valu-busy",   "salu-busy", "lds-busy", "memory-busy"};
+using StallCycles = std::array<Cycles, kStallNames.size()>;
+
+enum class Resource : uint8_t { matrix, valu, salu, lds, l1, l2, memory_cache, hbm, tdm, dispatch };
+inline constexpr std::array<std::string_view, 10> kResourceNames = {"matrix", "valu",         "salu", "lds", "l1",
+                                                                    "l2",     "memory-cache", "hbm",  "tdm", "dispatch"};
+using ResourceCycles = std::array<Cycles, kResourceNames.size()>;
+
+// Serves requests in the order in which they are made.
+struct Pipe {
+  Cycles free_at = 0, busy = 0;
+
+  // Returns when the request starts.
+  Cycles reserve(Cycles now, Cycles duration) {
+    const Cycles start = now > free_at ? now : free_at;
+    free_at = start + duration;
+    busy += duration;
+    return start;
+  }
+};
+
+}  // namespace wavecast
