@@ -27,7 +27,8 @@ class Binder {
     double value = 0;
     const auto parsed = std::from_chars(entry.value.data(), end, value);
     const bool whole_enough = std::is_floating_point_v<Number> || value == std::floor(value);
-    if (parsed.ec != std::errc() || parsed.ptr != end || !whole_enough || !(value >= range.low && value <= range.high)) {
+    if (parsed.ec != std::errc() || parsed.ptr != end || !whole_enough ||
+        !(value >= range.low && value <= range.high)) {
       refuse_at(entry.place, "{} must be {} from {} to {}, not {}", key,
                 std::is_floating_point_v<Number> ? "a number" : "a whole number", range.low, range.high,
                 quote(entry.value));
@@ -129,7 +130,8 @@ void bind_lds(const Binder& bind, Arch& arch) {
   for (const auto& access : bind.members("lds.lane_groups.")) {
     const std::string key = "lds.lane_groups." + access;
     lds.service[access] = {
-        located_at(bind.place(key), [&] { return parse_lane_groups(arch.entries.at(key).value, wave_size(arch.target)); }),
+        located_at(bind.place(key),
+                   [&] { return parse_lane_groups(arch.entries.at(key).value, wave_size(arch.target)); }),
         lds.banks};
   }
   for (const auto& access : bind.members("lds.bank_limit.")) {

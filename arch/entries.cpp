@@ -56,7 +56,8 @@ ArchEntries read_chain(const std::string& name, const std::filesystem::path& fol
   ArchEntries own;
   flatten(file, file.root(), "", 0, own);
   own.try_emplace("name", ArchEntry{path.stem().string(), "user", "", {path.string()}});
-  if (const auto version = own.extract("version"); version && version.mapped().value != std::to_string(kFormatVersion)) {
+  if (const auto version = own.extract("version");
+      version && version.mapped().value != std::to_string(kFormatVersion)) {
     refuse_at(version.mapped().place, "this is an arch file of version {}; this wavecast reads version {}",
               quote(version.mapped().value), kFormatVersion);
   }

@@ -77,7 +77,8 @@ uint64_t Decoder::encode_constant(const OperandText& text, Type type) {
   const bool wide = bit_width(type) == 64;
   uint64_t bits = text.kind == Kind::real ? real_bits(text.real, type) : text.value.number;
   if (!wide && text.kind == Kind::integer && !text.value.is_address) {
-    if (text.value.number < INT32_MIN || text.value.number > UINT32_MAX) refuse("{} does not fit 32 bits", quote(text.text));
+    if (text.value.number < INT32_MIN || text.value.number > UINT32_MAX)
+      refuse("{} does not fit 32 bits", quote(text.text));
   }
   if (!wide) bits &= low_bits(32);
   if (text.literal_bytes == 0 && !text.value.is_address && is_inline(bits, type)) return bits;
@@ -220,8 +221,10 @@ void Decoder::finish() {
   for (const ModifierText& modifier : statement_.modifiers) {
     if (!modifier.used) refuse("{} does not take the modifier {}", statement_.mnemonic, quote(modifier.name));
   }
-  const bool promoted = encoding == Encoding::vop_short && (suffix.starts_with("_e64") || (long_encoding && suffix.empty()));
-  instruction.size = encoding_bytes(promoted ? Encoding::vop3 : encoding, target) + (extra_dword ? 4 : 0) + literal_bytes;
+  const bool promoted =
+      encoding == Encoding::vop_short && (suffix.starts_with("_e64") || (long_encoding && suffix.empty()));
+  instruction.size =
+      encoding_bytes(promoted ? Encoding::vop3 : encoding, target) + (extra_dword ? 4 : 0) + literal_bytes;
 }
 
 }  // namespace wavecast

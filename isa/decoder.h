@@ -15,7 +15,8 @@ class Decoder {
  public:
   using Slot = Operand::Slot;
 
-  Decoder(Statement statement, Target target, Encoding encoding, const ExpressionRules& rules, Instruction& instruction);
+  Decoder(Statement statement, Target target, Encoding encoding, const ExpressionRules& rules,
+          Instruction& instruction);
 
   const Target target;
   const Encoding encoding;

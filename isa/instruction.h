@@ -119,14 +119,16 @@ struct Instruction {
 
   uint64_t address = 0;
   uint64_t target_address = 0;
-  int line = 0;           // in the assembly text; 0 in a code object
-  int source_file = -1;   // index into Program::source_files
+  int line = 0;          // in the assembly text; 0 in a code object
+  int source_file = -1;  // index into Program::source_files
   int source_line = 0;
   std::string text;
 
   [[nodiscard]] bool counts_in(Counter counter) const { return (counters >> static_cast<int>(counter) & 1) != 0; }
   void count_in(Counter counter) { counters |= 1 << static_cast<int>(counter); }
-  [[nodiscard]] std::string_view mnemonic() const { return std::string_view(text).substr(0, text.find_first_of(" \t")); }
+  [[nodiscard]] std::string_view mnemonic() const {
+    return std::string_view(text).substr(0, text.find_first_of(" \t"));
+  }
   // Renumbers the vector operands for another s_set_vgpr_msb state.
   void assume_msb(uint8_t state);
 };

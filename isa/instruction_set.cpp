@@ -16,7 +16,8 @@ std::string_view encoding_suffix(std::string_view mnemonic) {
 
 [[noreturn]] void refuse_mnemonic(const std::string& mnemonic, Target target) {
   if (target_mnemonics(target).contains(mnemonic)) {
-    refuse("unsupported instruction {}: {} has it, but wavecast does not execute it", quote(mnemonic), target_name(target));
+    refuse("unsupported instruction {}: {} has it, but wavecast does not execute it", quote(mnemonic),
+           target_name(target));
   }
   for (const Target other : kTargets) {
     if (!target_mnemonics(other).contains(mnemonic)) continue;

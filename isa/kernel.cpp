@@ -35,7 +35,8 @@ const Module::KernelEntry& choose_entry(const Module& module, const std::string&
   }
   if (matches.size() == 1) return *matches.front();
   refuse_at(place, "{}; set 'entry' to one of {}",
-            wanted.empty() || !matches.empty() ? "the file has several kernels" : "no kernel is named " + quote(wanted), join(names, ", "));
+            wanted.empty() || !matches.empty() ? "the file has several kernels" : "no kernel is named " + quote(wanted),
+            join(names, ", "));
 }
 
 uint64_t end_of_function(const Module& module, uint64_t address) {
@@ -82,8 +83,9 @@ void check_allocation(const Kernel& kernel) {
       const bool is_agpr = kernel.target() != Target::gfx1250 && operand.index >= kFirstAgpr;
       const int end = operand.index + operand.count + (is_agpr ? descriptor.accum_offset - kFirstAgpr : 0);
       if (!operand.is_vector() || end <= allocated) continue;
-      refuse_at(kernel.program->place(instruction), "{} needs {} vector registers, but the descriptor's next_free_vgpr allots {}",
-                quote(instruction.text), end, allocated);
+      refuse_at(kernel.program->place(instruction),
+                "{} needs {} vector registers, but the descriptor's next_free_vgpr allots {}", quote(instruction.text),
+                end, allocated);
     }
   }
 }
@@ -98,12 +100,15 @@ Kernel kernel_of(Module module, const KernelChoice& choice) {
   const auto first = program.index_at(entry.address);
   const auto start = program.index_at(entry.address + (skips_prologue ? kPreloadPrologueBytes : 0));
   if (!first) refuse_at(entry.place, "no instruction starts where the kernel {} does", quote(entry.name));
-  if (!start) refuse_at(entry.place, "with preloaded arguments the code must go on 256 bytes after its label, where the GPU enters");
+  if (!start)
+    refuse_at(entry.place,
+              "with preloaded arguments the code must go on 256 bytes after its label, where the GPU enters");
 
   Kernel kernel{entry.name, module.program, *first, *first, *start, entry.place, entry.descriptor};
   const uint64_t end = end_of_function(module, entry.address);
   while (kernel.end < program.instructions.size() && program.instructions[kernel.end].address < end) ++kernel.end;
-  if (const auto metadata = module.metadata.find(entry.name); metadata != module.metadata.end()) kernel.metadata = metadata->second;
+  if (const auto metadata = module.metadata.find(entry.name); metadata != module.metadata.end())
+    kernel.metadata = metadata->second;
   count_named_registers(kernel);
   check_allocation(kernel);
   return kernel;
@@ -119,7 +124,8 @@ bool Kernel::calls_functions() const {
 }
 
 Kernel parse_kernel(std::string_view assembly, const std::string& file, const KernelChoice& choice) {
-  return kernel_of((needs_assembler(assembly) ? read_through_assembler : read_assembly)(assembly, file, choice.target), choice);
+  return kernel_of((needs_assembler(assembly) ? read_through_assembler : read_assembly)(assembly, file, choice.target),
+                   choice);
 }
 
 Kernel load_kernel(const std::filesystem::path& path, const KernelChoice& choice) {

@@ -49,7 +49,9 @@ struct Kernel {
   int vgprs_named = 0, agprs_named = 0, sgprs_named = 0;
 
   [[nodiscard]] Target target() const { return program->target; }
-  [[nodiscard]] std::span<const Instruction> code() const { return std::span(program->instructions).subspan(first, end - first); }
+  [[nodiscard]] std::span<const Instruction> code() const {
+    return std::span(program->instructions).subspan(first, end - first);
+  }
   [[nodiscard]] bool calls_functions() const;
 };
 

@@ -11,9 +11,9 @@ namespace {
 std::unordered_map<std::string_view, Encoding> read_list(Target target) {
   using enum Encoding;
   const std::map<std::string_view, Encoding> headings = {
-      {"[SOP1]", sop},       {"[SOP2]", sop},       {"[SOPC]", sop},       {"[SOPK]", sop},    {"[SOPP]", sop},
-      {"[VOP1]", vop_short}, {"[VOP2]", vop_short}, {"[VOPC]", vop_short}, {"[VOP3]", vop3},   {"[VOPD]", vopd},
-      {"[VOPD3]", vopd3},    {"[SCALED]", scaled},  {"[SMEM]", smem},      {"[DS]", ds},       {"[FLAT]", flat},
+      {"[SOP1]", sop},       {"[SOP2]", sop},       {"[SOPC]", sop},       {"[SOPK]", sop},  {"[SOPP]", sop},
+      {"[VOP1]", vop_short}, {"[VOP2]", vop_short}, {"[VOPC]", vop_short}, {"[VOP3]", vop3}, {"[VOPD]", vopd},
+      {"[VOPD3]", vopd3},    {"[SCALED]", scaled},  {"[SMEM]", smem},      {"[DS]", ds},     {"[FLAT]", flat},
       {"[BUFFER]", buffer},  {"[IMAGE]", image}};
   std::unordered_map<std::string_view, Encoding> mnemonics;
   Encoding encoding = sop;

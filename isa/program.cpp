@@ -4,7 +4,9 @@ namespace wavecast {
 
 Instruction end_of_code(uint64_t address) {
   Instruction instruction;
-  instruction.execute = [](Wave&, const Instruction&) { throw KernelFault("the wave ran off the end of the code without an s_endpgm"); };
+  instruction.execute = [](Wave&, const Instruction&) {
+    throw KernelFault("the wave ran off the end of the code without an s_endpgm");
+  };
   instruction.flow = Flow::stop;
   instruction.size = 4;
   instruction.is_padding = true;
@@ -14,7 +16,8 @@ Instruction end_of_code(uint64_t address) {
 }
 
 void Program::link() {
-  Instruction stop = end_of_code(instructions.empty() ? kImageBase : instructions.back().address + instructions.back().size);
+  Instruction stop =
+      end_of_code(instructions.empty() ? kImageBase : instructions.back().address + instructions.back().size);
   if (!instructions.empty()) stop.line = instructions.back().line;
   instructions.push_back(std::move(stop));
   uint8_t msb = 0;

@@ -22,7 +22,8 @@ void blend_row(uint32_t* out, const uint32_t* in, LaneMask mask, int lanes, uint
     for (ptrdiff_t first = 0; first < lanes; first += kLanesPerStep) {
       const auto step = static_cast<uint32_t>(mask >> first);
       uint32_t changes[kLanesPerStep];
-      for (uint32_t i = 0; i < kLanesPerStep; ++i) changes[i] = (out[first + i] ^ in[first + i]) & bits & -(step >> i & 1);
+      for (uint32_t i = 0; i < kLanesPerStep; ++i)
+        changes[i] = (out[first + i] ^ in[first + i]) & bits & -(step >> i & 1);
       for (uint32_t i = 0; i < kLanesPerStep; ++i) out[first + i] ^= changes[i];
     }
   });
@@ -35,7 +36,8 @@ void extract_field(uint32_t* out, const uint32_t* rows, int offset, int bits, in
   if (shift + bits <= 32) {
     map_lanes(out, lanes, [=](ptrdiff_t lane) { return low[lane] >> shift & keep; });
   } else {
-    map_lanes(out, lanes, [=](ptrdiff_t lane) { return (low[lane] >> shift | low[lanes + lane] << (32 - shift)) & keep; });
+    map_lanes(out, lanes,
+              [=](ptrdiff_t lane) { return (low[lane] >> shift | low[lanes + lane] << (32 - shift)) & keep; });
   }
 }
 

@@ -33,12 +33,14 @@ struct Access {
   alignas(32) std::array<uint64_t, kMostLanes> address;
   // The LDS side of a copy, or the second address of an LDS pair.
   alignas(32) std::array<uint32_t, kMostLanes> lds_address;
-  LaneMask lanes = 0;     // those that take part
-  LaneMask clipped = 0;   // those of them that a buffer's range check cuts down to `valid_bytes`
+  LaneMask lanes = 0;    // those that take part
+  LaneMask clipped = 0;  // those of them that a buffer's range check cuts down to `valid_bytes`
   uint32_t block_mask = 0;
   std::array<uint8_t, kMostLanes> valid_bytes;
 
-  [[nodiscard]] int bytes_of(int lane, int whole) const { return (clipped >> lane & 1) != 0 ? valid_bytes[lane] : whole; }
+  [[nodiscard]] int bytes_of(int lane, int whole) const {
+    return (clipped >> lane & 1) != 0 ? valid_bytes[lane] : whole;
+  }
 };
 
 struct BarrierRequest {
@@ -63,7 +65,9 @@ struct Mode {
   uint32_t bits = kPlainFloats;
 
   [[nodiscard]] bool plain_floats() const { return (bits & kFloatFields) == kPlainFloats; }
-  [[nodiscard]] Rounding rounding(Type type) const { return static_cast<Rounding>(bits >> (type == Type::f32 ? 0 : 2) & 3); }
+  [[nodiscard]] Rounding rounding(Type type) const {
+    return static_cast<Rounding>(bits >> (type == Type::f32 ? 0 : 2) & 3);
+  }
   [[nodiscard]] bool flushes_input(Type type) const { return (bits >> (type == Type::f32 ? 4 : 6) & 1) == 0; }
   [[nodiscard]] bool flushes_output(Type type) const { return (bits >> (type == Type::f32 ? 5 : 7) & 1) == 0; }
   [[nodiscard]] bool saturates() const { return (bits & kFp16Overflow) != 0; }

@@ -9,7 +9,8 @@ boost::container::static_vector<uint32_t, 2> successors(const Kernel& kernel, ui
   const bool falls_through = flow == Flow::next || flow == Flow::conditional || flow == Flow::call;
   if (falls_through && index + 1 < kernel.code().size()) next.push_back(index + 1);
   const bool branches = flow == Flow::jump || flow == Flow::conditional;
-  if (branches && instruction.target >= kernel.first && instruction.target < kernel.end) next.push_back(instruction.target - kernel.first);
+  if (branches && instruction.target >= kernel.first && instruction.target < kernel.end)
+    next.push_back(instruction.target - kernel.first);
   return next;
 }
 

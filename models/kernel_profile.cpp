@@ -17,14 +17,17 @@ int allotted_agprs(const Kernel& kernel) {
 }  // namespace
 
 bool is_spill(const Kernel& kernel, const Instruction& instruction) {
-  return instruction.effect == Effect::memory && instruction.memory.space == MemoryOp::Space::scratch && kernel.metadata &&
-         kernel.metadata->vgpr_spills > 0;
+  return instruction.effect == Effect::memory && instruction.memory.space == MemoryOp::Space::scratch &&
+         kernel.metadata && kernel.metadata->vgpr_spills > 0;
 }
 
 KernelProfile profile_kernel(const Kernel& kernel) {
   const KernelMetadata metadata = kernel.metadata.value_or(KernelMetadata{});
-  KernelProfile profile{metadata.vgprs.value_or(kernel.descriptor.vector_registers), metadata.agprs.value_or(kernel.agprs_named),
-                        sgpr_count(kernel), {metadata.vgpr_spills, metadata.sgpr_spills}, measure_register_pressure(kernel)};
+  KernelProfile profile{metadata.vgprs.value_or(kernel.descriptor.vector_registers),
+                        metadata.agprs.value_or(kernel.agprs_named),
+                        sgpr_count(kernel),
+                        {metadata.vgpr_spills, metadata.sgpr_spills},
+                        measure_register_pressure(kernel)};
   const std::vector<bool> in_loop = instructions_in_loops(kernel);
   // Disassembly cannot tell padding from code, but padding is the s_nops that follow an end or a jump.
   bool unreachable = false;
@@ -47,16 +50,18 @@ KernelProfile profile_kernel(const Kernel& kernel) {
 
 Occupancy kernel_occupancy(const Kernel& kernel, int threads, uint64_t dynamic_lds, const Arch& arch) {
   const KernelDescriptor& descriptor = kernel.descriptor;
-  OccupancyQuery query{threads, descriptor.vector_registers - allotted_agprs(kernel), allotted_agprs(kernel), sgpr_count(kernel),
-                       static_cast<int64_t>(descriptor.static_lds + dynamic_lds)};
+  OccupancyQuery query{threads, descriptor.vector_registers - allotted_agprs(kernel), allotted_agprs(kernel),
+                       sgpr_count(kernel), static_cast<int64_t>(descriptor.static_lds + dynamic_lds)};
   // A compiler that pads the allocation to cap occupancy may put all of the padding on one side.
   const int excess = query.agprs - arch.registers.agprs_per_wave;
-  if (excess > 0 && kernel.agprs_named <= arch.registers.agprs_per_wave && query.vgprs + excess <= arch.registers.vgprs_per_wave) {
+  if (excess > 0 && kernel.agprs_named <= arch.registers.agprs_per_wave &&
+      query.vgprs + excess <= arch.registers.vgprs_per_wave) {
     query.agprs -= (excess + 3) / 4 * 4;
     query.vgprs += (excess + 3) / 4 * 4;
   }
   return located_at(kernel.descriptor_place, [&] {
-    if (descriptor.sgprs > arch.registers.sgprs_per_wave && (!kernel.metadata || kernel.descriptor_place.line > 0)) query.sgprs = descriptor.sgprs;
+    if (descriptor.sgprs > arch.registers.sgprs_per_wave && (!kernel.metadata || kernel.descriptor_place.line > 0))
+      query.sgprs = descriptor.sgprs;
     return compute_occupancy(query, arch);
   });
 }

@@ -7,9 +7,9 @@
 namespace wavecast {
 
 struct Spills {
-  int vgprs = 0, sgprs = 0;  // as the compiler counts them
+  int vgprs = 0, sgprs = 0;                   // as the compiler counts them
   int stores = 0, reloads = 0, in_loops = 0;  // scratch instructions
-  std::optional<uint32_t> first;  // an index into Kernel::code(); one in a loop if there is any
+  std::optional<uint32_t> first;              // an index into Kernel::code(); one in a loop if there is any
 };
 
 struct KernelProfile {

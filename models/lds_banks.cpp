@@ -6,12 +6,14 @@ namespace wavecast {
 namespace {
 
 void accumulate(LdsTally::Entry& sum, const LdsTally::Entry& part) {
-  sum = {sum.accesses + part.accesses, sum.cycles + part.cycles, sum.conflict_cycles + part.conflict_cycles, std::max(sum.worst_ways, part.worst_ways)};
+  sum = {sum.accesses + part.accesses, sum.cycles + part.cycles, sum.conflict_cycles + part.conflict_cycles,
+         std::max(sum.worst_ways, part.worst_ways)};
 }
 
 // Atomics on one word cannot share it as reads and plain writes do.
 BankCost serve(const Arch& arch, const uint32_t* addresses, LaneMask lanes, int bytes, bool writes, bool shares_words) {
-  const LdsService& service = arch.lds.service.at(fmt::format("{}_b{}", writes ? "write" : "read", 8 * std::max(bytes, 4)));
+  const LdsService& service =
+      arch.lds.service.at(fmt::format("{}_b{}", writes ? "write" : "read", 8 * std::max(bytes, 4)));
   const uint32_t word_bytes = arch.lds.bank_bytes;
   BankCost cost;
   std::vector<uint64_t> words;
@@ -20,7 +22,8 @@ BankCost serve(const Arch& arch, const uint32_t* addresses, LaneMask lanes, int 
     if ((group & lanes) == 0) continue;
     words.clear();
     for_each_lane(group & lanes, [&](int lane) {
-      for (uint64_t word = addresses[lane] / word_bytes; word * word_bytes < uint64_t{addresses[lane]} + bytes; ++word) words.push_back(word);
+      for (uint64_t word = addresses[lane] / word_bytes; word * word_bytes < uint64_t{addresses[lane]} + bytes; ++word)
+        words.push_back(word);
     });
     std::ranges::sort(words);
     if (shares_words) words.erase(std::unique(words.begin(), words.end()), words.end());
@@ -45,7 +48,8 @@ constexpr auto kLaneWeights = [] {
 
 class LdsObserver final : public Observer {
  public:
-  LdsObserver(const Dispatch& dispatch, LdsTally& tally) : model_(dispatch.arch), tally_(tally), entries_(dispatch.program.instructions.size()) {}
+  LdsObserver(const Dispatch& dispatch, LdsTally& tally)
+      : model_(dispatch.arch), tally_(tally), entries_(dispatch.program.instructions.size()) {}
   LdsObserver(const LdsObserver&) = delete;
   LdsObserver& operator=(const LdsObserver&) = delete;
   ~LdsObserver() override {
@@ -69,7 +73,8 @@ class LdsObserver final : public Observer {
 }  // namespace
 
 BankCost& BankCost::operator+=(const BankCost& other) {
-  return *this = {cycles + other.cycles, conflict_cycles + other.conflict_cycles, std::max(worst_ways, other.worst_ways)};
+  return *this = {cycles + other.cycles, conflict_cycles + other.conflict_cycles,
+                  std::max(worst_ways, other.worst_ways)};
 }
 
 BankCost bank_cost(const Arch& arch, const uint32_t* addresses, LaneMask lanes, int bytes, bool writes) {
@@ -83,7 +88,8 @@ BankCost BankModel::remembered(const MemoryOp& op, const Address* addresses, Lan
   const uint32_t origin = addresses[std::countr_zero(lanes)] & -arch_.lds.bank_bytes;
   uint64_t pattern = vectorized([=] {
     uint64_t sum = 0;
-    for (int lane = 0; lane < (count & -32); ++lane) sum += uint64_t{static_cast<uint32_t>(addresses[lane]) - origin} * kLaneWeights[lane];
+    for (int lane = 0; lane < (count & -32); ++lane)
+      sum += uint64_t{static_cast<uint32_t>(addresses[lane]) - origin} * kLaneWeights[lane];
     return sum;
   });
   for (const uint64_t part : {lanes, uint64_t{op.bytes} << 8 | static_cast<uint64_t>(op.action)}) {

@@ -23,7 +23,9 @@ class BankModel {
  public:
   explicit BankModel(const Arch& arch) : arch_(arch), memo_(kMemoSize) {}
 
-  static bool applies_to(const Instruction& instruction) { return instruction.unit == Unit::lds && instruction.effect == Effect::memory; }
+  static bool applies_to(const Instruction& instruction) {
+    return instruction.unit == Unit::lds && instruction.effect == Effect::memory;
+  }
   BankCost cost(const Instruction& instruction, const Access& access);
 
  private:

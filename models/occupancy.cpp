@@ -10,7 +10,8 @@ int round_up(int64_t value, int granule) { return static_cast<int>(divide_up(val
 
 void check(const OccupancyQuery& query, const Arch& arch) {
   const auto within = [&](int64_t wanted, int64_t least, int64_t most, std::string_view what) {
-    if (wanted < least || wanted > most) refuse("{} {} asked for; {} allows {} to {}", wanted, what, arch.name, least, most);
+    if (wanted < least || wanted > most)
+      refuse("{} {} asked for; {} allows {} to {}", wanted, what, arch.name, least, most);
   };
   within(query.threads, 1, arch.waves.threads_per_workgroup, "threads per workgroup");
   within(query.vgprs, 0, arch.registers.vgprs_per_wave, "VGPRs");
@@ -26,7 +27,8 @@ Occupancy compute_occupancy(const OccupancyQuery& query, const Arch& arch) {
   const int simds = arch.chip.simds_per_cu, slots = arch.waves.per_simd;
   const auto waves = static_cast<int>(divide_up(query.threads, wave_size(arch.target)));
   const int vector_total = query.agprs > 0 ? round_up(query.vgprs, 4) + query.agprs : query.vgprs;
-  const int by_vgprs = arch.registers.vector_per_simd / round_up(std::max(vector_total, 1), arch.registers.vector_granule);
+  const int by_vgprs =
+      arch.registers.vector_per_simd / round_up(std::max(vector_total, 1), arch.registers.vector_granule);
   const int by_sgprs = arch.registers.scalar_per_simd / std::max(query.sgprs, 1);
 
   Occupancy result;
@@ -45,7 +47,8 @@ Occupancy compute_occupancy(const OccupancyQuery& query, const Arch& arch) {
   // LLVM neither rounds LDS to granules nor asks whether the registers hold whole workgroups.
   const int by_slots = waves == 1 ? slots * simds : std::min(slots * simds / waves, arch.waves.llvm_workgroups_per_cu);
   const int64_t groups = std::min<int64_t>(by_slots, arch.lds.bytes / std::max<int64_t>(query.lds, 1));
-  result.llvm_waves_per_simd = std::clamp(std::min({by_vgprs, by_sgprs, static_cast<int>(divide_up(groups * waves, simds))}), 1, slots);
+  result.llvm_waves_per_simd =
+      std::clamp(std::min({by_vgprs, by_sgprs, static_cast<int>(divide_up(groups * waves, simds))}), 1, slots);
   return result;
 }
 

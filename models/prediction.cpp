@@ -14,18 +14,24 @@ struct Sample {
   Findings failure;
 
   [[nodiscard]] const Instruction* steered_by_unknown() const {
-    const auto found = std::ranges::find_if(results, [](const TimedResult& result) { return result.steered_by_unknown != nullptr; });
+    const auto found =
+        std::ranges::find_if(results, [](const TimedResult& result) { return result.steered_by_unknown != nullptr; });
     return found == results.end() ? nullptr : found->steered_by_unknown;
   }
 };
 
-Sample simulate(const Launch& launch, std::span<const Buffer> buffers, const Arch& arch, int workgroups_per_cu, const ClusterRunner::Settings& settings) {
+Sample simulate(const Launch& launch, std::span<const Buffer> buffers, const Arch& arch, int workgroups_per_cu,
+                const ClusterRunner::Settings& settings) {
   std::optional<Dispatch> dispatch;
-  const auto fresh_memory = [&] { dispatch.emplace(launch, arch, GlobalMemory(buffers, GlobalMemory::Contents::stand_in)); };
+  const auto fresh_memory = [&] {
+    dispatch.emplace(launch, arch, GlobalMemory(buffers, GlobalMemory::Contents::stand_in));
+  };
   fresh_memory();
-  const uint64_t resident = std::max<uint64_t>(1, static_cast<uint64_t>(workgroups_per_cu) * arch.compute_units() / volume(launch.cluster));
+  const uint64_t resident =
+      std::max<uint64_t>(1, static_cast<uint64_t>(workgroups_per_cu) * arch.compute_units() / volume(launch.cluster));
   Traffic traffic = estimate_traffic(*dispatch, resident, settings);
-  Sample sample{choose_sample(*dispatch, workgroups_per_cu, traffic.instructions_per_cluster), {}, std::move(traffic.failure)};
+  Sample sample{
+      choose_sample(*dispatch, workgroups_per_cu, traffic.instructions_per_cluster), {}, std::move(traffic.failure)};
   for (const TimedPlan& plan : sample.sampling.plans) {
     if (!sample.failure.list().empty()) break;
     // Flags and counters must start each run as the launch finds them.
@@ -65,9 +71,12 @@ void summarize(const Sample& sample, const Launch& launch, const Arch& arch, Pre
   uint64_t simulated = 0;
   for (const TimedPlan& plan : sample.sampling.plans) simulated += plan.clusters.size() * volume(launch.cluster);
   const double scale = static_cast<double>(volume(launch.grid)) / static_cast<double>(simulated);
-  const auto scaled = [&](uint64_t count) { return static_cast<uint64_t>(std::min(std::round(static_cast<double>(count) * scale), 0x1p62)); };
-  prediction.assumptions.push_back(fmt::format("{} of {} workgroups were simulated in time, on {} compute unit(s); the rest are taken to be like them",
-                                               simulated, volume(launch.grid), sample.results.size() * volume(launch.cluster)));
+  const auto scaled = [&](uint64_t count) {
+    return static_cast<uint64_t>(std::min(std::round(static_cast<double>(count) * scale), 0x1p62));
+  };
+  prediction.assumptions.push_back(fmt::format(
+      "{} of {} workgroups were simulated in time, on {} compute unit(s); the rest are taken to be like them",
+      simulated, volume(launch.grid), sample.results.size() * volume(launch.cluster)));
 
   Timing& timing = prediction.timing.emplace();
   const std::vector<InstructionCost> costs = summed_costs(sample);
@@ -80,7 +89,8 @@ void summarize(const Sample& sample, const Launch& launch, const Arch& arch, Pre
   prediction.wave_instructions = scaled(instructions);
   for (const TimedResult& result : sample.results) {
     for (const auto& [index, entry] : result.lds.by_instruction) {
-      prediction.lds.add(index, {scaled(entry.accesses), scaled(entry.cycles), scaled(entry.conflict_cycles), entry.worst_ways});
+      prediction.lds.add(
+          index, {scaled(entry.accesses), scaled(entry.cycles), scaled(entry.conflict_cycles), entry.worst_ways});
     }
   }
 
@@ -90,29 +100,43 @@ void summarize(const Sample& sample, const Launch& launch, const Arch& arch, Pre
   timing.active_units = sample.sampling.plans.front().active_units;
   std::ranges::transform(busy, timing.utilization.begin(), [&](Cycles used) { return std::min(1.0, used / cycles); });
   // The chip slows down in step with how much of its matrix hardware is at work.
-  const double matrix_load = timing.utilization[static_cast<int>(Resource::matrix)] * timing.active_units / arch.compute_units();
-  timing.clock_mhz = std::round(std::lerp(arch.clock.peak_mhz, std::min(arch.clock.matrix_load_mhz, arch.clock.peak_mhz), std::min(matrix_load, 1.0)) * 1000) / 1000;
+  const double matrix_load =
+      timing.utilization[static_cast<int>(Resource::matrix)] * timing.active_units / arch.compute_units();
+  timing.clock_mhz =
+      std::round(std::lerp(arch.clock.peak_mhz, std::min(arch.clock.matrix_load_mhz, arch.clock.peak_mhz),
+                           std::min(matrix_load, 1.0)) *
+                 1000) /
+      1000;
   timing.microseconds = static_cast<double>(timing.cycles) / timing.clock_mhz;
   attribute_time(program, costs, timing);
   timing.bottleneck = name_bottleneck(timing, arch.dispatch.launch_cycles / cycles);
 }
 
-void note_assumptions(const Sample& sample, const Program& program, const Arch& arch, std::vector<std::string>& assumptions) {
+void note_assumptions(const Sample& sample, const Program& program, const Arch& arch,
+                      std::vector<std::string>& assumptions) {
   if (const Instruction* steered = sample.steered_by_unknown()) {
-    assumptions.push_back(fmt::format("the {} at {} depends on data that the prediction lacks (a buffer without contents, or an atomic's answer), so real data may take another time",
-                                      steered->unit == Unit::branch ? "branch" : "address", program.source_place(*steered).text()));
+    assumptions.push_back(
+        fmt::format("the {} at {} depends on data that the prediction lacks (a buffer without contents, or an atomic's "
+                    "answer), so real data may take another time",
+                    steered->unit == Unit::branch ? "branch" : "address", program.source_place(*steered).text()));
   }
   if (std::ranges::any_of(sample.results, &TimedResult::waited_for_others)) {
-    assumptions.emplace_back("workgroups wait for each other; those outside the sample are taken to be ready when asked");
+    assumptions.emplace_back(
+        "workgroups wait for each other; those outside the sample are taken to be ready when asked");
   }
   assumptions.emplace_back("the data caches start cold, and instruction fetch always hits");
-  const auto assumed = std::ranges::count(arch.entries, "assumed", [](const auto& entry) { return entry.second.basis; });
-  assumptions.push_back(fmt::format("{} numbers of {} are assumed ('wavecast arch {}' lists them), and the model is not yet fitted to measured kernels", assumed, arch.name, arch.name));
+  const auto assumed =
+      std::ranges::count(arch.entries, "assumed", [](const auto& entry) { return entry.second.basis; });
+  assumptions.push_back(
+      fmt::format("{} numbers of {} are assumed ('wavecast arch {}' lists them), and the model is not yet fitted to "
+                  "measured kernels",
+                  assumed, arch.name, arch.name));
 }
 
 }  // namespace
 
-Prediction predict(const Launch& launch, std::span<const Buffer> buffers, const Arch& arch, const Occupancy& occupancy, uint64_t instruction_limit) {
+Prediction predict(const Launch& launch, std::span<const Buffer> buffers, const Arch& arch, const Occupancy& occupancy,
+                   uint64_t instruction_limit) {
   const Program& program = *launch.kernel.program;
   Sample sample = simulate(launch, buffers, arch, occupancy.workgroups_per_cu, {instruction_limit, true});
   const bool has_matrix = std::ranges::count(program.instructions, Unit::matrix, &Instruction::unit) > 0;

@@ -12,7 +12,7 @@ struct LineCost {
   FilePlace place;
   std::string instruction;  // the costliest on that line
   double share = 0;
-  std::string_view cause;   // the name of a Stall, or "issue"
+  std::string_view cause;  // the name of a Stall, or "issue"
 };
 
 struct Timing {

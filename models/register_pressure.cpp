@@ -66,7 +66,8 @@ RegisterPressure measure_register_pressure(const Kernel& kernel) {
   for (uint32_t index = 0; index < effects.size(); ++index) {
     RegisterPressure::Live live;
     // A result needs a register even if nothing reads it.
-    for (const RegisterSet& set : {live_in[index] & defined[index], (live_out[index] & defined[index]) | effects[index].writes}) {
+    for (const RegisterSet& set :
+         {live_in[index] & defined[index], (live_out[index] & defined[index]) | effects[index].writes}) {
       const auto scalar = static_cast<int>((set >> kFirstScalar).count());
       live = {std::max(live.vector, static_cast<int>(set.count()) - scalar), std::max(live.scalar, scalar)};
     }

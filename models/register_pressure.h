@@ -11,7 +11,7 @@ struct RegisterPressure {
     int scalar = 0;
   };
 
-  std::vector<Live> live;  // one for each of Kernel::code()
+  std::vector<Live> live;                     // one for each of Kernel::code()
   uint32_t vector_peak = 0, scalar_peak = 0;  // indices into `live`
 };
 

@@ -12,11 +12,13 @@ using Action = MemoryOp::Action;
 
 std::string describe_global(const Allocation* allocation, uint64_t address) {
   if (allocation == nullptr) {
-    return fmt::format("address {:#x}, which is near no buffer{}", address, address < uint64_t{1} << 32 ? " (a null pointer?)" : "");
+    return fmt::format("address {:#x}, which is near no buffer{}", address,
+                       address < uint64_t{1} << 32 ? " (a null pointer?)" : "");
   }
   const Buffer* buffer = allocation->buffer;
   const std::string name = buffer != nullptr ? quote(allocation->name) : allocation->name;
-  if (address < allocation->address) return fmt::format("{} bytes before the start of {}", allocation->address - address, name);
+  if (address < allocation->address)
+    return fmt::format("{} bytes before the start of {}", allocation->address - address, name);
   const uint64_t offset = address - allocation->address;
   if (buffer == nullptr) return fmt::format("byte {} of {}, which has {}", offset, name, allocation->bytes);
   const uint64_t element = std::max(offset, allocation->bytes) / buffer->dtype->bytes;
@@ -30,8 +32,9 @@ void AddressMap::report(int lane, uint64_t bytes, bool in_lds, const std::functi
   const Action action = instruction_.memory.action;
   const bool reads = action == Action::load || action == (in_lds ? Action::copy_from_lds : Action::copy_to_lds);
   workgroup_.cluster.findings.add("out-of-bounds", workgroup_.dispatch.program, {&instruction_}, [&] {
-    return fmt::format("a {} of {} bytes reaches {} ({}, wave {}{})", reads ? "read" : "write", bytes, where(), workgroup_.name(),
-                       wave_.index_in_workgroup, lane >= 0 && instruction_.unit != Unit::scalar_memory ? fmt::format(", lane {}", lane) : "");
+    return fmt::format("a {} of {} bytes reaches {} ({}, wave {}{})", reads ? "read" : "write", bytes, where(),
+                       workgroup_.name(), wave_.index_in_workgroup,
+                       lane >= 0 && instruction_.unit != Unit::scalar_memory ? fmt::format(", lane {}", lane) : "");
   });
 }
 
@@ -50,16 +53,20 @@ std::span<uint8_t> AddressMap::range(Space space, uint64_t address, uint64_t byt
   }
   const bool in_lds = space == Space::lds;
   const uint64_t declared = in_lds ? dispatch.launch.lds_bytes() : dispatch.scratch_per_lane();
-  const std::span<uint8_t> region = in_lds ? workgroup_.lds : std::span(wave_.scratch + std::max(lane, 0) * declared, declared);
+  const std::span<uint8_t> region =
+      in_lds ? workgroup_.lds : std::span(wave_.scratch + std::max(lane, 0) * declared, declared);
   if (address + bytes > declared) {
     report(lane, bytes, in_lds, [&] {
-      return fmt::format("byte {} of {}, and the {} has {}", std::max(address, declared), in_lds ? "LDS" : "scratch", in_lds ? "workgroup" : "lane", declared);
+      return fmt::format("byte {} of {}, and the {} has {}", std::max(address, declared), in_lds ? "LDS" : "scratch",
+                         in_lds ? "workgroup" : "lane", declared);
     });
   }
-  return address < region.size() ? region.subspan(address, std::min(bytes, region.size() - address)) : std::span<uint8_t>();
+  return address < region.size() ? region.subspan(address, std::min(bytes, region.size() - address))
+                                 : std::span<uint8_t>();
 }
 
-void AddressMap::resolve(Space space, const uint64_t* addresses, LaneMask lanes, int bytes, const Access* clipping, HostLanes& out) const {
+void AddressMap::resolve(Space space, const uint64_t* addresses, LaneMask lanes, int bytes, const Access* clipping,
+                         HostLanes& out) const {
   const LaneMask clipped = clipping != nullptr ? clipping->clipped & lanes : 0;
   out.whole = out.cut = 0;
   out.reaches_global = space == Space::global || space == Space::flat;
@@ -71,9 +78,12 @@ void AddressMap::resolve(Space space, const uint64_t* addresses, LaneMask lanes,
     host = wave_.scratch;
     size = lane_stride = workgroup_.dispatch.scratch_per_lane();
   } else if (out.reaches_global) {
-    const Allocation* allocation = (lanes & ~clipped) != 0 ? workgroup_.dispatch.memory.nearest(addresses[std::countr_zero(lanes & ~clipped)]) : nullptr;
+    const Allocation* allocation =
+        (lanes & ~clipped) != 0 ? workgroup_.dispatch.memory.nearest(addresses[std::countr_zero(lanes & ~clipped)])
+                                : nullptr;
     size = allocation != nullptr ? allocation->bytes : 0;
-    if (allocation != nullptr) std::tie(host, start, wrap) = std::tuple(allocation->data.get(), allocation->address, allocation->wrap);
+    if (allocation != nullptr)
+      std::tie(host, start, wrap) = std::tuple(allocation->data.get(), allocation->address, allocation->wrap);
   }
   if (size >= static_cast<uint64_t>(bytes)) {
     const uint64_t last = size - bytes;
@@ -89,7 +99,8 @@ void AddressMap::resolve(Space space, const uint64_t* addresses, LaneMask lanes,
       return signs >> 63;
     });
     out.whole = lanes & ~clipped;
-    if (any_outside != 0) out.whole &= lanes_where(wave_.lanes, [=](ptrdiff_t lane) { return addresses[lane] - start <= last; });
+    if (any_outside != 0)
+      out.whole &= lanes_where(wave_.lanes, [=](ptrdiff_t lane) { return addresses[lane] - start <= last; });
   }
   for_each_lane(lanes & ~out.whole, [&](int lane) {
     const int wanted = clipping != nullptr ? clipping->bytes_of(lane, bytes) : bytes;

@@ -21,7 +21,8 @@ class AddressMap {
       : workgroup_(workgroup), wave_(wave), instruction_(instruction) {}
 
   // `clipping` may be null; it tells which lanes a buffer's range check has already cut short.
-  void resolve(MemoryOp::Space space, const uint64_t* addresses, LaneMask lanes, int bytes, const Access* clipping, HostLanes& out) const;
+  void resolve(MemoryOp::Space space, const uint64_t* addresses, LaneMask lanes, int bytes, const Access* clipping,
+               HostLanes& out) const;
   // The start of a contiguous range, as far as it lies in bounds. `lane` is -1 for the wave as a whole.
   [[nodiscard]] std::span<uint8_t> range(MemoryOp::Space space, uint64_t address, uint64_t bytes, int lane) const;
 

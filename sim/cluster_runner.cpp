@@ -34,7 +34,8 @@ bool SharedAccesses::may_poll(const Instruction& instruction) {
 bool SharedAccesses::includes(const Instruction& instruction) const {
   if (!reaches_global(instruction)) return false;
   const Action action = instruction.memory.action;
-  return action == Action::atomic || may_poll(instruction) || (kernel_polls_ && (action == Action::store || action == Action::copy_from_lds));
+  return action == Action::atomic || may_poll(instruction) ||
+         (kernel_polls_ && (action == Action::store || action == Action::copy_from_lds));
 }
 
 ClusterRunner::ClusterRunner(const Dispatch& dispatch, const SharedAccesses& shared, const Settings& settings)
@@ -104,7 +105,9 @@ bool ClusterRunner::run_round() {
       try {
         looks_at_every_instruction_ ? run_slice<true>(workgroup, wave) : run_slice<false>(workgroup, wave);
       } catch (const KernelFault& fault) {
-        cluster.findings.add("fault", *wave.program, {wave.latest}, [&] { return fmt::format("{} ({}, wave {})", fault.what(), workgroup.name(), wave.index_in_workgroup); });
+        cluster.findings.add("fault", *wave.program, {wave.latest}, [&] {
+          return fmt::format("{} ({}, wave {})", fault.what(), workgroup.name(), wave.index_in_workgroup);
+        });
         failed_ = true;
       }
     }
@@ -112,7 +115,8 @@ bool ClusterRunner::run_round() {
   return any_ran;
 }
 
-ClusterRunner::Outcome ClusterRunner::resume(const std::function<bool()>& before_shared_access, const std::function<bool()>& keep_going) {
+ClusterRunner::Outcome ClusterRunner::resume(const std::function<bool()>& before_shared_access,
+                                             const std::function<bool()>& keep_going) {
   before_shared_access_ = &before_shared_access;
   repeated_polls_ = 0;
   const auto give_up = [&](std::string_view kind, const std::string& headline) {
@@ -129,7 +133,9 @@ ClusterRunner::Outcome ClusterRunner::resume(const std::function<bool()>& before
       return give_up("deadlock", "never ends, for it keeps coming back to the same state");
     }
     if (executed_ > settings_.instruction_limit) {
-      return give_up("endless", fmt::format("was stopped after {} wave instructions (--max-instructions raises the limit)", settings_.instruction_limit));
+      return give_up("endless",
+                     fmt::format("was stopped after {} wave instructions (--max-instructions raises the limit)",
+                                 settings_.instruction_limit));
     }
     if (repeated_polls_ >= kPollsBeforeGivingWay) return Outcome::polling;
   }

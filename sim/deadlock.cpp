@@ -11,15 +11,19 @@ std::string activity(const Workgroup& workgroup, const ResidentWave& wave) {
   if (wave.state == ResidentWave::State::running) return "looping at " + place;
   const bool is_named = wave.waits_in == BarrierScope::named;
   const bool is_cluster = wave.waits_in == BarrierScope::cluster;
-  const Workgroup::Barrier& barrier = is_cluster ? workgroup.cluster.barrier : workgroup.barrier(is_named ? wave.joined_barrier : 0);
-  const std::string which = is_named ? fmt::format("named barrier {}", wave.joined_barrier) : (is_cluster ? "the cluster barrier" : "the workgroup barrier");
-  return fmt::format("waiting at {} for {}, which has {} of {} signals", place, which, barrier.signals, barrier.members);
+  const Workgroup::Barrier& barrier =
+      is_cluster ? workgroup.cluster.barrier : workgroup.barrier(is_named ? wave.joined_barrier : 0);
+  const std::string which = is_named ? fmt::format("named barrier {}", wave.joined_barrier)
+                                     : (is_cluster ? "the cluster barrier" : "the workgroup barrier");
+  return fmt::format("waiting at {} for {}, which has {} of {} signals", place, which, barrier.signals,
+                     barrier.members);
 }
 
 }  // namespace
 
 void report_stuck(Cluster& cluster, std::string_view kind, const std::string& headline) {
-  const Workgroup& workgroup = *std::ranges::find_if(cluster.workgroups, [](const Workgroup& member) { return member.live_waves() > 0; });
+  const Workgroup& workgroup =
+      *std::ranges::find_if(cluster.workgroups, [](const Workgroup& member) { return member.live_waves() > 0; });
   std::map<std::string, std::vector<uint32_t>> waves_by_activity;
   std::vector<const Instruction*> places;
   for (const ResidentWave& wave : workgroup.waves) {
@@ -32,7 +36,8 @@ void report_stuck(Cluster& cluster, std::string_view kind, const std::string& he
   for (const auto& [doing, waves] : waves_by_activity) {
     groups.push_back(fmt::format("wave{} {} {}", waves.size() > 1 ? "s" : "", fmt::join(waves, ", "), doing));
   }
-  cluster.findings.add(kind, workgroup.dispatch.program, places, [&] { return fmt::format("{} {}: {}", workgroup.name(), headline, join(groups, "; ")); });
+  cluster.findings.add(kind, workgroup.dispatch.program, places,
+                       [&] { return fmt::format("{} {}: {}", workgroup.name(), headline, join(groups, "; ")); });
 }
 
 }  // namespace wavecast

@@ -25,8 +25,11 @@ Dispatch::Dispatch(const Launch& launch, const Arch& arch, GlobalMemory buffers)
   const uint64_t kernarg_address = memory.add(holding("the kernel's arguments", arguments));
   if (!program.data.empty()) memory.add_at(program.data_address, holding("the kernel's constants", program.data));
 
-  const auto push_pair = [&](uint64_t value) { user_sgprs_.insert(user_sgprs_.end(), {static_cast<uint32_t>(value), static_cast<uint32_t>(value >> 32)}); };
-  if (descriptor.dispatch_ptr) push_pair(memory.add(holding("the dispatch packet", dispatch_packet(launch, kernarg_address))));
+  const auto push_pair = [&](uint64_t value) {
+    user_sgprs_.insert(user_sgprs_.end(), {static_cast<uint32_t>(value), static_cast<uint32_t>(value >> 32)});
+  };
+  if (descriptor.dispatch_ptr)
+    push_pair(memory.add(holding("the dispatch packet", dispatch_packet(launch, kernarg_address))));
   if (descriptor.queue_ptr) push_pair(memory.add(holding("the queue", std::vector<uint8_t>(256))));
   if (descriptor.kernarg_ptr) push_pair(kernarg_address);
   if (descriptor.dispatch_id) push_pair(0);
@@ -40,8 +43,11 @@ Dispatch::Dispatch(const Launch& launch, const Arch& arch, GlobalMemory buffers)
     thread_ids_.push_back((id[0] | id[1] << 10 | id[2] << 20) & low_bits(10 * descriptor.thread_id_dimensions));
   }
 
-  const bool renumbers = std::ranges::any_of(program.instructions, [](const Instruction& instruction) { return instruction.indexes_registers || instruction.sets_msb > 0; });
-  const int allotted = std::min(kernel.target() == Target::gfx1250 ? descriptor.vector_registers : descriptor.accum_offset, kMostVectorRegisters);
+  const bool renumbers = std::ranges::any_of(program.instructions, [](const Instruction& instruction) {
+    return instruction.indexes_registers || instruction.sets_msb > 0;
+  });
+  const int allotted = std::min(
+      kernel.target() == Target::gfx1250 ? descriptor.vector_registers : descriptor.accum_offset, kMostVectorRegisters);
   vgprs_to_clear_ = std::max({1, kernel.vgprs_named, renumbers ? allotted : 0});
   vector_rows_ = std::max(vgprs_to_clear_, kernel.agprs_named > 0 ? kFirstAgpr + kernel.agprs_named : 0);
   scratch_per_lane_ = descriptor.scratch_per_lane + (descriptor.dynamic_stack ? kDynamicStackBytes : 0);
@@ -49,7 +55,8 @@ Dispatch::Dispatch(const Launch& launch, const Arch& arch, GlobalMemory buffers)
 
 Dim3 Dispatch::cluster_position(WorkgroupIndex index) const {
   const Dim3& grid = launch.grid;
-  return position_in({grid[0] / launch.cluster[0], grid[1] / launch.cluster[1], grid[2] / launch.cluster[2]}, index.cluster);
+  return position_in({grid[0] / launch.cluster[0], grid[1] / launch.cluster[1], grid[2] / launch.cluster[2]},
+                     index.cluster);
 }
 
 Dim3 Dispatch::position_of(WorkgroupIndex index) const {
@@ -67,7 +74,8 @@ void Dispatch::set_workgroup_ids(Wave& wave, WorkgroupIndex index) const {
     for (size_t d = 0; d < id.size(); ++d) {
       if (descriptor.workgroup_id[d]) wave.scalars[next++] = id[d];
     }
-    if (descriptor.workgroup_info) wave.scalars[next] = (wave.index_in_workgroup == 0 ? kSignBit : 0) | launch.waves_per_workgroup();
+    if (descriptor.workgroup_info)
+      wave.scalars[next] = (wave.index_in_workgroup == 0 ? kSignBit : 0) | launch.waves_per_workgroup();
     return;
   }
   uint32_t* trap = &wave.scalars[sreg::kTtmp];

@@ -59,9 +59,13 @@ class WaitingClusters {
     while (entries_.size() > count && !tally.failed) {
       if (retry(tally)) at_last_progress = tally.wave_instructions;
       const bool proven = std::ranges::all_of(entries_, &Entry::proven_stuck);
-      if (tally.failed || entries_.size() <= count || (!proven && tally.wave_instructions - at_last_progress < instruction_limit_ / 2)) continue;
+      if (tally.failed || entries_.size() <= count ||
+          (!proven && tally.wave_instructions - at_last_progress < instruction_limit_ / 2))
+        continue;
       ClusterRunner& first = *entries_.front().runner;
-      report_stuck(first.cluster, "deadlock", fmt::format("{} for a value in global memory that never comes{}", proven ? "waits" : "seems to wait", circumstance));
+      report_stuck(first.cluster, "deadlock",
+                   fmt::format("{} for a value in global memory that never comes{}", proven ? "waits" : "seems to wait",
+                               circumstance));
       tally.collect(first);
       tally.failed = true;
     }
@@ -81,7 +85,10 @@ class WaitingClusters {
 class Executor {
  public:
   Executor(const Dispatch& dispatch, const ExecutionOptions& options)
-      : dispatch_(dispatch), options_(options), shared_(dispatch), settings_{options.instruction_limit, false, options.observers},
+      : dispatch_(dispatch),
+        options_(options),
+        shared_(dispatch),
+        settings_{options.instruction_limit, false, options.observers},
         waiting_(options.instruction_limit) {
     // Batches spare tiny workgroups the lock. Their size must not depend on the thread count, or reports would.
     constexpr uint64_t kFewestBatches = 256, kLargestBatch = 64;
@@ -104,7 +111,8 @@ class Executor {
   void work() {
     std::unique_ptr<ClusterRunner> runner;
     try {
-      for (uint64_t batch = next_batch_++; batch < batches_ && !stopped_; batch = next_batch_++) commit(batch, run_batch(batch, runner));
+      for (uint64_t batch = next_batch_++; batch < batches_ && !stopped_; batch = next_batch_++)
+        commit(batch, run_batch(batch, runner));
     } catch (...) {
       const std::scoped_lock lock(mutex_);
       stopped_ = true;
@@ -138,7 +146,11 @@ class Executor {
       }
       waiting_.add(std::exchange(runner, nullptr));
       if (index + 1 == dispatch_.cluster_count() || waiting_.size() < options_.resident_clusters) continue;
-      waiting_.reduce_to(options_.resident_clusters - 1, fmt::format(", while the {} workgroups that fill the GPU all wait and keep the rest from starting", waiting_.size() * volume(dispatch_.launch.cluster)), tally);
+      waiting_.reduce_to(
+          options_.resident_clusters - 1,
+          fmt::format(", while the {} workgroups that fill the GPU all wait and keep the rest from starting",
+                      waiting_.size() * volume(dispatch_.launch.cluster)),
+          tally);
     }
     return tally;
   }
@@ -156,7 +168,8 @@ class Executor {
       ++turn_;
     }
     turn_changed_.notify_all();
-    if (options_.progress) options_.progress(static_cast<double>(turn_ + early_.size()) / static_cast<double>(batches_));
+    if (options_.progress)
+      options_.progress(static_cast<double>(turn_ + early_.size()) / static_cast<double>(batches_));
   }
 
   const Dispatch& dispatch_;

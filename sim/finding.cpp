@@ -8,9 +8,10 @@ Location locate(const Program& program, const Instruction& instruction) {
 
 void Findings::add(std::string_view kind, const Program& program, const std::vector<const Instruction*>& instructions,
                    const std::function<std::string()>& describe) {
-  Key key{kind, {}};
+  Key key{std::string(kind), {}};
   for (const Instruction* instruction : instructions) {
-    key.second.emplace_back(instruction->source_file, instruction->source_line != 0 ? instruction->source_line : instruction->address);
+    key.second.emplace_back(instruction->source_file,
+                            instruction->source_line != 0 ? instruction->source_line : instruction->address);
   }
   const auto [entry, is_new] = positions_.try_emplace(key, list_.size());
   if (!is_new) {

@@ -10,7 +10,7 @@
 namespace wavecast {
 
 struct Location {
-  FilePlace source;    // the user's line, or the same as `assembly` when the file has no line table
+  FilePlace source;  // the user's line, or the same as `assembly` when the file has no line table
   FilePlace assembly;
   std::string instruction;
 };

@@ -31,7 +31,8 @@ uint64_t hidden_value(std::string_view kind, const Launch& launch) {
 
 // Where code objects of version 5 and later have them, for a file without metadata.
 std::vector<KernelArgument> usual_hidden_arguments(uint32_t start) {
-  std::vector<KernelArgument> hidden = {{"", "hidden_grid_dims", start + 64, 2}, {"", "hidden_dynamic_lds_size", start + 120, 4}};
+  std::vector<KernelArgument> hidden = {{"", "hidden_grid_dims", start + 64, 2},
+                                        {"", "hidden_dynamic_lds_size", start + 120, 4}};
   for (uint32_t axis = 0; axis < 3; ++axis) {
     hidden.push_back({"", fmt::format("hidden_block_count_{}", "xyz"[axis]), start + 4 * axis, 4});
     hidden.push_back({"", fmt::format("hidden_group_size_{}", "xyz"[axis]), start + 12 + 2 * axis, 2});
@@ -42,9 +43,10 @@ std::vector<KernelArgument> usual_hidden_arguments(uint32_t start) {
 [[noreturn]] void refuse_count(const Launch& launch, const std::vector<KernelArgument>& declared) {
   std::vector<std::string> kinds;
   kinds.reserve(declared.size());
-  for (const auto& parameter : declared) kinds.push_back(parameter.kind == "global_buffer" ? "pointer" : fmt::format("{} bytes", parameter.size));
-  refuse_at(launch.places.arguments, "{} takes {} arguments ({}), but args lists {}", launch.kernel.name, declared.size(),
-            join(kinds, ", "), launch.arguments.size());
+  for (const auto& parameter : declared)
+    kinds.push_back(parameter.kind == "global_buffer" ? "pointer" : fmt::format("{} bytes", parameter.size));
+  refuse_at(launch.places.arguments, "{} takes {} arguments ({}), but args lists {}", launch.kernel.name,
+            declared.size(), join(kinds, ", "), launch.arguments.size());
 }
 
 // A struct passed by value is given as its members in order.
@@ -58,15 +60,18 @@ std::vector<uint32_t> declared_offsets(const Launch& launch, const std::vector<K
     if (parameter.size <= 8) {
       const Argument& argument = given[offsets.size()];
       if (argument.size != parameter.size) {
-        refuse_at(argument.place, "{} is {}, but argument {} of {} is {}", quote(argument.name),
-                  argument.buffer != nullptr ? "a buffer" : fmt::format("a scalar of {} bytes", argument.size), offsets.size() + 1,
-                  launch.kernel.name, parameter.kind == "global_buffer" ? "a pointer" : fmt::format("a scalar of {} bytes", parameter.size));
+        refuse_at(
+            argument.place, "{} is {}, but argument {} of {} is {}", quote(argument.name),
+            argument.buffer != nullptr ? "a buffer" : fmt::format("a scalar of {} bytes", argument.size),
+            offsets.size() + 1, launch.kernel.name,
+            parameter.kind == "global_buffer" ? "a pointer" : fmt::format("a scalar of {} bytes", parameter.size));
       }
       offsets.push_back(parameter.offset);
       continue;
     }
     uint32_t used = 0, alignment = 1;
-    while (offsets.size() < given.size() && align_up(used, given[offsets.size()].size) + given[offsets.size()].size <= parameter.size) {
+    while (offsets.size() < given.size() &&
+           align_up(used, given[offsets.size()].size) + given[offsets.size()].size <= parameter.size) {
       const uint32_t size = given[offsets.size()].size;
       const auto left = static_cast<size_t>(&declared.back() - &parameter);
       if (align_up(used, alignment) == parameter.size && given.size() - offsets.size() <= left) break;
@@ -98,8 +103,10 @@ std::vector<uint8_t> pack_arguments(const Launch& launch, const GlobalMemory& me
   for (const KernelArgument& parameter : kernel.metadata ? kernel.metadata->arguments : std::vector<KernelArgument>{}) {
     (parameter.is_hidden() ? hidden : declared).push_back(parameter);
   }
-  const bool by_hand = std::ranges::any_of(launch.arguments, [](const Argument& argument) { return argument.offset.has_value(); });
-  const bool is_declared = !by_hand && kernel.metadata && (!declared.empty() || kernel.descriptor.kernarg_bytes == 0 || !hidden.empty());
+  const bool by_hand =
+      std::ranges::any_of(launch.arguments, [](const Argument& argument) { return argument.offset.has_value(); });
+  const bool is_declared =
+      !by_hand && kernel.metadata && (!declared.empty() || kernel.descriptor.kernarg_bytes == 0 || !hidden.empty());
   const std::vector<uint32_t> offsets = is_declared ? declared_offsets(launch, declared) : natural_offsets(launch);
 
   std::vector<uint8_t> bytes;
@@ -107,7 +114,8 @@ std::vector<uint8_t> pack_arguments(const Launch& launch, const GlobalMemory& me
   for (size_t i = 0; i < offsets.size(); ++i) {
     const Argument& argument = launch.arguments[i];
     located_at(argument.place, [&] {
-      put(bytes, offsets[i], argument.buffer != nullptr ? memory.of_buffer(*argument.buffer).address : argument.bits, argument.size);
+      put(bytes, offsets[i], argument.buffer != nullptr ? memory.of_buffer(*argument.buffer).address : argument.bits,
+          argument.size);
       taken.resize(bytes.size());
       for (uint32_t at = offsets[i]; at < offsets[i] + argument.size; ++at) {
         if (taken[at]) refuse("{} overlaps an earlier argument at offset {}", quote(argument.name), at);
@@ -119,12 +127,15 @@ std::vector<uint8_t> pack_arguments(const Launch& launch, const GlobalMemory& me
   if (!kernel.metadata && stated == explicit_end + kHiddenBytes) {
     hidden = usual_hidden_arguments(explicit_end);
   } else if (!is_declared && stated != 0 && (by_hand ? bytes.size() > stated : align_up(stated, 8) != explicit_end)) {
-    refuse_at(launch.places.arguments, "the arguments take {} bytes, but the descriptor of {} says {}", bytes.size(), kernel.name, stated);
+    refuse_at(launch.places.arguments, "the arguments take {} bytes, but the descriptor of {} says {}", bytes.size(),
+              kernel.name, stated);
   }
   located_at(kernel.descriptor_place, [&] {
-    for (const KernelArgument& parameter : hidden) put(bytes, parameter.offset, hidden_value(parameter.kind, launch), parameter.size);
+    for (const KernelArgument& parameter : hidden)
+      put(bytes, parameter.offset, hidden_value(parameter.kind, launch), parameter.size);
     // Compilers widen loads past the last argument, and preloading may start anywhere.
-    const auto preload_end = static_cast<uint32_t>(4 * (kernel.descriptor.preload_offset + kernel.descriptor.preload_dwords));
+    const auto preload_end =
+        static_cast<uint32_t>(4 * (kernel.descriptor.preload_offset + kernel.descriptor.preload_dwords));
     put(bytes, std::max<uint64_t>({bytes.size(), stated, preload_end}) + 64, 0, 8);
   });
   return bytes;

@@ -8,12 +8,14 @@ namespace {
 void check_block(const Launch& launch, const Arch& arch) {
   const auto& metadata = launch.kernel.metadata;
   const FilePlace& place = launch.places.block;
-  const uint64_t threads = std::ranges::max(launch.block) > UINT16_MAX ? std::ranges::max(launch.block) : volume(launch.block);
+  const uint64_t threads =
+      std::ranges::max(launch.block) > UINT16_MAX ? std::ranges::max(launch.block) : volume(launch.block);
   if (threads == 0 || threads > static_cast<uint64_t>(arch.waves.threads_per_workgroup)) {
     refuse_at(place, "a block of {} threads; {} takes 1 to {}", threads, arch.name, arch.waves.threads_per_workgroup);
   }
   if (metadata && metadata->most_threads != 0 && threads > static_cast<uint64_t>(metadata->most_threads)) {
-    refuse_at(place, "a block of {} threads, but the kernel was compiled for at most {}", threads, metadata->most_threads);
+    refuse_at(place, "a block of {} threads, but the kernel was compiled for at most {}", threads,
+              metadata->most_threads);
   }
   if (metadata && metadata->required_block && volume(*metadata->required_block) != threads) {
     refuse_at(place, "the kernel was compiled for a block of {}", *metadata->required_block);
@@ -34,10 +36,11 @@ void check_grid(const Launch& launch, const Arch& arch) {
       refuse_at(launch.places.cluster, "the cluster {} does not divide the grid {}", launch.cluster, grid);
     }
   }
-  if (static_cast<double>(grid[0]) * grid[1] * grid[2] > kMostWorkgroups) refuse_at(launch.places.grid, "the grid {} is too large", grid);
+  if (static_cast<double>(grid[0]) * grid[1] * grid[2] > kMostWorkgroups)
+    refuse_at(launch.places.grid, "the grid {} is too large", grid);
   if (volume(launch.cluster) > static_cast<uint64_t>(arch.waves.workgroups_per_cluster)) {
-    refuse_at(launch.places.cluster, "a cluster of {} workgroups; {} takes at most {}", volume(launch.cluster), arch.name,
-              arch.waves.workgroups_per_cluster);
+    refuse_at(launch.places.cluster, "a cluster of {} workgroups; {} takes at most {}", volume(launch.cluster),
+              arch.name, arch.waves.workgroups_per_cluster);
   }
 }
 
@@ -46,7 +49,8 @@ void check_grid(const Launch& launch, const Arch& arch) {
 void check_launch(const Launch& launch, const Arch& arch) {
   const Kernel& kernel = launch.kernel;
   if (kernel.target() != arch.target) {
-    refuse_at({kernel.program->file}, "the kernel is built for {}, but {} is a {}", target_name(kernel.target()), arch.name, target_name(arch.target));
+    refuse_at({kernel.program->file}, "the kernel is built for {}, but {} is a {}", target_name(kernel.target()),
+              arch.name, target_name(arch.target));
   }
   check_block(launch, arch);
   check_grid(launch, arch);
@@ -57,7 +61,8 @@ void check_launch(const Launch& launch, const Arch& arch) {
   }
   constexpr uint32_t kMostScratch = 1 << 20;
   if (kernel.descriptor.scratch_per_lane > kMostScratch) {
-    refuse_at(kernel.descriptor_place, "{} bytes of scratch per lane; the most is {}", kernel.descriptor.scratch_per_lane, kMostScratch);
+    refuse_at(kernel.descriptor_place, "{} bytes of scratch per lane; the most is {}",
+              kernel.descriptor.scratch_per_lane, kMostScratch);
   }
 }
 

@@ -30,7 +30,8 @@ void fill_random(const Buffer& buffer, uint8_t* data, uint64_t bytes) {
 void fill_constant(const Buffer& buffer, uint8_t* data, uint64_t bytes) {
   if (buffer.constant_bits == 0 || bytes == 0) return;
   std::memcpy(data, &buffer.constant_bits, buffer.dtype->bytes);
-  for (uint64_t done = buffer.dtype->bytes; done < bytes; done *= 2) std::memcpy(data + done, data, std::min(done, bytes - done));
+  for (uint64_t done = buffer.dtype->bytes; done < bytes; done *= 2)
+    std::memcpy(data + done, data, std::min(done, bytes - done));
 }
 
 Allocation materialize(const Buffer& buffer, GlobalMemory::Contents contents) {
@@ -63,7 +64,8 @@ void check_host_has_room(std::span<const Buffer> buffers) {
   for (const Buffer& buffer : buffers) {
     total += buffer.bytes();
     if (total <= available) continue;
-    refuse_at(buffer.place, "with {} the buffers need {} MB, and this computer has {} MB; 'wavecast predict' needs only their shapes",
+    refuse_at(buffer.place,
+              "with {} the buffers need {} MB, and this computer has {} MB; 'wavecast predict' needs only their shapes",
               quote(buffer.name), total >> 20, available >> 20);
   }
 }
@@ -116,7 +118,8 @@ const Allocation& GlobalMemory::of_buffer(const Buffer& buffer) const {
 
 const Allocation* GlobalMemory::nearest(uint64_t address) const {
   const auto after = std::ranges::upper_bound(allocations_, address, {}, &Allocation::address);
-  if (after != allocations_.begin() && address - (after - 1)->address < (after - 1)->bytes + kGap / 2) return &*(after - 1);
+  if (after != allocations_.begin() && address - (after - 1)->address < (after - 1)->bytes + kGap / 2)
+    return &*(after - 1);
   return after != allocations_.end() && after->address - address < kGap / 2 ? &*after : nullptr;
 }
 

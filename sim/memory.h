@@ -44,7 +44,9 @@ struct Allocation {
   const Buffer* buffer = nullptr;  // null for arguments, code and the like
 
   [[nodiscard]] uint8_t* host(uint64_t at) const { return data.get() + ((at - address) & wrap); }
-  [[nodiscard]] bool holds(uint64_t at, uint64_t length) const { return length <= bytes && at - address <= bytes - length; }
+  [[nodiscard]] bool holds(uint64_t at, uint64_t length) const {
+    return length <= bytes && at - address <= bytes - length;
+  }
 };
 
 class GlobalMemory {

@@ -52,8 +52,11 @@ bool PollDetector::is_repeat(const Cluster& cluster, const ResidentWave& wave) {
   constexpr size_t kMostRemembered = 4096;
   const Access& access = wave.request.access;
   if (access.lanes == 0) return false;
-  if (std::exchange(changes_seen_, cluster.global_changes) != cluster.global_changes || recent_.size() > kMostRemembered) recent_.clear();
-  const auto poll = std::tuple(wave.index_in_cluster, wave.index_in_workgroup, wave.pc, access.address[std::countr_zero(access.lanes)]);
+  if (std::exchange(changes_seen_, cluster.global_changes) != cluster.global_changes ||
+      recent_.size() > kMostRemembered)
+    recent_.clear();
+  const auto poll = std::tuple(wave.index_in_cluster, wave.index_in_workgroup, wave.pc,
+                               access.address[std::countr_zero(access.lanes)]);
   return !recent_.insert(boost::hash_value(poll)).second;
 }
 

@@ -15,7 +15,9 @@ class RepetitionDetector {
   // Call after each round of the waves.
   bool repeats(const Cluster& cluster);
   // Whether the loop that `repeats` found reads global memory.
-  [[nodiscard]] bool loop_reads_global(const Cluster& cluster) const { return cluster.global_reads != reads_at_window_; }
+  [[nodiscard]] bool loop_reads_global(const Cluster& cluster) const {
+    return cluster.global_reads != reads_at_window_;
+  }
 
  private:
   uint64_t rounds_ = 0;

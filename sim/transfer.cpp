@@ -35,8 +35,10 @@ void with_size(int bytes, Visit visit) {
 }
 
 inline void transpose_quads(Quad (&q)[4]) {
-  const Quad low01 = __builtin_shufflevector(q[0], q[1], 0, 4, 1, 5), high01 = __builtin_shufflevector(q[0], q[1], 2, 6, 3, 7);
-  const Quad low23 = __builtin_shufflevector(q[2], q[3], 0, 4, 1, 5), high23 = __builtin_shufflevector(q[2], q[3], 2, 6, 3, 7);
+  const Quad low01 = __builtin_shufflevector(q[0], q[1], 0, 4, 1, 5),
+             high01 = __builtin_shufflevector(q[0], q[1], 2, 6, 3, 7);
+  const Quad low23 = __builtin_shufflevector(q[2], q[3], 0, 4, 1, 5),
+             high23 = __builtin_shufflevector(q[2], q[3], 2, 6, 3, 7);
   q[0] = __builtin_shufflevector(low01, low23, 0, 1, 4, 5);
   q[1] = __builtin_shufflevector(low01, low23, 2, 3, 6, 7);
   q[2] = __builtin_shufflevector(high01, high23, 0, 1, 4, 5);
@@ -70,7 +72,8 @@ void scatter(const uint32_t* rows, ptrdiff_t lanes, int shift, const HostLanes& 
   const auto store = [&](int lane, size_t length) {
     uint32_t dwords[(kBytes + 3) / 4];
 #pragma GCC unroll 4
-    for (int dword = 0; dword < (kBytes + 3) / 4; ++dword) dwords[dword] = rows[dword * lanes + lane] >> (kBytes < 4 ? shift : 0);
+    for (int dword = 0; dword < (kBytes + 3) / 4; ++dword)
+      dwords[dword] = rows[dword * lanes + lane] >> (kBytes < 4 ? shift : 0);
     std::memcpy(to.pointer[lane], dwords, length);
   };
   for_each_lane(to.whole, [&](int lane) { store(lane, kBytes); });
@@ -96,8 +99,13 @@ uint32_t extend(uint32_t value, const MemoryOp& op) {
 class Transfer {
  public:
   Transfer(Workgroup& workgroup, ResidentWave& wave, const Instruction& instruction, const Access& access)
-      : cluster_(workgroup.cluster), arch_(workgroup.dispatch.arch), map_(workgroup, wave, instruction), wave_(wave),
-        instruction_(instruction), op_(instruction.memory), access_(access) {}
+      : cluster_(workgroup.cluster),
+        arch_(workgroup.dispatch.arch),
+        map_(workgroup, wave, instruction),
+        wave_(wave),
+        instruction_(instruction),
+        op_(instruction.memory),
+        access_(access) {}
 
   void run() {
     if (instruction_.unit == Unit::scalar_memory && op_.action != Action::atomic) return move_scalars();
@@ -167,7 +175,8 @@ class Transfer {
     const auto value = [&](int position, int lane, int dword) -> uint64_t {
       if (position < 0 || dword >= instruction_.operands[position].count) return 0;
       const Operand& operand = instruction_.operands[position];
-      return wave_.lane_value(operand, lane, dword) | (dwords == 2 ? uint64_t{wave_.lane_value(operand, lane, dword + 1)} << 32 : 0);
+      return wave_.lane_value(operand, lane, dword) |
+             (dwords == 2 ? uint64_t{wave_.lane_value(operand, lane, dword + 1)} << 32 : 0);
     };
     bool changed = false;
     for_each_lane(access_.lanes, [&](int lane) {
@@ -182,7 +191,8 @@ class Transfer {
       if (op_.result < 0) return;
       const Operand& result = instruction_.operands[op_.result];
       if (result.is_scalar()) return wave_.write(result, old);
-      for (int dword = 0; dword < dwords; ++dword) wave_.row(result.index + first + dword)[lane] = static_cast<uint32_t>(old >> 32 * dword);
+      for (int dword = 0; dword < dwords; ++dword)
+        wave_.row(result.index + first + dword)[lane] = static_cast<uint32_t>(old >> 32 * dword);
     });
     note(host, op_.result >= 0, changed);
   }
@@ -197,7 +207,8 @@ class Transfer {
 
   void move_scalars() {
     const int wanted = access_.bytes_of(0, op_.bytes);
-    const std::span<uint8_t> found = wanted > 0 ? map_.range(Space::global, access_.address[0], wanted, 0) : std::span<uint8_t>();
+    const std::span<uint8_t> found =
+        wanted > 0 ? map_.range(Space::global, access_.address[0], wanted, 0) : std::span<uint8_t>();
     const Operand& operand = instruction_.operands[op_.action == Action::load ? op_.result : op_.data];
     uint32_t* registers = &wave_.scalars[operand.index];
     if (op_.action == Action::store) {
@@ -230,7 +241,9 @@ class Transfer {
         std::memcpy(to.pointer[lane], &value, sizeof value);
       });
     }
-    with_size(op_.bytes, [&](auto size) { for_each_lane(to.whole, [&](int lane) { std::memcpy(to.pointer[lane], from.pointer[lane], size); }); });
+    with_size(op_.bytes, [&](auto size) {
+      for_each_lane(to.whole, [&](int lane) { std::memcpy(to.pointer[lane], from.pointer[lane], size); });
+    });
     for_each_lane(to.cut, [&](int lane) { std::memcpy(to.pointer[lane], from.pointer[lane], to.length[lane]); });
   }
 
@@ -248,23 +261,27 @@ class Transfer {
 LaneMask copying_lanes(const Access& access, const Arch& arch) {
   const uint32_t* addresses = access.lds_address.data();
   const auto beyond_any = static_cast<uint32_t>(std::max(arch.lds.bytes, 1 << 20));
-  return access.lanes & lanes_where(wave_size(arch.target), [=](ptrdiff_t lane) { return addresses[lane] < beyond_any; });
+  return access.lanes &
+         lanes_where(wave_size(arch.target), [=](ptrdiff_t lane) { return addresses[lane] < beyond_any; });
 }
 
 void complete_access(Workgroup& workgroup, ResidentWave& wave, const Instruction& instruction, const Access& access) {
   if (access.lanes != 0) Transfer(workgroup, wave, instruction, access).run();
 }
 
-void complete_tensor_copy(Workgroup& workgroup, const ResidentWave& wave, const Instruction& instruction, const TensorCopy& copy) {
+void complete_tensor_copy(Workgroup& workgroup, const ResidentWave& wave, const Instruction& instruction,
+                          const TensorCopy& copy) {
   const AddressMap map(workgroup, wave, instruction);
   // A descriptor of garbage can describe terabytes.
   if (copy.total_bytes() > uint64_t{64} * workgroup.dispatch.arch.lds.bytes) {
-    throw KernelFault(fmt::format("the TDM descriptor describes a tile of {} bytes or more, far beyond the size of LDS", copy.total_bytes()));
+    throw KernelFault(fmt::format("the TDM descriptor describes a tile of {} bytes or more, far beyond the size of LDS",
+                                  copy.total_bytes()));
   }
   copy.for_each_run([&](const TensorRun& run) {
     if (copy.is_store && !run.in_bounds) return;
     const std::span<uint8_t> lds = map.range(Space::lds, run.lds_address, run.bytes, -1);
-    const std::span<uint8_t> global = run.in_bounds ? map.range(Space::global, run.global_address, run.bytes, -1) : std::span<uint8_t>();
+    const std::span<uint8_t> global =
+        run.in_bounds ? map.range(Space::global, run.global_address, run.bytes, -1) : std::span<uint8_t>();
     const std::span<uint8_t> from = copy.is_store ? lds : global, to = copy.is_store ? global : lds;
     const size_t shared = std::min(from.size(), to.size());
     std::copy_n(from.begin(), shared, to.begin());
@@ -272,7 +289,8 @@ void complete_tensor_copy(Workgroup& workgroup, const ResidentWave& wave, const 
   });
   ++(copy.is_store ? workgroup.cluster.global_changes : workgroup.cluster.global_reads);
   if (!copy.arrives) return;
-  if (const auto word = map.range(Space::lds, copy.barrier_address, sizeof(uint64_t), -1); word.size() == sizeof(uint64_t)) {
+  if (const auto word = map.range(Space::lds, copy.barrier_address, sizeof(uint64_t), -1);
+      word.size() == sizeof(uint64_t)) {
     uint64_t state = 0;
     std::memcpy(&state, word.data(), sizeof state);
     state = mbarrier_after_arrival(state, 1);

@@ -6,7 +6,8 @@
 namespace wavecast {
 
 void complete_access(Workgroup& workgroup, ResidentWave& wave, const Instruction& instruction, const Access& access);
-void complete_tensor_copy(Workgroup& workgroup, const ResidentWave& wave, const Instruction& instruction, const TensorCopy& copy);
+void complete_tensor_copy(Workgroup& workgroup, const ResidentWave& wave, const Instruction& instruction,
+                          const TensorCopy& copy);
 
 // Compilers mask a lane of a copy by giving it an LDS address that no workgroup can have. These are the others.
 LaneMask copying_lanes(const Access& access, const Arch& arch);

@@ -43,7 +43,8 @@ class WaitCounters {
 
   template <class Retire>
   void drain_to(int counter, size_t count, Retire& retire) {
-    for (auto& queue = queues_[counter]; queue.size() > count; queue.pop_front()) retire(static_cast<Counter>(counter), queue.front());
+    for (auto& queue = queues_[counter]; queue.size() > count; queue.pop_front())
+      retire(static_cast<Counter>(counter), queue.front());
   }
 
   std::array<std::deque<Ticket>, kCounterCount> queues_;

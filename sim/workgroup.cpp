@@ -59,7 +59,9 @@ void Workgroup::start(WorkgroupIndex new_index) {
   }
 }
 
-std::string Workgroup::name() const { return fmt::format("workgroup ({})", fmt::join(dispatch.position_of(index), ", ")); }
+std::string Workgroup::name() const {
+  return fmt::format("workgroup ({})", fmt::join(dispatch.position_of(index), ", "));
+}
 
 void Workgroup::complete(ResidentWave& wave, const Instruction& instruction, const Request& request) {
   switch (instruction.effect) {
@@ -105,7 +107,8 @@ void Workgroup::apply_barrier(ResidentWave& wave, const Instruction& instruction
   Barrier unused;
   Barrier& barrier = find_barrier(id) != nullptr ? *find_barrier(id) : unused;
   const bool exists = &barrier != &unused;
-  if (id > 0 && request.members != 0 && request.op != Op::join && request.op != Op::get_state) barrier.members = request.members;
+  if (id > 0 && request.members != 0 && request.op != Op::join && request.op != Op::get_state)
+    barrier.members = request.members;
   switch (request.op) {
     case Op::signal_is_first: wave.scalars[sreg::kScc] = barrier.signals == 0 ? 1 : 0; [[fallthrough]];
     case Op::signal:
@@ -120,7 +123,8 @@ void Workgroup::apply_barrier(ResidentWave& wave, const Instruction& instruction
       wave.scalars[sreg::kScc] = --barrier.members == 0 ? 1 : 0;
       break;
     case Op::get_state:
-      wave.write(instruction.operands[0], (barrier.members > 0 ? 1 : 0) | (barrier.members & 127) << 4 | barrier.signals << 16);
+      wave.write(instruction.operands[0],
+                 (barrier.members > 0 ? 1 : 0) | (barrier.members & 127) << 4 | barrier.signals << 16);
       break;
     case Op::wait: break;
   }

@@ -1,0 +1,11 @@
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER library_sources EXCLUDE REGEX "/tools/cli/[^/]*$")
+add_library(wavecast_tools STATIC ${library_sources})
+target_link_libraries(wavecast_tools PUBLIC wavecast_models Boost::json)
+
+# Commands register themselves, so their files must be linked directly and not through a library.
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(wavecast ${command_sources})
+target_link_libraries(wavecast PRIVATE wavecast_tools Boost::program_options)
+set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS WAVECAST_VERSION="${PROJECT_VERSION}")
+install(TARGETS wavecast)

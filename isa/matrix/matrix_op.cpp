@@ -21,7 +21,8 @@ PanelIndex index_of(const MatrixShape& shape, Side side) {
   const auto offset = [&](Place place) { return place.item * shape.lanes + place.lane; };
   PanelIndex index;
   for (int block = 0; block < shape.blocks; ++block) {
-    for (int row = 0; row < shape.rows(side); ++row) index.row_offset.push_back(offset(shape.input_place(side, row, 0, block)));
+    for (int row = 0; row < shape.rows(side); ++row)
+      index.row_offset.push_back(offset(shape.input_place(side, row, 0, block)));
   }
   for (int k = 0; k < shape.depth(side); ++k) index.depth_offset.push_back(offset(shape.input_place(side, 0, k)));
   return index;
@@ -47,12 +48,16 @@ void unpack_registers(const u32* registers, int count, int lanes, float* panel, 
 void unpack(const u32* registers, Type type, int items, int lanes, float* panel) {
   const int bits = bit_width(type);
   const int count = items * bits / 32;
-  if (type == Type::f16) return unpack_registers<16>(registers, count, lanes, panel, [](u32 code) { return kF16.decode(code); });
-  if (type == Type::bf16) return unpack_registers<16>(registers, count, lanes, panel, [](u32 code) { return float_from(code << 16); });
-  if (type == Type::f32) return unpack_registers<32>(registers, count, lanes, panel, [](u32 code) { return float_from(code); });
+  if (type == Type::f16)
+    return unpack_registers<16>(registers, count, lanes, panel, [](u32 code) { return kF16.decode(code); });
+  if (type == Type::bf16)
+    return unpack_registers<16>(registers, count, lanes, panel, [](u32 code) { return float_from(code << 16); });
+  if (type == Type::f32)
+    return unpack_registers<32>(registers, count, lanes, panel, [](u32 code) { return float_from(code); });
   if (!is_float(type)) {
     const i32 keep = is_signed_integer(type) ? -1 : 0xff;
-    return unpack_registers<8>(registers, count, lanes, panel, [=](u32 code) { return static_cast<float>(sign_extend(code, 8) & keep); });
+    return unpack_registers<8>(registers, count, lanes, panel,
+                               [=](u32 code) { return static_cast<float>(sign_extend(code, 8) & keep); });
   }
   const auto decode = [format = format_of(type)](u32 code) { return format.decode(code); };
   if (bits == 8) return unpack_registers<8>(registers, count, lanes, panel, decode);
@@ -101,7 +106,8 @@ void MatrixOp::unpack_input(const Wave& wave, const Instruction& instruction, Si
     float row[kMostLanes];
     std::copy_n(panel, lanes, row);
     for (int lane = 0; lane < lanes; ++lane) {
-      panel[lane] = float_from((bits_of(row[input.lane_source.empty() ? lane : input.lane_source[lane]]) & keep) ^ flip);
+      panel[lane] =
+          float_from((bits_of(row[input.lane_source.empty() ? lane : input.lane_source[lane]]) & keep) ^ flip);
     }
   }
 }
@@ -159,7 +165,8 @@ const float* MatrixOp::read_addend(const Wave& wave, const Instruction& instruct
   const Operand& d = instruction.operands[kD];
   const int count = shape_.output_items() * shape_.lanes;
   const bool modified = options_.negate_c || options_.absolute_c;
-  if (c.is_vector() && shape_.c == Type::f32 && !modified && (c.index == d.index || std::abs(c.index - d.index) >= c.count)) {
+  if (c.is_vector() && shape_.c == Type::f32 && !modified &&
+      (c.index == d.index || std::abs(c.index - d.index) >= c.count)) {
     return reinterpret_cast<const AliasedFloat*>(wave.row(c));
   }
   if (c.is_vector()) {
@@ -169,7 +176,8 @@ const float* MatrixOp::read_addend(const Wave& wave, const Instruction& instruct
     std::fill_n(work.addend, count, shape_.c == Type::f32 ? float_from(bits) : format_of(shape_.c).decode(bits));
   }
   for (int i = 0; modified && i < count; ++i) {
-    work.addend[i] = (options_.absolute_c ? std::abs(work.addend[i]) : work.addend[i]) * (options_.negate_c ? -1.0F : 1.0F);
+    work.addend[i] =
+        (options_.absolute_c ? std::abs(work.addend[i]) : work.addend[i]) * (options_.negate_c ? -1.0F : 1.0F);
   }
   return work.addend;
 }
@@ -185,7 +193,8 @@ void MatrixOp::multiply_by_element(const Workspace& work, const float* addend, f
       for (int k = 0; k < shape_.k; ++k) {
         double product = double{a[index_[0].depth_offset[k]]} * b[index_[1].depth_offset[k]];
         if (work.scales_pending) {
-          product *= double{work.scales[0][k / options_.scale_block][row]} * work.scales[1][k / options_.scale_block][column];
+          product *=
+              double{work.scales[0][k / options_.scale_block][row]} * work.scales[1][k / options_.scale_block][column];
         }
         sum = shape_.a == Type::f32 ? static_cast<float>(sum + product) : sum + product;
       }
@@ -199,7 +208,8 @@ void MatrixOp::multiply_doubles(Wave& wave, const Instruction& instruction) cons
   const auto value = [&](int operand, int at, bool negate) {
     const Operand& source = instruction.operands[operand];
     const int dword = source.is_vector() ? at / lanes * 2 : 0;
-    const double stored = double_from(wave.lane_value(source, at % lanes, dword) | u64{wave.lane_value(source, at % lanes, dword + 1)} << 32);
+    const double stored = double_from(wave.lane_value(source, at % lanes, dword) |
+                                      u64{wave.lane_value(source, at % lanes, dword + 1)} << 32);
     return negate ? -stored : stored;
   };
   std::array<double, 16 * size_t{16}> sums{};
@@ -209,8 +219,9 @@ void MatrixOp::multiply_doubles(Wave& wave, const Instruction& instruction) cons
       const int b_row = index_[1].row_offset[row / shape_.m * shape_.n + column];
       sums[at] = value(kC, at, options_.negate_c);
       for (int k = 0; k < shape_.k; ++k) {
-        sums[at] = std::fma(value(kA, index_[0].row_offset[row] + index_[0].depth_offset[k], options_.inputs[0].negate_even),
-                            value(kB, b_row + index_[1].depth_offset[k], options_.inputs[1].negate_even), sums[at]);
+        sums[at] =
+            std::fma(value(kA, index_[0].row_offset[row] + index_[0].depth_offset[k], options_.inputs[0].negate_even),
+                     value(kB, b_row + index_[1].depth_offset[k], options_.inputs[1].negate_even), sums[at]);
       }
     }
   }
@@ -227,11 +238,14 @@ void MatrixOp::write_narrow_or_integer(Wave& wave, const Instruction& instructio
   if (shape_.d == Type::i32) {
     const Operand& c = instruction.operands[kC];
     for (int at = 0; at < count; ++at) {
-      const i64 sum = static_cast<i32>(sums[at]) + i64{static_cast<i32>(c.is_vector() ? wave.row(c)[at] : wave.lane_value(c, 0))};
+      const i64 sum =
+          static_cast<i32>(sums[at]) + i64{static_cast<i32>(c.is_vector() ? wave.row(c)[at] : wave.lane_value(c, 0))};
       results[at] = options_.saturate ? saturate<i32>(sum) : static_cast<u32>(sum);
     }
   } else {
-    const auto encode = [&](int at) { return format_of(shape_.d).encode(sums[at], Rounding::nearest_even, wave.mode.saturates()); };
+    const auto encode = [&](int at) {
+      return format_of(shape_.d).encode(sums[at], Rounding::nearest_even, wave.mode.saturates());
+    };
     for (int at = 0; at < count / 2; ++at) {
       const int even = at / lanes * 2 * lanes + at % lanes;
       results[at] = encode(even) | encode(even + lanes) << 16;

@@ -32,11 +32,12 @@ void define_relations(InstructionSet& set, std::string_view type_names) {
   constexpr bool kFloat = std::is_floating_point_v<T>;
   const auto kernels = []<size_t... kOutcomes>(std::index_sequence<kOutcomes...>) {
     return std::array{kCompare<T, kOutcomes>...};
-  }(std::make_index_sequence < kFloat ? 16 : 8 > {});
+  }(std::make_index_sequence<kFloat ? 16 : 8>{});
   for (const std::string_view name : split(type_names, " ")) {
     const Type type = type_named(name, Target::gfx950).value();
     for (size_t i = 0; i < kernels.size(); ++i) {
-      add_comparison(set, kFloat ? kFloatRelations[i] : kIntegerRelations[i], name, {Type::mask, {type, type}, kernels[i]});
+      add_comparison(set, kFloat ? kFloatRelations[i] : kIntegerRelations[i], name,
+                     {Type::mask, {type, type}, kernels[i]});
     }
   }
 }
@@ -60,10 +61,16 @@ void define_comparisons(InstructionSet& set) {
   define_relations<u32>(set, "u16 u32");
   define_relations<i64>(set, "i64");
   define_relations<u64>(set, "u64");
-  add_comparison(set, "class", "f16", {Type::mask, {Type::f16, Type::u16}, per_lane([](float a, u32 classes) { return in_classes(a, classes, 0x1p-14F); })});
+  add_comparison(set, "class", "f16", {Type::mask, {Type::f16, Type::u16}, per_lane([](float a, u32 classes) {
+                                         return in_classes(a, classes, 0x1p-14F);
+                                       })});
   // Read as bits, so that a denormal is classed as one whatever the mode.
-  add_comparison(set, "class", "f32", {Type::mask, {Type::u32, Type::u32}, per_lane([](float a, u32 classes) { return in_classes(a, classes, 0x1p-126F); })});
-  add_comparison(set, "class", "f64", {Type::mask, {Type::f64, Type::u32}, per_lane([](double a, u32 classes) { return in_classes(a, classes, 0x1p-1022); })});
+  add_comparison(set, "class", "f32", {Type::mask, {Type::u32, Type::u32}, per_lane([](float a, u32 classes) {
+                                         return in_classes(a, classes, 0x1p-126F);
+                                       })});
+  add_comparison(set, "class", "f64", {Type::mask, {Type::f64, Type::u32}, per_lane([](double a, u32 classes) {
+                                         return in_classes(a, classes, 0x1p-1022);
+                                       })});
 }
 
 }  // namespace wavecast

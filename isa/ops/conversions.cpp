@@ -12,8 +12,10 @@ constexpr Type I16 = Type::i16, U16 = Type::u16, I32 = Type::i32, U32 = Type::u3
 
 constexpr LaneKernel kToI16 = per_lane([](float a) { return i32{to_integer<int16_t>(a)}; });
 constexpr LaneKernel kToU16 = per_lane([](float a) { return u32{to_integer<uint16_t>(a)}; });
-constexpr LaneKernel kToNormalizedI16 = per_lane([](float a) { return to_integer<i32>(std::rint(std::clamp(double{a}, -1.0, 1.0) * 32767)); });
-constexpr LaneKernel kToNormalizedU16 = per_lane([](float a) { return to_integer<i32>(std::rint(std::clamp(double{a}, 0.0, 1.0) * 65535)); });
+constexpr LaneKernel kToNormalizedI16 =
+    per_lane([](float a) { return to_integer<i32>(std::rint(std::clamp(double{a}, -1.0, 1.0) * 32767)); });
+constexpr LaneKernel kToNormalizedU16 =
+    per_lane([](float a) { return to_integer<i32>(std::rint(std::clamp(double{a}, 0.0, 1.0) * 65535)); });
 
 void define_single_values(InstructionSet& set) {
   const auto add = [&](std::string_view conversions, Type to, Type from, LaneKernel kernel) {
@@ -79,7 +81,8 @@ constexpr u32 pack_shifted(i32 a, i32 b, u32 shift) {
 constexpr u32 pack_saturated(u32 fields, u32 from, bool is_signed, i32 low, i32 high) {
   u32 packed = 0;
   for (u32 offset = 0; offset < 32; offset += from) {
-    const i32 value = is_signed ? sign_extend(fields >> offset, from) : static_cast<i32>(bit_field(fields, offset, from));
+    const i32 value =
+        is_signed ? sign_extend(fields >> offset, from) : static_cast<i32>(bit_field(fields, offset, from));
     packed |= bit_field<u32>(std::clamp(value, low, high), 0, from / 2) << offset / 2;
   }
   return packed;
@@ -103,8 +106,10 @@ void define_packing(InstructionSet& set) {
   }
   add_valu(set, "v_cvt_pk_u8_f32", {U32, {F32, U32, U32}, kInsertByte});
   add_valu(set, "v_cvt_pkaccum_u8_f32", {U32, {F32, U32, U32}, kInsertByte, Form::accumulates});
-  add_valu(set, "v_ashr_pk_i8_i32", {U16, {I32, I32, U32}, per_lane([](i32 a, i32 b, u32 n) { return pack_shifted<int8_t>(a, b, n); })});
-  add_valu(set, "v_ashr_pk_u8_i32", {U16, {I32, I32, U32}, per_lane([](i32 a, i32 b, u32 n) { return pack_shifted<uint8_t>(a, b, n); })});
+  add_valu(set, "v_ashr_pk_i8_i32",
+           {U16, {I32, I32, U32}, per_lane([](i32 a, i32 b, u32 n) { return pack_shifted<int8_t>(a, b, n); })});
+  add_valu(set, "v_ashr_pk_u8_i32",
+           {U16, {I32, I32, U32}, per_lane([](i32 a, i32 b, u32 n) { return pack_shifted<uint8_t>(a, b, n); })});
   add_valu(set, "v_sat_pk_u8_i16", {U16, {U32}, per_lane([](u32 a) { return pack_saturated(a, 16, true, 0, 255); })});
   add_valu(set, "v_sat_pk4_i4_i8", {U16, {U32}, per_lane([](u32 a) { return pack_saturated(a, 8, true, -8, 7); })});
   add_valu(set, "v_sat_pk4_u4_u8", {U16, {U32}, per_lane([](u32 a) { return pack_saturated(a, 8, false, 0, 15); })});

@@ -51,14 +51,16 @@ void add_permutation(InstructionSet& set, std::string_view name, int controls, b
     const bool reads_inactive = (options & 1) != 0, zero_if_missing = (options & 2) != 0;
     decoder.operand(decoder.vector_out(1)).read = !reads_inactive && !zero_if_missing;
     decoder.vector_in(1, Slot::src0);
-    for (int i = 0; i < 2; ++i) i < controls ? decoder.source(Type::u32, 1, static_cast<Slot>(i + 1)) : decoder.constant(0);
+    for (int i = 0; i < 2; ++i)
+      i < controls ? decoder.source(Type::u32, 1, static_cast<Slot>(i + 1)) : decoder.constant(0);
     finish_valu(decoder, [=](Wave& wave, const Instruction& instruction) {
       const auto& operands = instruction.operands;
       const LaneMask readable = reads_inactive ? wave.all_lanes() : wave.exec();
       LaneMask written = wave.exec();
       Row values;
       for (int lane = 0; lane < wave.lanes; ++lane) {
-        const u32 source = pick(lane, wave.lane_value(operands[2], lane), wave.lane_value(operands[3], lane)) & (wave.lanes - 1);
+        const u32 source =
+            pick(lane, wave.lane_value(operands[2], lane), wave.lane_value(operands[3], lane)) & (wave.lanes - 1);
         const bool present = (readable >> source & 1) != 0;
         values[lane] = present ? wave.row(operands[1])[source] : 0;
         if (!present && !zero_if_missing) written &= ~(LaneMask{1} << lane);
@@ -71,14 +73,23 @@ void add_permutation(InstructionSet& set, std::string_view name, int controls, b
 constexpr u32 nibble_for(u32 lane, u32 low, u32 high) { return (lane % 16 < 8 ? low : high) >> lane % 8 * 4 & 15; }
 
 void define_permutations(InstructionSet& set) {
-  add_permutation(set, "v_permlane16_b32", 2, true, [](u32 lane, u32 low, u32 high) { return (lane & ~15U) | nibble_for(lane, low, high); });
-  add_permutation(set, "v_permlanex16_b32", 2, true, [](u32 lane, u32 low, u32 high) { return ((lane & ~15U) ^ 16) | nibble_for(lane, low, high); });
-  add_permutation(set, "v_permlane16_var_b32", 1, true, [](u32 lane, u32 pick, u32) { return (lane & ~15U) | pick % 16; });
-  add_permutation(set, "v_permlanex16_var_b32", 1, true, [](u32 lane, u32 pick, u32) { return ((lane & ~15U) ^ 16) | pick % 16; });
-  add_permutation(set, "v_permlane_bcast_b32", 2, false, [](u32 lane, u32 pick, u32 group) { return (lane & ~(group - 1)) | (pick & (group - 1)); });
-  add_permutation(set, "v_permlane_up_b32", 2, false, [](u32 lane, u32 by, u32 group) { return (lane & (group - 1)) < by ? lane : lane - by; });
-  add_permutation(set, "v_permlane_down_b32", 2, false, [](u32 lane, u32 by, u32 group) { return u64{lane & (group - 1)} + by < group ? lane + by : lane; });
-  add_permutation(set, "v_permlane_xor_b32", 2, false, [](u32 lane, u32 flip, u32 group) { return (lane ^ flip) <= (lane | (group - 1)) ? lane ^ flip : lane; });
+  add_permutation(set, "v_permlane16_b32", 2, true,
+                  [](u32 lane, u32 low, u32 high) { return (lane & ~15U) | nibble_for(lane, low, high); });
+  add_permutation(set, "v_permlanex16_b32", 2, true,
+                  [](u32 lane, u32 low, u32 high) { return ((lane & ~15U) ^ 16) | nibble_for(lane, low, high); });
+  add_permutation(set, "v_permlane16_var_b32", 1, true,
+                  [](u32 lane, u32 pick, u32) { return (lane & ~15U) | pick % 16; });
+  add_permutation(set, "v_permlanex16_var_b32", 1, true,
+                  [](u32 lane, u32 pick, u32) { return ((lane & ~15U) ^ 16) | pick % 16; });
+  add_permutation(set, "v_permlane_bcast_b32", 2, false,
+                  [](u32 lane, u32 pick, u32 group) { return (lane & ~(group - 1)) | (pick & (group - 1)); });
+  add_permutation(set, "v_permlane_up_b32", 2, false,
+                  [](u32 lane, u32 by, u32 group) { return (lane & (group - 1)) < by ? lane : lane - by; });
+  add_permutation(set, "v_permlane_down_b32", 2, false,
+                  [](u32 lane, u32 by, u32 group) { return u64{lane & (group - 1)} + by < group ? lane + by : lane; });
+  add_permutation(set, "v_permlane_xor_b32", 2, false, [](u32 lane, u32 flip, u32 group) {
+    return (lane ^ flip) <= (lane | (group - 1)) ? lane ^ flip : lane;
+  });
   // It swaps the halves of a wave of 64, so a wave of 32 is left alone.
   set.add("v_permlane64_b32", [](Decoder& decoder) {
     decoder.operand(decoder.vector_out(1)).read = true;
@@ -141,7 +152,8 @@ void add_table_lookup(InstructionSet& set, std::string_view name, int bits) {
       for_each_lane(wave.exec(), [&](int lane) {
         __uint128_t table = 0, picked = 0;
         for (int r = registers - 1; r >= 0; --r) {
-          table = table << 32 | (r < low_registers ? wave.lane_value(operands[2], lane, r) : wave.lane_value(operands[1], lane, r - low_registers));
+          table = table << 32 | (r < low_registers ? wave.lane_value(operands[2], lane, r)
+                                                   : wave.lane_value(operands[1], lane, r - low_registers));
         }
         for (int i = 0; i < 16; ++i) {
           const u32 index = wave.lane_value(operands[3], lane, i / 8) >> i % 8 * 4 & 15;
@@ -182,7 +194,8 @@ struct RelativeMove {
 void decode_relative_move(Decoder& decoder) {
   const std::string_view name = decoder.name;
   const bool swaps = mentions(name, "swap"), both = swaps || mentions(name, "relsd");
-  const RelativeMove move{both || mentions(name, "rels"), both || mentions(name, "reld"), swaps || mentions(name, "_2_"), swaps};
+  const RelativeMove move{both || mentions(name, "rels"), both || mentions(name, "reld"),
+                          swaps || mentions(name, "_2_"), swaps};
   const int registers = name.ends_with("64") ? 2 : 1;
   const bool is_scalar = name.starts_with("s_");
   decoder.operand(is_scalar ? decoder.scalar_out(registers) : decoder.vector_out(1)).read = move.shifts_destination;

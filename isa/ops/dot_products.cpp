@@ -27,7 +27,8 @@ void decode_float_dot(Decoder& decoder) {
       step.inputs.back().neg |= (negates[half] >> i & 1) != 0;
     }
   }
-  step.inputs.push_back(accumulates_in_place(decoder.name) ? builder.accumulator(step.output, Type::f32) : builder.source(Type::f32));
+  step.inputs.push_back(accumulates_in_place(decoder.name) ? builder.accumulator(step.output, Type::f32)
+                                                           : builder.source(Type::f32));
   step.inputs.back().neg |= (negates[0] & 4) != 0;
   builder.add(step);
   builder.finish();
@@ -61,7 +62,8 @@ void decode_integer_dot(Decoder& decoder) {
   LaneStep step{name.ends_with("16") ? kIntegerDot<16> : (name.ends_with("8") ? kIntegerDot<8> : kIntegerDot<4>)};
   step.output = builder.destination(Type::u32);
   step.inputs = {builder.source(Type::u32), builder.source(Type::u32)};
-  step.inputs.push_back(accumulates_in_place(name) ? builder.accumulator(step.output, Type::u32) : builder.source(Type::u32));
+  step.inputs.push_back(accumulates_in_place(name) ? builder.accumulator(step.output, Type::u32)
+                                                   : builder.source(Type::u32));
   step.inputs.push_back(LaneInput::of_value(options));
   builder.add(step);
   builder.finish();
@@ -79,9 +81,15 @@ constexpr u64 absolute_differences(u32 a, u32 b, u32 bits, bool masked = false) 
 
 template <u32 kBits, bool kMasked = false, u32 kShift = 0>
 Form difference_form() {
-  static constexpr auto sum = [](u32 a, u32 b, u32 c) { return (absolute_differences(a, b, kBits, kMasked) << kShift) + c; };
-  return {Type::u32, std::vector(3, Type::u32), per_lane([](u32 a, u32 b, u32 c) { return static_cast<u32>(sum(a, b, c)); }), 0,
-          ValuRate::full, per_lane([](u32 a, u32 b, u32 c) { return saturate<u32>(static_cast<i64>(sum(a, b, c))); })};
+  static constexpr auto sum = [](u32 a, u32 b, u32 c) {
+    return (absolute_differences(a, b, kBits, kMasked) << kShift) + c;
+  };
+  return {Type::u32,
+          std::vector(3, Type::u32),
+          per_lane([](u32 a, u32 b, u32 c) { return static_cast<u32>(sum(a, b, c)); }),
+          0,
+          ValuRate::full,
+          per_lane([](u32 a, u32 b, u32 c) { return saturate<u32>(static_cast<i64>(sum(a, b, c))); })};
 }
 
 // Four sums, over a window that slides a byte at a time.
@@ -92,7 +100,8 @@ void add_sliding_differences(InstructionSet& set, std::string_view name, Type su
     LaneInput window = builder.source(Type::u32, 2);
     const LaneInput reference = builder.source(Type::u32), sums = builder.source(sum, 4);
     for (int i = 0; i < 4; ++i, window.offset += 8) {
-      builder.add({builder.clamp() ? form.clamped : form.kernel, {window, reference, element(sums, i)}, element(output, i)});
+      builder.add(
+          {builder.clamp() ? form.clamped : form.kernel, {window, reference, element(sums, i)}, element(output, i)});
     }
     builder.finish();
   });

@@ -51,7 +51,8 @@ SourceOfLane take_control(Decoder& decoder) {
 std::shared_ptr<const Dpp> take_dpp(Decoder& decoder) {
   const SourceOfLane source_of = take_control(decoder);
   if (!source_of) {
-    if (decoder.suffix.ends_with("_dpp")) refuse("{} lacks a DPP control that {} has", decoder.name, target_name(decoder.target));
+    if (decoder.suffix.ends_with("_dpp"))
+      refuse("{} lacks a DPP control that {} has", decoder.name, target_name(decoder.target));
     return nullptr;
   }
   auto dpp = std::make_shared<Dpp>();

@@ -62,7 +62,8 @@ inline Integer to_integer(Real value) {
 }
 
 // For results that are rounded again, to 16 bits.
-inline constexpr LaneKernel kNarrowFma = per_lane([](float a, float b, float c) { return round_to_odd(double{a} * b + c); });
+inline constexpr LaneKernel kNarrowFma =
+    per_lane([](float a, float b, float c) { return round_to_odd(double{a} * b + c); });
 inline constexpr LaneKernel kFma = per_lane([](float a, float b, float c) { return std::fma(a, b, c); });
 
 }  // namespace wavecast

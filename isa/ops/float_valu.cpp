@@ -18,7 +18,8 @@ struct Precisions {
       const Form form{type, std::vector(sources, type), kernel, traits};
       for (const std::string_view prefix : {"v_", "v_dual_", "s_", "v_pk_"}) {
         std::string spellings;
-        for (const auto operation : split(operations, " ")) spellings += fmt::format("{}{}_{} ", prefix, operation, name);
+        for (const auto operation : split(operations, " "))
+          spellings += fmt::format("{}{}_{} ", prefix, operation, name);
         (prefix == "v_pk_" ? add_packed : add_valu)(set, spellings, form);
       }
     }
@@ -110,7 +111,8 @@ void define_common(const Precisions& add) {
   add("floor", 1, per_lane([](Real a) { return std::floor(a); }));
   add("ceil", 1, per_lane([](Real a) { return std::ceil(a); }));
   add("trunc", 1, per_lane([](Real a) { return std::trunc(a); }));
-  add("rndne", 1, per_lane([](Real a) { return std::copysign(a - std::remainder(std::isinf(a) ? 0 : a, Real{1}), a); }));
+  add("rndne", 1,
+      per_lane([](Real a) { return std::copysign(a - std::remainder(std::isinf(a) ? 0 : a, Real{1}), a); }));
   add("frexp_mant", 1, per_lane([](Real a) { return significand(a); }));
   add("div_fixup", 3, per_lane([](Real q, Real d, Real n) { return Division<Real>::fix_up(q, d, n); }));
 }
@@ -118,12 +120,19 @@ void define_common(const Precisions& add) {
 template <class Real>
 void define_full_precision(InstructionSet& set, std::string_view name, Type type) {
   add_valu(set, fmt::format("v_div_scale_{}", name),
-           {type, {type, type, type}, per_lane([](Real a, Real d, Real n) { return Division<Real>::scale(a, d, n); }), Form::carries_out});
+           {type,
+            {type, type, type},
+            per_lane([](Real a, Real d, Real n) { return Division<Real>::scale(a, d, n); }),
+            Form::carries_out});
   add_valu(set, fmt::format("v_div_fmas_{}", name),
-           {type, {type, type, type}, per_lane([](Real a, Real b, Real c, u32 scaled) { return Division<Real>::last_fma(a, b, c, scaled); }), Form::reads_vcc});
+           {type,
+            {type, type, type},
+            per_lane([](Real a, Real b, Real c, u32 scaled) { return Division<Real>::last_fma(a, b, c, scaled); }),
+            Form::reads_vcc});
   add_valu(set, fmt::format("v_fract_{}", name),
            {type, {type}, per_lane([](Real a) { return fraction(a, 1 - std::numeric_limits<Real>::epsilon() / 2); })});
-  add_valu(set, fmt::format("v_frexp_exp_i32_{}", name), {Type::i32, {type}, per_lane([](Real a) { return binary_exponent(a); })});
+  add_valu(set, fmt::format("v_frexp_exp_i32_{}", name),
+           {Type::i32, {type}, per_lane([](Real a) { return binary_exponent(a); })});
 }
 
 void define_fused(const Precisions& add, LaneKernel kernel) {
@@ -137,8 +146,10 @@ void define_three_way_selection(const Precisions& add) {
   add("min3 min3_num", 3, per_lane([](float a, float b, float c) { return minimum_number(minimum_number(a, b), c); }));
   add("max3 max3_num", 3, per_lane([](float a, float b, float c) { return maximum_number(maximum_number(a, b), c); }));
   add("med3 med3_num", 3, per_lane([](float a, float b, float c) { return median(a, b, c); }));
-  add("minmax minmax_num", 3, per_lane([](float a, float b, float c) { return maximum_number(minimum_number(a, b), c); }));
-  add("maxmin maxmin_num", 3, per_lane([](float a, float b, float c) { return minimum_number(maximum_number(a, b), c); }));
+  add("minmax minmax_num", 3,
+      per_lane([](float a, float b, float c) { return maximum_number(minimum_number(a, b), c); }));
+  add("maxmin maxmin_num", 3,
+      per_lane([](float a, float b, float c) { return minimum_number(maximum_number(a, b), c); }));
   add("minimum3", 3, per_lane([](float a, float b, float c) { return minimum(minimum(a, b), c); }));
   add("maximum3", 3, per_lane([](float a, float b, float c) { return maximum(maximum(a, b), c); }));
   add("minimummaximum", 3, per_lane([](float a, float b, float c) { return maximum(minimum(a, b), c); }));
@@ -146,7 +157,8 @@ void define_three_way_selection(const Precisions& add) {
 }
 
 void define_one_precision_only(InstructionSet& set) {
-  constexpr LaneKernel kLdexp = per_lane([](float a, i32 n) { return static_cast<float>(a * power_of_two(std::clamp(n, -400, 400))); });
+  constexpr LaneKernel kLdexp =
+      per_lane([](float a, i32 n) { return static_cast<float>(a * power_of_two(std::clamp(n, -400, 400))); });
   add_valu(set, "v_ldexp_f16", {F16, {F16, Type::i16}, kLdexp});
   add_valu(set, "v_ldexp_f32", {F32, {F32, Type::i32}, kLdexp});
   add_valu(set, "v_ldexp_f64", {F64, {F64, Type::i32}, per_lane([](double a, i32 n) { return std::ldexp(a, n); })});
@@ -154,8 +166,9 @@ void define_one_precision_only(InstructionSet& set) {
   add_valu(set, "v_frexp_exp_i16_f16", {Type::i16, {F16}, per_lane([](float a) { return binary_exponent(a); })});
   add_valu(set, "v_mul_legacy_f32 v_mul_dx9_zero_f32 v_dual_mul_dx9_zero_f32",
            {F32, {F32, F32}, per_lane([](float a, float b) { return a == 0 || b == 0 ? 0 : a * b; })});
-  add_valu(set, "v_fma_dx9_zero_f32 v_fma_legacy_f32",
-           {F32, {F32, F32, F32}, per_lane([](float a, float b, float c) { return a == 0 || b == 0 ? c : std::fma(a, b, c); })});
+  add_valu(set, "v_fma_dx9_zero_f32 v_fma_legacy_f32", {F32, {F32, F32, F32}, per_lane([](float a, float b, float c) {
+                                                          return a == 0 || b == 0 ? c : std::fma(a, b, c);
+                                                        })});
 
   // The older f16 multiply-adds round the product, and flush denormals.
   constexpr LaneKernel kUnfused = per_lane([](float a, float b, float c) {
@@ -165,14 +178,17 @@ void define_one_precision_only(InstructionSet& set) {
     };
     return flushed(flushed(a * b) + c);
   });
-  const auto add_f16 = [&](std::string_view name, LaneKernel kernel, unsigned traits) { add_valu(set, name, {F16, {F16, F16, F16}, kernel, traits}); };
+  const auto add_f16 = [&](std::string_view name, LaneKernel kernel, unsigned traits) {
+    add_valu(set, name, {F16, {F16, F16, F16}, kernel, traits});
+  };
   add_f16("v_mad_f16", kUnfused, Form::flushes);
   add_f16("v_mac_f16", kUnfused, Form::flushes | Form::accumulates | Form::keeps_high_half);
   add_f16("v_madak_f16", kUnfused, Form::flushes | Form::has_literal | Form::keeps_high_half);
   add_f16("v_madmk_f16", kUnfused, Form::flushes | Form::has_literal | Form::keeps_high_half);
   add_f16("v_mad_legacy_f16", kUnfused, Form::flushes | Form::clears_high_half);
   add_f16("v_fma_legacy_f16", kNarrowFma, Form::clears_high_half);
-  add_f16("v_div_fixup_legacy_f16", per_lane([](float q, float d, float n) { return Division<float>::fix_up(q, d, n); }), Form::clears_high_half);
+  add_f16("v_div_fixup_legacy_f16",
+          per_lane([](float q, float d, float n) { return Division<float>::fix_up(q, d, n); }), Form::clears_high_half);
 }
 
 // Each source is f32, or with its op_sel_hi entry set the 16-bit half that op_sel picks.

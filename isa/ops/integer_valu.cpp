@@ -20,24 +20,32 @@ constexpr LaneKernel kSubtractToZero = per_lane([](u32 a, u32 b) { return a > b 
 constexpr LaneKernel kSubtractReversedToZero = per_lane([](u32 a, u32 b) { return b > a ? b - a : 0; });
 constexpr LaneKernel kMultiplyLow = per_lane([](u32 a, u32 b) { return a * b; });
 constexpr LaneKernel kMultiplyAdd = per_lane([](u32 a, u32 b, u32 c) { return a * b + c; });
-constexpr LaneKernel kMultiplyAddUnsigned = per_lane([](u32 a, u32 b, u32 c) { return static_cast<u32>(std::min<u64>(u64{a} * b + c, ~0U)); });
+constexpr LaneKernel kMultiplyAddUnsigned =
+    per_lane([](u32 a, u32 b, u32 c) { return static_cast<u32>(std::min<u64>(u64{a} * b + c, ~0U)); });
 constexpr LaneKernel kMultiplyAddSigned = per_lane([](i32 a, i32 b, i32 c) { return saturate<i32>(i64{a} * b + c); });
 
-constexpr WithExtra<u32> pinned(WithExtra<u32> result, u32 limit) { return {result.extra != 0 ? limit : result.value, result.extra}; }
+constexpr WithExtra<u32> pinned(WithExtra<u32> result, u32 limit) {
+  return {result.extra != 0 ? limit : result.value, result.extra};
+}
 
 void define_addition(InstructionSet& set) {
   add_valu(set, "v_add_u32 v_add_nc_u32 v_dual_add_nc_u32",
            {U32, {U32, U32}, kAdd, 0, kFull, per_lane([](u32 a, u32 b) { return a + std::min(b, ~a); })});
   add_valu(set, "v_sub_u32 v_sub_nc_u32 v_dual_sub_nc_u32", {U32, {U32, U32}, kSubtract, 0, kFull, kSubtractToZero});
-  add_valu(set, "v_subrev_u32 v_subrev_nc_u32", {U32, {U32, U32}, kSubtractReversed, 0, kFull, kSubtractReversedToZero});
+  add_valu(set, "v_subrev_u32 v_subrev_nc_u32",
+           {U32, {U32, U32}, kSubtractReversed, 0, kFull, kSubtractReversedToZero});
   add_valu(set, "v_add_i32 v_add_nc_i32",
            {I32, {I32, I32}, kAdd, 0, kFull, per_lane([](i32 a, i32 b) { return saturate<i32>(i64{a} + b); })});
   add_valu(set, "v_sub_i32 v_sub_nc_i32",
            {I32, {I32, I32}, kSubtract, 0, kFull, per_lane([](i32 a, i32 b) { return saturate<i32>(i64{a} - b); })});
-  add_valu(set, "v_add_nc_u64", {U64, {U64, U64}, per_lane([](u64 a, u64 b) { return a + b; }), 0, kWide,
-                                 per_lane([](u64 a, u64 b) { return a + std::min(b, ~a); })});
-  add_valu(set, "v_sub_nc_u64", {U64, {U64, U64}, per_lane([](u64 a, u64 b) { return a - b; }), 0, kWide,
-                                 per_lane([](u64 a, u64 b) { return a - std::min(a, b); })});
+  add_valu(set, "v_add_nc_u64",
+           {U64, {U64, U64}, per_lane([](u64 a, u64 b) { return a + b; }), 0, kWide, per_lane([](u64 a, u64 b) {
+              return a + std::min(b, ~a);
+            })});
+  add_valu(set, "v_sub_nc_u64",
+           {U64, {U64, U64}, per_lane([](u64 a, u64 b) { return a - b; }), 0, kWide, per_lane([](u64 a, u64 b) {
+              return a - std::min(a, b);
+            })});
 
   const auto with_carry = [&](std::string_view names, std::vector<Type> sources, LaneKernel wraps, LaneKernel clamps) {
     add_valu(set, names, {U32, std::move(sources), wraps, Form::carries_out, kFull, clamps});
@@ -59,7 +67,9 @@ void define_addition(InstructionSet& set) {
              per_lane([](u32 a, u32 b, u32 c) { return pinned(subtract_with_borrow(b, a, c), 0); }));
 }
 
-WithExtra<u64> multiply_add_unsigned(u32 a, u32 b, u64 c) { return {u64{a} * b + c, static_cast<u32>(u64{a} * b > ~c)}; }
+WithExtra<u64> multiply_add_unsigned(u32 a, u32 b, u64 c) {
+  return {u64{a} * b + c, static_cast<u32>(u64{a} * b > ~c)};
+}
 
 // The extra result is bit 64 of the exact sum.
 WithExtra<u64> multiply_add_signed(i32 a, i32 b, i64 c) {
@@ -70,22 +80,47 @@ WithExtra<u64> multiply_add_signed(i32 a, i32 b, i64 c) {
 
 void define_multiplication(InstructionSet& set) {
   add_valu(set, "v_mul_lo_u32", {U32, {U32, U32}, kMultiplyLow, 0, kMultiply});
-  add_valu(set, "v_mul_hi_u32", {U32, {U32, U32}, per_lane([](u32 a, u32 b) { return static_cast<u32>(u64{a} * b >> 32); }), 0, kMultiply});
-  add_valu(set, "v_mul_hi_i32", {I32, {I32, I32}, per_lane([](i32 a, i32 b) { return static_cast<u32>(i64{a} * b >> 32); }), 0, kMultiply});
+  add_valu(set, "v_mul_hi_u32",
+           {U32, {U32, U32}, per_lane([](u32 a, u32 b) { return static_cast<u32>(u64{a} * b >> 32); }), 0, kMultiply});
+  add_valu(set, "v_mul_hi_i32",
+           {I32, {I32, I32}, per_lane([](i32 a, i32 b) { return static_cast<u32>(i64{a} * b >> 32); }), 0, kMultiply});
   add_valu(set, "v_mul_u64", {U64, {U64, U64}, per_lane([](u64 a, u64 b) { return a * b; }), 0, kMultiply});
   add_valu(set, "v_mad_u32", {U32, {U32, U32, U32}, kMultiplyAdd, 0, kMultiply, kMultiplyAddUnsigned});
   add_valu(set, "v_mad_u32_u16", {U32, {U16, U16, U32}, kMultiplyAdd, 0, kFull, kMultiplyAddUnsigned});
   add_valu(set, "v_mad_i32_i16", {I32, {I16, I16, I32}, kMultiplyAdd, 0, kFull, kMultiplyAddSigned});
-  add_valu(set, "v_mul_u32_u24", {U32, {U32, U32}, per_lane([](u32 a, u32 b) { return unsigned24(a) * unsigned24(b); }), 0, kFull,
-                                  per_lane([](u32 a, u32 b) { return saturate<u32>(i64{unsigned24(a)} * unsigned24(b)); })});
-  add_valu(set, "v_mul_i32_i24", {I32, {I32, I32}, per_lane([](u32 a, u32 b) { return static_cast<u32>(product24(a, b)); }), 0, kFull,
-                                  per_lane([](u32 a, u32 b) { return saturate<i32>(product24(a, b)); })});
-  add_valu(set, "v_mul_hi_u32_u24", {U32, {U32, U32}, per_lane([](u32 a, u32 b) { return static_cast<u32>(u64{unsigned24(a)} * unsigned24(b) >> 32); })});
-  add_valu(set, "v_mul_hi_i32_i24", {I32, {I32, I32}, per_lane([](u32 a, u32 b) { return static_cast<u32>(product24(a, b) >> 32); })});
-  add_valu(set, "v_mad_u32_u24", {U32, {U32, U32, U32}, per_lane([](u32 a, u32 b, u32 c) { return unsigned24(a) * unsigned24(b) + c; }), 0, kFull,
-                                  per_lane([](u32 a, u32 b, u32 c) { return saturate<u32>(i64{unsigned24(a)} * unsigned24(b) + c); })});
-  add_valu(set, "v_mad_i32_i24", {I32, {I32, I32, I32}, per_lane([](u32 a, u32 b, u32 c) { return static_cast<u32>(product24(a, b)) + c; }), 0, kFull,
-                                  per_lane([](u32 a, u32 b, i32 c) { return saturate<i32>(product24(a, b) + c); })});
+  add_valu(set, "v_mul_u32_u24",
+           {U32,
+            {U32, U32},
+            per_lane([](u32 a, u32 b) { return unsigned24(a) * unsigned24(b); }),
+            0,
+            kFull,
+            per_lane([](u32 a, u32 b) { return saturate<u32>(i64{unsigned24(a)} * unsigned24(b)); })});
+  add_valu(set, "v_mul_i32_i24",
+           {I32,
+            {I32, I32},
+            per_lane([](u32 a, u32 b) { return static_cast<u32>(product24(a, b)); }),
+            0,
+            kFull,
+            per_lane([](u32 a, u32 b) { return saturate<i32>(product24(a, b)); })});
+  add_valu(set, "v_mul_hi_u32_u24", {U32, {U32, U32}, per_lane([](u32 a, u32 b) {
+                                       return static_cast<u32>(u64{unsigned24(a)} * unsigned24(b) >> 32);
+                                     })});
+  add_valu(set, "v_mul_hi_i32_i24",
+           {I32, {I32, I32}, per_lane([](u32 a, u32 b) { return static_cast<u32>(product24(a, b) >> 32); })});
+  add_valu(set, "v_mad_u32_u24",
+           {U32,
+            {U32, U32, U32},
+            per_lane([](u32 a, u32 b, u32 c) { return unsigned24(a) * unsigned24(b) + c; }),
+            0,
+            kFull,
+            per_lane([](u32 a, u32 b, u32 c) { return saturate<u32>(i64{unsigned24(a)} * unsigned24(b) + c); })});
+  add_valu(set, "v_mad_i32_i24",
+           {I32,
+            {I32, I32, I32},
+            per_lane([](u32 a, u32 b, u32 c) { return static_cast<u32>(product24(a, b)) + c; }),
+            0,
+            kFull,
+            per_lane([](u32 a, u32 b, i32 c) { return saturate<i32>(product24(a, b) + c); })});
   constexpr LaneKernel kUnsigned = per_lane([](u32 a, u32 b, u64 c) { return multiply_add_unsigned(a, b, c); });
   constexpr LaneKernel kSigned = per_lane([](i32 a, i32 b, i64 c) { return multiply_add_signed(a, b, c); });
   add_valu(set, "v_mad_u64_u32 v_mad_co_u64_u32", {U64, {U32, U32, U64}, kUnsigned, Form::carries_out, kMultiply});
@@ -104,9 +139,11 @@ void add_16bit(InstructionSet& set, std::string_view names, std::string_view typ
 void define_16bit_arithmetic(InstructionSet& set) {
   for (const auto& [name, type] : {std::pair{"u16", U16}, std::pair{"i16", I16}}) {
     add_16bit(set, "v_add_{0} v_add_nc_{0}", name, {type, {type, type}, kAdd});
-    add_16bit(set, "v_sub_{0} v_sub_nc_{0}", name, {type, {type, type}, kSubtract, 0, kFull, type == U16 ? kSubtractToZero : nullptr});
+    add_16bit(set, "v_sub_{0} v_sub_nc_{0}", name,
+              {type, {type, type}, kSubtract, 0, kFull, type == U16 ? kSubtractToZero : nullptr});
     add_16bit(set, "v_mad_{0}", name, {type, {type, type, type}, kMultiplyAdd});
-    add_valu(set, fmt::format("v_mad_legacy_{}", name), {type, {type, type, type}, kMultiplyAdd, Form::clears_high_half});
+    add_valu(set, fmt::format("v_mad_legacy_{}", name),
+             {type, {type, type, type}, kMultiplyAdd, Form::clears_high_half});
   }
   add_valu(set, "v_subrev_u16", {U16, {U16, U16}, kSubtractReversed, 0, kFull, kSubtractReversedToZero});
   add_16bit(set, "v_mul_lo_{0}", "u16", {U16, {U16, U16}, kMultiplyLow});
@@ -122,10 +159,18 @@ void define_add_then_select(InstructionSet& set, Type type, std::string_view nam
   const auto add = sizeof(Narrow) == 2 ? add_packed : add_valu;
   const std::string_view prefix = sizeof(Narrow) == 2 ? "v_pk" : "v";
   add(set, fmt::format("{}_add_max_{}", prefix, name),
-      {type, {type, type, type}, per_lane([](T a, T b, T c) { return std::max(sum(a, b), c); }), 0, kFull,
+      {type,
+       {type, type, type},
+       per_lane([](T a, T b, T c) { return std::max(sum(a, b), c); }),
+       0,
+       kFull,
        per_lane([](T a, T b, T c) { return std::max(std::max(sum(a, b), c), T{0}); })});
   add(set, fmt::format("{}_add_min_{}", prefix, name),
-      {type, {type, type, type}, per_lane([](T a, T b, T c) { return std::min(sum(a, b), c); }), 0, kFull,
+      {type,
+       {type, type, type},
+       per_lane([](T a, T b, T c) { return std::min(sum(a, b), c); }),
+       0,
+       kFull,
        per_lane([](T a, T b, T c) { return std::max(std::min(sum(a, b), c), T{0}); })});
 }
 
@@ -135,7 +180,8 @@ void define_selection(InstructionSet& set) {
   const char sign = kSigned ? 'i' : 'u';
   const Type narrow = kSigned ? I16 : U16, type = kSigned ? I32 : U32, wide = kSigned ? I64 : U64;
   const auto add = [&](std::string_view operation, size_t sources, LaneKernel kernel) {
-    add_valu(set, fmt::format("v_{0}_{1}32 v_dual_{0}_{1}32", operation, sign), {type, std::vector(sources, type), kernel});
+    add_valu(set, fmt::format("v_{0}_{1}32 v_dual_{0}_{1}32", operation, sign),
+             {type, std::vector(sources, type), kernel});
     add_16bit(set, "v_{0}16", fmt::format("{}_{}", operation, sign), {narrow, std::vector(sources, narrow), kernel});
   };
   add("min", 2, per_lane([](T a, T b) { return std::min(a, b); }));
@@ -145,8 +191,10 @@ void define_selection(InstructionSet& set) {
   add("med3", 3, per_lane([](T a, T b, T c) { return std::max(std::min(a, b), std::min(std::max(a, b), c)); }));
   add("minmax", 3, per_lane([](T a, T b, T c) { return std::max(std::min(a, b), c); }));
   add("maxmin", 3, per_lane([](T a, T b, T c) { return std::min(std::max(a, b), c); }));
-  add_valu(set, fmt::format("v_min_{}64", sign), {wide, {wide, wide}, per_lane([](Wide a, Wide b) { return std::min(a, b); }), 0, kWide});
-  add_valu(set, fmt::format("v_max_{}64", sign), {wide, {wide, wide}, per_lane([](Wide a, Wide b) { return std::max(a, b); }), 0, kWide});
+  add_valu(set, fmt::format("v_min_{}64", sign),
+           {wide, {wide, wide}, per_lane([](Wide a, Wide b) { return std::min(a, b); }), 0, kWide});
+  add_valu(set, fmt::format("v_max_{}64", sign),
+           {wide, {wide, wide}, per_lane([](Wide a, Wide b) { return std::max(a, b); }), 0, kWide});
   define_add_then_select<T, T>(set, type, fmt::format("{}32", sign));
   define_add_then_select<T, std::conditional_t<kSigned, int16_t, uint16_t>>(set, narrow, fmt::format("{}16", sign));
 }
@@ -177,25 +225,31 @@ void define_logic(InstructionSet& set) {
   both_widths("v_or_{0}", 2, per_lane([](u32 a, u32 b) { return a | b; }));
   both_widths("v_xor_{0}", 2, per_lane([](u32 a, u32 b) { return a ^ b; }));
   both_widths("v_xnor_{0}", 2, per_lane([](u32 a, u32 b) { return ~(a ^ b); }));
-  both_widths("v_bitop3_{0}", 3, per_lane([](u32 a, u32 b, u32 c, u32 table) { return truth_table(a, b, c, table); }), Form::truth_table);
-  both_widths("v_dual_bitop2_{0}", 2, per_lane([](u32 a, u32 b, u32 table) { return truth_table(a, b, 0, table); }), Form::truth_table);
+  both_widths("v_bitop3_{0}", 3, per_lane([](u32 a, u32 b, u32 c, u32 table) { return truth_table(a, b, c, table); }),
+              Form::truth_table);
+  both_widths("v_dual_bitop2_{0}", 2, per_lane([](u32 a, u32 b, u32 table) { return truth_table(a, b, 0, table); }),
+              Form::truth_table);
   constexpr LaneKernel kSelect = per_lane([](u32 a, u32 b, u32 pick) { return pick != 0 ? b : a; });
   add_valu(set, "v_cndmask_b32 v_dual_cndmask_b32", {U32, {U32, U32, kMask}, kSelect});
   add_valu(set, "v_cndmask_b16", {U16, {U16, U16, kMask}, kSelect});
-  for (const auto* move : {"v_accvgpr_read_b32 v_accvgpr_read", "v_accvgpr_write_b32 v_accvgpr_write", "v_accvgpr_mov_b32"}) {
+  for (const auto* move :
+       {"v_accvgpr_read_b32 v_accvgpr_read", "v_accvgpr_write_b32 v_accvgpr_write", "v_accvgpr_mov_b32"}) {
     add_valu(set, move, {U32, {U32}, kCopy});
   }
   add_valu(set, "v_mov_b64", {U64, {U64}, per_lane([](u64 a) { return a; })});
   add_valu(set, "v_lshlrev_b64", {U64, {U32, U64}, per_lane([](u32 n, u64 a) { return a << n % 64; }), 0, kWide});
   add_valu(set, "v_lshrrev_b64", {U64, {U32, U64}, per_lane([](u32 n, u64 a) { return a >> n % 64; }), 0, kWide});
   add_valu(set, "v_ashrrev_i64", {I64, {U32, I64}, per_lane([](u32 n, i64 a) { return a >> n % 64; }), 0, kWide});
-  add_valu(set, "v_lshl_add_u64", {U64, {U64, U32, U64}, per_lane([](u64 a, u32 n, u64 c) { return (a << n % 8) + c; }), 0, kWide});
+  add_valu(set, "v_lshl_add_u64",
+           {U64, {U64, U32, U64}, per_lane([](u64 a, u32 n, u64 c) { return (a << n % 8) + c; }), 0, kWide});
   set.add("v_pk_mov_b32", [](Decoder& decoder) {
     ValuBuilder builder(decoder);
     decoder.bit_list("op_sel_hi");
     const LaneOutput output = builder.destination(U32, 2);
     for (int half = 0; half < 2; ++half) {
-      builder.add({kCopy, {element(builder.source(U32, 2), static_cast<int>(builder.op_sel() >> half & 1))}, element(output, half)});
+      builder.add({kCopy,
+                   {element(builder.source(U32, 2), static_cast<int>(builder.op_sel() >> half & 1))},
+                   element(output, half)});
     }
     builder.finish();
   });
@@ -232,9 +286,15 @@ void define_bit_manipulation(InstructionSet& set) {
   add("v_ffbh_i32 v_cls_i32", 1, per_lane([](i32 a) { return leading_sign_bits(a); }));
   add("v_bcnt_u32_b32", 2, per_lane([](u32 a, u32 b) { return std::popcount(a) + b; }));
   add("v_prng_b32", 1, per_lane([](u32 a) { return next_random(a); }));
-  add("v_mbcnt_lo_u32_b32", 2, per_lane([](u32 mask, u32 b, u32 lane) { return std::popcount(mask & low_bits(lane)) + b; }), Form::reads_lane_id);
-  add("v_mbcnt_hi_u32_b32", 2, per_lane([](u32 mask, u32 b, u32 lane) { return std::popcount(mask & low_bits(lane) >> 32) + b; }), Form::reads_lane_id);
-  add("v_permlane_idx_gen_b32", 2, per_lane([](u32 pick, u32 group, u32 lane) { return choose_bits(group - 1, pick % 64, lane) << 2; }), Form::reads_lane_id);
+  add("v_mbcnt_lo_u32_b32", 2,
+      per_lane([](u32 mask, u32 b, u32 lane) { return std::popcount(mask & low_bits(lane)) + b; }),
+      Form::reads_lane_id);
+  add("v_mbcnt_hi_u32_b32", 2,
+      per_lane([](u32 mask, u32 b, u32 lane) { return std::popcount(mask & low_bits(lane) >> 32) + b; }),
+      Form::reads_lane_id);
+  add("v_permlane_idx_gen_b32", 2,
+      per_lane([](u32 pick, u32 group, u32 lane) { return choose_bits(group - 1, pick % 64, lane) << 2; }),
+      Form::reads_lane_id);
 }
 
 }  // namespace

@@ -80,7 +80,8 @@ inline void loop_over_lanes(const LaneRows& rows, std::index_sequence<kIndex...>
 template <class Function, class Result, class... Argument>
 constexpr LaneKernel kernel_with_signature(Result (Function::* /*call*/)(Argument...) const) {
   return [](const LaneRows& rows) {
-    vectorized([&rows] { loop_over_lanes<Function, Result, Argument...>(rows, std::index_sequence_for<Argument...>{}); });
+    vectorized(
+        [&rows] { loop_over_lanes<Function, Result, Argument...>(rows, std::index_sequence_for<Argument...>{}); });
   };
 }
 

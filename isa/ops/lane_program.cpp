@@ -66,7 +66,8 @@ void flush_denormals(u32* out, const u32* in, Type type, int lanes) {
     return;
   }
   const u32 smallest_normal = bits_of(type == Type::f16 ? 0x1p-14F : 0x1p-126F);
-  map_lanes(out, lanes, [=](ptrdiff_t lane) { return in[lane] & ((in[lane] & ~kSignBit) < smallest_normal ? kSignBit : ~0U); });
+  map_lanes(out, lanes,
+            [=](ptrdiff_t lane) { return in[lane] & ((in[lane] & ~kSignBit) < smallest_normal ? kSignBit : ~0U); });
 }
 
 bool follows_mode(Type type) { return type == Type::f16 || type == Type::f32 || type == Type::f64; }
@@ -114,7 +115,8 @@ void apply_float_modifiers(u32* rows, const LaneOutput& output, int lanes) {
 }
 
 void narrow_floats(u32* row, const u32* random, const LaneOutput& output, Mode mode, int lanes) {
-  const Rounding rounding = output.rounding.value_or(output.type == Type::f16 ? mode.rounding(Type::f16) : Rounding::nearest_even);
+  const Rounding rounding =
+      output.rounding.value_or(output.type == Type::f16 ? mode.rounding(Type::f16) : Rounding::nearest_even);
   const bool saturate = mode.saturates();
   if (saturate && output.infinity_never_saturates) {
     for (int lane = 0; lane < lanes; ++lane) row[lane] |= std::isinf(float_from(row[lane])) ? kQuietNanBits : 0;
@@ -127,7 +129,8 @@ void narrow_floats(u32* row, const u32* random, const LaneOutput& output, Mode m
   } else {
     const FloatFormat format = format_of(output.type);
     const u32* noise = rounding == Rounding::stochastic ? random : row;
-    map_lanes(row, lanes, [=](ptrdiff_t lane) { return format.encode(float_from(row[lane]), rounding, saturate, noise[lane]); });
+    map_lanes(row, lanes,
+              [=](ptrdiff_t lane) { return format.encode(float_from(row[lane]), rounding, saturate, noise[lane]); });
   }
   if (output.type == Type::f16 && mode.flushes_output(Type::f16)) {
     for (int lane = 0; lane < lanes; ++lane) row[lane] &= (row[lane] & kF16.infinity) == 0 ? kF16.sign : ~0U;
@@ -137,7 +140,8 @@ void narrow_floats(u32* row, const u32* random, const LaneOutput& output, Mode m
 void saturate_integers(u32* row, Type type, int lanes) {
   const auto largest = static_cast<i32>(low_bits(bit_width(type) - (is_signed_integer(type) ? 1 : 0)));
   if (is_signed_integer(type)) {
-    map_lanes(row, lanes, [=](ptrdiff_t lane) { return std::clamp(static_cast<i32>(row[lane]), -largest - 1, largest); });
+    map_lanes(row, lanes,
+              [=](ptrdiff_t lane) { return std::clamp(static_cast<i32>(row[lane]), -largest - 1, largest); });
   } else {
     map_lanes(row, lanes, [=](ptrdiff_t lane) { return std::min<u32>(row[lane], largest); });
   }
@@ -180,7 +184,8 @@ void write_field(u32* destination, u32* row, const LaneOutput& output, LaneMask 
     blend_row(destination + lanes, row + lanes, active, lanes, static_cast<u32>(field >> 32));
   }
   if (output.fill == Fill::sign) {
-    map_lanes(row, lanes, [=](ptrdiff_t lane) { return static_cast<i32>(row[lane] << (32 - bits)) >> (32 - bits - shift); });
+    map_lanes(row, lanes,
+              [=](ptrdiff_t lane) { return static_cast<i32>(row[lane] << (32 - bits)) >> (32 - bits - shift); });
   } else {
     const auto keep = static_cast<u32>(low_bits(bits));
     map_lanes(row, lanes, [=](ptrdiff_t lane) { return (row[lane] & keep) << shift; });
@@ -198,7 +203,8 @@ void write_result(Wave& wave, const Instruction& instruction, const LaneStep& st
     if (step.sets_exec) wave.set_exec(mask);
   } else if (operand.is_scalar()) {
     wave.write(operand, rows[0] << output.offset | (output.fill == Fill::keep ? wave.scalars[operand.index] : 0));
-  } else if (u32* destination = wave.row(operand.index + output.offset / 32); output.bits() < 32 || bit_width(output.type) < 32) {
+  } else if (u32* destination = wave.row(operand.index + output.offset / 32);
+             output.bits() < 32 || bit_width(output.type) < 32) {
     write_field(destination, rows, output, active, lanes);
   } else {
     blend_row(destination, rows, active, lanes);
@@ -234,11 +240,13 @@ void LaneProgram::append(const LaneProgram& other, int first_operand) {
 }
 
 void LaneProgram::operator()(Wave& wave, const Instruction& instruction) const {
-  if (!is_simple_ || wave.exec() != wave.all_lanes() || !wave.mode.plain_floats()) return run_in_general(wave, instruction);
+  if (!is_simple_ || wave.exec() != wave.all_lanes() || !wave.mode.plain_floats())
+    return run_in_general(wave, instruction);
   const LaneStep& step = steps_.front();
   Rows spare[kMostLaneInputs + 1];
   LaneRows rows;
-  for (size_t i = 0; i < step.inputs.size(); ++i) rows.in[i] = stored_rows(wave, instruction, step.inputs[i], spare[i].values);
+  for (size_t i = 0; i < step.inputs.size(); ++i)
+    rows.in[i] = stored_rows(wave, instruction, step.inputs[i], spare[i].values);
   rows.out = wave.row(instruction.operands[step.output.operand]);
   rows.extra = spare[kMostLaneInputs].values;
   rows.lanes = wave.lanes;

@@ -35,9 +35,9 @@ struct LaneOutput {
   Fill fill = Fill::zero;
   bool clamp = false;
   float factor = 1;
-  std::optional<Rounding> rounding;  // in place of the wave's mode
+  std::optional<Rounding> rounding;       // in place of the wave's mode
   bool infinity_never_saturates = false;  // it becomes NaN
-  bool as_computed = false;          // the kernel may write the register itself; set by LaneProgram
+  bool as_computed = false;               // the kernel may write the register itself; set by LaneProgram
 
   [[nodiscard]] int bits() const { return field_bits != 0 ? field_bits : bit_width(type); }
 };

@@ -44,11 +44,13 @@ void decode_lds(Decoder& decoder, const LdsForm& form) {
   op.coherent = false;
   op.two_addresses = form.pair_stride != 0;
   if (form.returns) take_result(decoder);
-  LdsAddress address{mentions(decoder.name, "addtid") ? decoder.implicit_in(sreg::kM0) : decoder.vector_in(1, Slot::src0)};
+  LdsAddress address{mentions(decoder.name, "addtid") ? decoder.implicit_in(sreg::kM0)
+                                                      : decoder.vector_in(1, Slot::src0)};
   for (int i = 0; i < form.values; ++i) take_data(decoder, i == 0 ? Slot::src1 : Slot::src2);
   if (op.two_addresses) {
     for (int i = 0; i < 2; ++i) {
-      address.offsets[i] = decoder.number(i == 0 ? "offset0" : "offset1", 0, 255).value_or(0) * form.pair_stride * op.bytes;
+      address.offsets[i] =
+          decoder.number(i == 0 ? "offset0" : "offset1", 0, 255).value_or(0) * form.pair_stride * op.bytes;
     }
   } else {
     address.offsets[0] = decoder.number("offset", 0, UINT16_MAX).value_or(0);
@@ -65,8 +67,10 @@ void add(InstructionSet& set, std::string_view names, const LdsForm& form) {
 }
 
 void define_transfers(InstructionSet& set) {
-  for (const TransferForm& form : load_forms()) add(set, fmt::format("ds_read_{0} ds_load_{0}", form.name.lds), {form.op(Action::load), true, 0});
-  for (const TransferForm& form : store_forms()) add(set, fmt::format("ds_write_{0} ds_store_{0}", form.name.lds), {form.op(Action::store), false, 1});
+  for (const TransferForm& form : load_forms())
+    add(set, fmt::format("ds_read_{0} ds_load_{0}", form.name.lds), {form.op(Action::load), true, 0});
+  for (const TransferForm& form : store_forms())
+    add(set, fmt::format("ds_write_{0} ds_store_{0}", form.name.lds), {form.op(Action::store), false, 1});
   add(set, "ds_read_addtid_b32 ds_load_addtid_b32", {{.action = Action::load}, true, 0});
   add(set, "ds_write_addtid_b32 ds_store_addtid_b32", {{.action = Action::store}, false, 1});
   for (const uint8_t bytes : {4, 8}) {
@@ -78,7 +82,8 @@ void define_transfers(InstructionSet& set) {
       add(set, names("read", "load", ""), {{.action = Action::load, .bytes = bytes}, true, 0, stride});
       add(set, names("write", "store", ""), {{.action = Action::store, .bytes = bytes}, false, 2, stride});
       const AtomicUpdate swap = [](uint64_t, uint64_t value, uint64_t) { return value; };
-      add(set, names("wrxchg", "storexchg", "_rtn"), {{.action = Action::atomic, .bytes = bytes, .update = swap}, true, 2, stride});
+      add(set, names("wrxchg", "storexchg", "_rtn"),
+          {{.action = Action::atomic, .bytes = bytes, .update = swap}, true, 2, stride});
     }
   }
   const auto transposing = [&](std::string_view name, uint8_t bytes, uint8_t bits) {
@@ -95,7 +100,8 @@ void define_atomics(InstructionSet& set) {
   for (const AtomicForm& form : atomic_forms()) {
     for (const bool returns : {false, true}) {
       std::string names;
-      for (const auto name : split(form.name.lds, " ")) names += " ds_" + fmt::format(fmt::runtime(name), returns ? "_rtn" : "");
+      for (const auto name : split(form.name.lds, " "))
+        names += " ds_" + fmt::format(fmt::runtime(name), returns ? "_rtn" : "");
       add(set, names, {form.op(), returns, form.two_values ? 2 : 1});
     }
   }
@@ -152,7 +158,8 @@ uint32_t swizzle_pattern(Decoder& decoder) {
   };
   const auto masks = [](uint32_t keep, uint32_t set, uint32_t flip) { return keep | set << 5 | flip << 10; };
   const std::string_view mode = words.empty() ? "" : words[0];
-  if (mode == "QUAD_PERM") return 0x8000 | argument(1, 3) | argument(2, 3) << 2 | argument(3, 3) << 4 | argument(4, 3) << 6;
+  if (mode == "QUAD_PERM")
+    return 0x8000 | argument(1, 3) | argument(2, 3) << 2 | argument(3, 3) << 4 | argument(4, 3) << 6;
   if (mode == "SWAP") return masks(31, 0, argument(1, 16));
   if (mode == "REVERSE") return masks(31, 0, (argument(1, 32) - 1) & 31);
   if (mode == "BROADCAST") return masks((32 - argument(1, 32)) & 31, argument(2, 31), 0);

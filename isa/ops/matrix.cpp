@@ -22,7 +22,8 @@ void take_broadcasts(Decoder& decoder, const MatrixShape& shape, MatrixOptions& 
   if (size != 0) {
     // Each group of 2^cbsz blocks takes A from its block number abid.
     const int group = shape.m << size;
-    options.inputs[0].lane_source = lane_table([&](int lane) { return lane / group * group + block * shape.m + lane % shape.m; });
+    options.inputs[0].lane_source =
+        lane_table([&](int lane) { return lane / group * group + block * shape.m + lane % shape.m; });
   }
   if (const int64_t pattern = decoder.number("blgp", 0, 7).value_or(0); pattern != 0) {
     options.inputs[1].lane_source = lane_table([&](int lane) -> int64_t {
@@ -65,11 +66,16 @@ void take_wmma_modifiers(Decoder& decoder, MatrixShape& shape, MatrixOptions& op
       type = Type::i8;
     }
     if (shape.mixed_format) {
-      type = kMixedFormats[decoder.choice(prefix + "fmt", {"MATRIX_FMT_FP8", "MATRIX_FMT_BF8", "MATRIX_FMT_FP6", "MATRIX_FMT_BF6", "MATRIX_FMT_FP4"}).value_or(0)];
+      type = kMixedFormats[decoder
+                               .choice(prefix + "fmt", {"MATRIX_FMT_FP8", "MATRIX_FMT_BF8", "MATRIX_FMT_FP6",
+                                                        "MATRIX_FMT_BF6", "MATRIX_FMT_FP4"})
+                               .value_or(0)];
     }
     if (options.scale_block == 0) continue;
     input.scale_half = decoder.choice(prefix + "scale", {"MATRIX_SCALE_ROW0", "MATRIX_SCALE_ROW1"}).value_or(0);
-    const int format = decoder.choice(prefix + "scale_fmt", {"MATRIX_SCALE_FMT_E8", "MATRIX_SCALE_FMT_E5M3", "MATRIX_SCALE_FMT_E4M3"}).value_or(0);
+    const int format =
+        decoder.choice(prefix + "scale_fmt", {"MATRIX_SCALE_FMT_E8", "MATRIX_SCALE_FMT_E5M3", "MATRIX_SCALE_FMT_E4M3"})
+            .value_or(0);
     if (format != 0) input.scale_type = format == 1 ? Type::e5m3 : Type::fp8;
   }
   if (shape.m == 32) options.inputs[0].scale_half = 0;
@@ -105,8 +111,9 @@ void decode_matrix(Decoder& decoder) {
   take_operands(decoder, shape, options);
   Instruction& instruction = decoder.instruction;
   instruction.unit = Unit::matrix;
-  instruction.matrix = std::make_shared<MatrixInfo>(MatrixInfo{
-      shape.cycles_key(), int64_t{2} * shape.m * shape.n * shape.k * shape.blocks, bit_width(shape.a) >= 32 && !shape.xf32});
+  instruction.matrix = std::make_shared<MatrixInfo>(MatrixInfo{shape.cycles_key(),
+                                                               int64_t{2} * shape.m * shape.n * shape.k * shape.blocks,
+                                                               bit_width(shape.a) >= 32 && !shape.xf32});
   instruction.execute = MatrixOp(shape, std::move(options));
 }
 
@@ -133,7 +140,8 @@ void add_older_spellings(InstructionSet& set) {
 }  // namespace
 
 void define_matrix(InstructionSet& set) {
-  for (const std::string_view prefix : {"v_mfma_", "v_smfmac_", "v_wmma_", "v_swmmac_"}) set.add_all(prefix, is_executed, decode_matrix);
+  for (const std::string_view prefix : {"v_mfma_", "v_smfmac_", "v_wmma_", "v_swmmac_"})
+    set.add_all(prefix, is_executed, decode_matrix);
   add_older_spellings(set);
 }
 

@@ -40,7 +40,8 @@ T value_from(u64 bits) {
 // `function` takes the old value and the operand, as T.
 template <class T, class Function>
 constexpr AtomicUpdate as(Function /*function*/) {
-  return [](u64 old, u64 value, u64) -> u64 { return raw_bits<T>(Function{}(value_from<T>(old), value_from<T>(value))); };
+  return
+      [](u64 old, u64 value, u64) -> u64 { return raw_bits<T>(Function{}(value_from<T>(old), value_from<T>(value))); };
 }
 
 constexpr auto kMinimum = [](auto old, auto value) { return std::min(old, value); };
@@ -49,7 +50,8 @@ constexpr auto kMinimumNumber = [](auto old, auto value) { return minimum_number
 constexpr auto kMaximumNumber = [](auto old, auto value) { return maximum_number(old, value); };
 constexpr AtomicUpdate kSwap = [](u64, u64 value, u64) { return value; };
 constexpr AtomicUpdate kAdd = as<u64>(std::plus<>{}), kSubtract = as<u64>(std::minus<>{});
-constexpr AtomicUpdate kAnd = as<u64>(std::bit_and<>{}), kOr = as<u64>(std::bit_or<>{}), kXor = as<u64>(std::bit_xor<>{});
+constexpr AtomicUpdate kAnd = as<u64>(std::bit_and<>{}), kOr = as<u64>(std::bit_or<>{}),
+                       kXor = as<u64>(std::bit_xor<>{});
 constexpr AtomicUpdate kSubtractFrom = [](u64 old, u64 value, u64) { return value - old; };
 constexpr AtomicUpdate kIncrement = [](u64 old, u64 limit, u64) { return old >= limit ? 0 : old + 1; };
 constexpr AtomicUpdate kDecrement = [](u64 old, u64 limit, u64) { return old == 0 || old > limit ? limit : old - 1; };
@@ -58,11 +60,14 @@ constexpr AtomicUpdate kMaskOr = [](u64 old, u64 mask, u64 bits) { return (old &
 
 // gfx9's LDS has the expected value first.
 template <class T>
-constexpr AtomicUpdate kCompareStore = [](u64 old, u64 expected, u64 value) { return value_from<T>(old) == value_from<T>(expected) ? value : old; };
+constexpr AtomicUpdate kCompareStore =
+    [](u64 old, u64 expected, u64 value) { return value_from<T>(old) == value_from<T>(expected) ? value : old; };
 
 template <const FloatFormat& kFormat>
 constexpr AtomicUpdate kAddPairs = as<u32>([](u32 old, u32 value) {
-  const auto sum = [&](int shift) { return kFormat.encode(kFormat.decode(old >> shift) + kFormat.decode(value >> shift)) << shift; };
+  const auto sum = [&](int shift) {
+    return kFormat.encode(kFormat.decode(old >> shift) + kFormat.decode(value >> shift)) << shift;
+  };
   return sum(0) | sum(16);
 });
 
@@ -101,8 +106,12 @@ constexpr AtomicForm kAtomics[] = {
     {{"max_f64", "max_num_f64", "max{0}_f64 max_num{0}_f64"}, 8, as<double>(kMaximumNumber)},
     {{"pk_add_f16", "pk_add_f16", "pk_add{0}_f16"}, 4, kAddPairs<kF16>},
     {{"pk_add_bf16", "pk_add_bf16", "pk_add{0}_bf16"}, 4, kAddPairs<kBf16>},
-    {{"csub", "sub_clamp_u32", "sub_clamp{0}_u32"}, 4, [](u64 old, u64 value, u64) { return old - std::min(old, value); }},
-    {{"cond_sub", "cond_sub_u32", "cond_sub{0}_u32"}, 4, [](u64 old, u64 value, u64) { return old >= value ? old - value : old; }},
+    {{"csub", "sub_clamp_u32", "sub_clamp{0}_u32"},
+     4,
+     [](u64 old, u64 value, u64) { return old - std::min(old, value); }},
+    {{"cond_sub", "cond_sub_u32", "cond_sub{0}_u32"},
+     4,
+     [](u64 old, u64 value, u64) { return old >= value ? old - value : old; }},
     {{"", "", "rsub{0}_u32"}, 4, kSubtractFrom},
     {{"", "", "rsub{0}_u64"}, 8, kSubtractFrom},
     {{"", "", "mskor{0}_b32"}, 4, kMaskOr, true},

@@ -12,7 +12,9 @@ struct Spellings {
   std::string_view gfx9, gfx1250, lds;
 
   // Both vector memory spellings, after `prefix`.
-  [[nodiscard]] std::string after(std::string_view prefix) const { return fmt::format("{0}{1} {0}{2}", prefix, gfx9, gfx1250); }
+  [[nodiscard]] std::string after(std::string_view prefix) const {
+    return fmt::format("{0}{1} {0}{2}", prefix, gfx9, gfx1250);
+  }
 };
 
 struct TransferForm {
@@ -33,7 +35,9 @@ struct AtomicForm {
   AtomicUpdate update;
   bool two_values = false;
 
-  [[nodiscard]] MemoryOp op() const { return {.action = MemoryOp::Action::atomic, .bytes = bytes, .coherent = true, .update = update}; }
+  [[nodiscard]] MemoryOp op() const {
+    return {.action = MemoryOp::Action::atomic, .bytes = bytes, .coherent = true, .update = update};
+  }
 };
 
 std::span<const TransferForm> load_forms();

@@ -37,13 +37,21 @@ void add_transfer(InstructionSet& set, std::string_view names, Flow flow, void (
 }
 
 void define_calls(InstructionSet& set) {
-  add_transfer(set, "s_getpc_b64 s_get_pc_i64", Flow::next, [](Decoder& decoder) { decoder.scalar_out(2); },
-      [](Wave& wave, const Instruction& instruction) { wave.write(instruction.operands[0], address_after(instruction)); });
-  add_transfer(set, "s_setpc_b64 s_set_pc_i64", Flow::indirect, [](Decoder& decoder) { decoder.scalar_in(Type::u64); },
+  add_transfer(
+      set, "s_getpc_b64 s_get_pc_i64", Flow::next, [](Decoder& decoder) { decoder.scalar_out(2); },
+      [](Wave& wave, const Instruction& instruction) {
+        wave.write(instruction.operands[0], address_after(instruction));
+      });
+  add_transfer(
+      set, "s_setpc_b64 s_set_pc_i64", Flow::indirect, [](Decoder& decoder) { decoder.scalar_in(Type::u64); },
       [](Wave& wave, const Instruction& instruction) { jump_to(wave, wave.read(instruction.operands[0])); });
-  add_transfer(set, "s_add_pc_i64", Flow::indirect, [](Decoder& decoder) { decoder.scalar_in(Type::i64); },
-      [](Wave& wave, const Instruction& instruction) { jump_to(wave, address_after(instruction) + wave.read(instruction.operands[0])); });
-  add_transfer(set, "s_swappc_b64 s_swap_pc_i64", Flow::call,
+  add_transfer(
+      set, "s_add_pc_i64", Flow::indirect, [](Decoder& decoder) { decoder.scalar_in(Type::i64); },
+      [](Wave& wave, const Instruction& instruction) {
+        jump_to(wave, address_after(instruction) + wave.read(instruction.operands[0]));
+      });
+  add_transfer(
+      set, "s_swappc_b64 s_swap_pc_i64", Flow::call,
       [](Decoder& decoder) {
         decoder.scalar_out(2);
         decoder.scalar_in(Type::u64);
@@ -52,7 +60,8 @@ void define_calls(InstructionSet& set) {
         jump_to(wave, wave.read(instruction.operands[1]));
         wave.write(instruction.operands[0], address_after(instruction));
       });
-  add_transfer(set, "s_call_b64 s_call_i64", Flow::call,
+  add_transfer(
+      set, "s_call_b64 s_call_i64", Flow::call,
       [](Decoder& decoder) {
         decoder.scalar_out(2);
         decoder.branch_target();
@@ -66,7 +75,8 @@ void define_calls(InstructionSet& set) {
 }  // namespace
 
 void define_program_flow(InstructionSet& set) {
-  add_transfer(set, "s_branch", Flow::jump, [](Decoder& decoder) { decoder.branch_target(); },
+  add_transfer(
+      set, "s_branch", Flow::jump, [](Decoder& decoder) { decoder.branch_target(); },
       [](Wave& wave, const Instruction& instruction) { wave.pc = instruction.target; });
   add_conditional(set, "s_cbranch_scc0", sreg::kScc, false);
   add_conditional(set, "s_cbranch_scc1", sreg::kScc, true);
@@ -86,7 +96,8 @@ void define_program_flow(InstructionSet& set) {
     constexpr int64_t kDebugTrap = 3;
     const int64_t id = decoder.immediate(0, UINT16_MAX);
     decoder.instruction.execute = [=](Wave&, const Instruction&) {
-      if (id != kDebugTrap) throw KernelFault(fmt::format("the kernel aborted itself with s_trap {}, as a failed assertion does", id));
+      if (id != kDebugTrap)
+        throw KernelFault(fmt::format("the kernel aborted itself with s_trap {}, as a failed assertion does", id));
     };
   });
   set.add("s_code_end", [](Decoder& decoder) { decoder.instruction = end_of_code(decoder.instruction.address); });

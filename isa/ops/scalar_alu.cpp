@@ -79,7 +79,9 @@ struct Table {
   InstructionSet& set;
   std::string_view filler;
 
-  void define(std::string_view names, void (*decode)(Decoder&)) const { set.add(fmt::format(fmt::runtime(names), filler), decode); }
+  void define(std::string_view names, void (*decode)(Decoder&)) const {
+    set.add(fmt::format(fmt::runtime(names), filler), decode);
+  }
   template <class Function>
   void operator()(std::string_view names, Function /*function*/) const {
     define(names, decoder_with_signature(&Function::operator()));
@@ -91,7 +93,9 @@ WithExtra<T> nonzero(T value) {
   return {value, static_cast<u32>(value != 0)};
 }
 
-WithExtra<u32> signed_overflow(i64 exact) { return {static_cast<u32>(exact), static_cast<u32>(exact != static_cast<i32>(exact))}; }
+WithExtra<u32> signed_overflow(i64 exact) {
+  return {static_cast<u32>(exact), static_cast<u32>(exact != static_cast<i32>(exact))};
+}
 WithExtra<u32> unsigned_overflow(u64 exact) { return {static_cast<u32>(exact), static_cast<u32>(exact >> 32 != 0)}; }
 
 void define_arithmetic(const Table& add) {

@@ -71,8 +71,10 @@ void define_scalar_memory(InstructionSet& set) {
       set.add(names, [=](Decoder& decoder) { decode_scalar_access(decoder, op, values); });
     };
     for (const TransferForm& form : widths) add(form.name.after(prefix + "load_"), form.op(MemoryOp::Action::load), 1);
-    for (const TransferForm& form : store_forms()) add(form.name.after(prefix + "store_"), form.op(MemoryOp::Action::store), 1);
-    for (const AtomicForm& form : atomic_forms()) add(form.name.after(prefix + "atomic_"), form.op(), form.two_values ? 2 : 1);
+    for (const TransferForm& form : store_forms())
+      add(form.name.after(prefix + "store_"), form.op(MemoryOp::Action::store), 1);
+    for (const AtomicForm& form : atomic_forms())
+      add(form.name.after(prefix + "atomic_"), form.op(), form.two_values ? 2 : 1);
   }
 }
 

@@ -82,7 +82,8 @@ u32 noise_recipe(const Conversion& conversion, const Decoder& decoder, u32 index
 }
 
 std::vector<LaneInput> take_elements(const Conversion& conversion, Decoder& decoder, ValuBuilder& builder) {
-  const bool separate = conversion.count == 2 && conversion.from == Type::f32 && !(conversion.stochastic && conversion.float_scale);
+  const bool separate =
+      conversion.count == 2 && conversion.from == Type::f32 && !(conversion.stochastic && conversion.float_scale);
   const int operands = separate || conversion.interleaves ? 2 : 1;
   std::vector<LaneInput> firsts;
   firsts.reserve(operands);
@@ -133,7 +134,8 @@ void decode_conversion(Decoder& decoder) {
     step.kernel = conversion.narrows() ? kScaleDown : kScaleUp;
   } else if (conversion.byte_scale) {
     step.inputs.push_back(builder.source(Type::u32));
-    step.inputs.push_back(LaneInput::of_value(scale_choice(decoder.number("scale_sel", 0, 15).value_or(0), conversion.from)));
+    step.inputs.push_back(
+        LaneInput::of_value(scale_choice(decoder.number("scale_sel", 0, 15).value_or(0), conversion.from)));
     step.kernel = scale_up_from_lanes;
   }
   for (int i = 0; i < conversion.count; ++i) {
@@ -148,7 +150,8 @@ void decode_conversion(Decoder& decoder) {
 }  // namespace
 
 void define_small_float_conversions(InstructionSet& set) {
-  set.add_all("v_cvt_", [](std::string_view name) { return read_name(name, Target::gfx950).has_value(); }, decode_conversion);
+  set.add_all(
+      "v_cvt_", [](std::string_view name) { return read_name(name, Target::gfx950).has_value(); }, decode_conversion);
 }
 
 }  // namespace wavecast

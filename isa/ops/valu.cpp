@@ -96,13 +96,17 @@ void decode_packed(Decoder& decoder, const Form& form) {
   for (int i = 0; i < std::ssize(form.sources); ++i) {
     const bool is_accumulator = (form.traits & Form::accumulates) != 0 && i + 1 == std::ssize(form.sources);
     const bool is_real = !is_accumulator && decoder.peek().kind == OperandText::Kind::real;
-    const LaneInput input = is_accumulator ? builder.accumulator(output, form.sources[i]) : builder.source(form.sources[i], 2);
-    // gfx1250 gives both halves the first dword of a scalar, and compilers disagree on which half a bf16 constant is in.
-    const bool repeats = decoder.is_gfx1250() && !decoder.operand(input.operand).is_vector() &&
-                         (input.type == Type::f32 || (is_real && (input.type == Type::bf16 || decoder.encoding == Encoding::vop_short)));
+    const LaneInput input =
+        is_accumulator ? builder.accumulator(output, form.sources[i]) : builder.source(form.sources[i], 2);
+    // gfx1250 gives both halves the first dword of a scalar, and compilers disagree on which half a bf16 constant is
+    // in.
+    const bool repeats =
+        decoder.is_gfx1250() && !decoder.operand(input.operand).is_vector() &&
+        (input.type == Type::f32 || (is_real && (input.type == Type::bf16 || decoder.encoding == Encoding::vop_short)));
     for (int half = 0; half < 2; ++half) {
       const bool picks_constant = input.type != Type::bf16 || (picks[half] >> i & 1) == (picks[0] >> i & 1);
-      LaneInput part = element(input, repeats ? static_cast<int>(!picks_constant) : static_cast<int>(picks[half] >> i & 1));
+      LaneInput part =
+          element(input, repeats ? static_cast<int>(!picks_constant) : static_cast<int>(picks[half] >> i & 1));
       part.neg = (negates[half] >> i & 1) != 0;
       halves[half].inputs.push_back(part);
     }
@@ -125,8 +129,9 @@ ValuBuilder::ValuBuilder(Decoder& decoder, ValuRate rate) : decoder_(decoder) {
   op_sel_ = decoder.bit_list("op_sel");
   op_sel_entries_ = static_cast<int>(decoder.numbers("op_sel", 0, 1).size());
   clamp_ = decoder.flag("clamp");
-  sdwa_ = !decoder.is_gfx1250() && decoder.encoding == Encoding::vop_short &&
-          (decoder.suffix == "_sdwa" || decoder.flag("dst_sel") || decoder.flag("src0_sel") || decoder.flag("src1_sel"));
+  sdwa_ =
+      !decoder.is_gfx1250() && decoder.encoding == Encoding::vop_short &&
+      (decoder.suffix == "_sdwa" || decoder.flag("dst_sel") || decoder.flag("src0_sel") || decoder.flag("src1_sel"));
   decoder.extra_dword |= sdwa_;
   decoder.long_encoding |= clamp_ || op_sel_ != 0;
 }
@@ -187,7 +192,8 @@ LaneInput ValuBuilder::source(Type type, int elements) {
 
 LaneInput ValuBuilder::mask_source() {
   const bool is_written = decoder_.operands_left() > 0;
-  const int position = is_written ? decoder_.scalar_in(Type::mask) : decoder_.implicit_in(sreg::kVcc, decoder_.mask_registers());
+  const int position =
+      is_written ? decoder_.scalar_in(Type::mask) : decoder_.implicit_in(sreg::kVcc, decoder_.mask_registers());
   decoder_.long_encoding |= !is_vcc(decoder_.operand(position)) || (is_written && decoder_.encoding == Encoding::vopd);
   return {position, Type::mask};
 }
@@ -203,7 +209,8 @@ void ValuBuilder::finish() {
   const int bits_written = first.bits() * static_cast<int>(steps_.size());
   destination.read |= dpp_ ? !dpp_->zero_if_missing || ~dpp_->enabled << (kMostLanes - decoder_.lanes()) != 0 : false;
   destination.read |= first.fill == Fill::keep && bits_written < 32 * destination.count;
-  if (bits_written >= 32 && bit_width(first.type) < 32 && destination.count == 1) steps_.front().output.fill = Fill::zero;
+  if (bits_written >= 32 && bit_width(first.type) < 32 && destination.count == 1)
+    steps_.front().output.fill = Fill::zero;
   if (sdwa_) decoder_.long_encoding = false;
   decoder_.instruction.execute = LaneProgram(std::move(steps_), dpp_, decoder_.instruction);
 }
@@ -220,7 +227,8 @@ void join_dual_issue(Instruction& first, const Instruction& second, bool long_en
   // The short encoding stores one destination's lowest bit as the opposite of the other's.
   long_encoding |= first.operands[0].index % 2 == second.operands[0].index % 2;
   if (first.operands.size() + second.operands.size() > first.operands.capacity()) refuse("too many operands");
-  first.execute.target<LaneProgram>()->append(*second.execute.target<LaneProgram>(), static_cast<int>(first.operands.size()));
+  first.execute.target<LaneProgram>()->append(*second.execute.target<LaneProgram>(),
+                                              static_cast<int>(first.operands.size()));
   first.operands.insert(first.operands.end(), second.operands.begin(), second.operands.end());
   first.rate = std::max(first.rate, second.rate);
   first.size = long_encoding ? encoding_bytes(Encoding::vopd3, Target::gfx1250) : std::max(first.size, second.size);

@@ -24,7 +24,9 @@ struct LdsSide {
     uint32_t* out = wave.request.access.lds_address.data();
     const auto shift = static_cast<uint32_t>(offset);
     if (instruction.operands[operand].is_vector()) {
-      return map_lanes(out, wave.lanes, [=, row = wave.row(instruction.operands[operand])](ptrdiff_t lane) { return row[lane] + shift; });
+      return map_lanes(out, wave.lanes, [=, row = wave.row(instruction.operands[operand])](ptrdiff_t lane) {
+        return row[lane] + shift;
+      });
     }
     const uint32_t start = (wave.scalars[sreg::kM0] & m0_mask) + shift;
     const uint32_t step = instruction.memory.bytes > 4 ? 16 : 4;
@@ -62,13 +64,16 @@ struct PointerAddress {
     const uint64_t base = (scalar == kAbsent ? 0 : wave.read(instruction.operands[scalar])) + offset;
     const uint64_t keep = op.space == Space::scratch ? low_bits(32) : ~uint64_t{0};
     if (vector == kAbsent) {
-      return map_lanes(out, lanes, [=, step = adds_lane_id ? 4 : 0](ptrdiff_t lane) { return (base + step * lane) & keep; });
+      return map_lanes(out, lanes,
+                       [=, step = adds_lane_id ? 4 : 0](ptrdiff_t lane) { return (base + step * lane) & keep; });
     }
     const uint32_t* row = wave.row(instruction.operands[vector]);
     if (instruction.operands[vector].count == 2) {
       map_lanes(out, lanes, [=](ptrdiff_t lane) { return base + (row[lane] | uint64_t{row[lanes + lane]} << 32); });
     } else if (signed_offsets) {
-      map_lanes(out, lanes, [=, by = static_cast<int32_t>(scale)](ptrdiff_t lane) { return (base + int64_t{static_cast<int32_t>(row[lane])} * by) & keep; });
+      map_lanes(out, lanes, [=, by = static_cast<int32_t>(scale)](ptrdiff_t lane) {
+        return (base + int64_t{static_cast<int32_t>(row[lane])} * by) & keep;
+      });
     } else {
       map_lanes(out, lanes, [=](ptrdiff_t lane) { return (base + row[lane]) & keep; });
     }
@@ -92,10 +97,12 @@ void finish_vector_memory(Decoder& decoder, Instruction::Execute execute) {
 void take_scalar_base(Decoder& decoder, PointerAddress& address) {
   const bool is_scratch = decoder.instruction.memory.space == Space::scratch;
   const bool is_optional = decoder.instruction.memory.space == Space::flat;
-  if (!(is_optional && decoder.operands_left() == 0) && !decoder.take_off()) address.scalar = decoder.scalar_tuple_in(is_scratch ? 1 : 2);
+  if (!(is_optional && decoder.operands_left() == 0) && !decoder.take_off())
+    address.scalar = decoder.scalar_tuple_in(is_scratch ? 1 : 2);
   if (address.vector == kAbsent) return;
   const int wanted = is_scratch || address.scalar != kAbsent ? 1 : 2;
-  if (decoder.operand(address.vector).count != wanted) refuse("{} needs an address of {} VGPR(s) here", decoder.name, wanted);
+  if (decoder.operand(address.vector).count != wanted)
+    refuse("{} needs an address of {} VGPR(s) here", decoder.name, wanted);
 }
 
 void decode_pointer_access(Decoder& decoder, const MemoryOp& form, int values) {
@@ -103,7 +110,8 @@ void decode_pointer_access(Decoder& decoder, const MemoryOp& form, int values) {
   const bool returns = take_cache_policy(decoder);
   PointerAddress address{.signed_offsets = decoder.is_gfx1250(), .adds_lane_id = mentions(decoder.name, "addtid")};
   if (op.action == Action::load || (op.action == Action::atomic && returns)) take_result(decoder);
-  if (op.action == Action::copy_to_lds) address.lds = decoder.is_gfx1250() ? LdsSide{decoder.vector_in(1, Slot::dst)} : packed_from_m0(decoder);
+  if (op.action == Action::copy_to_lds)
+    address.lds = decoder.is_gfx1250() ? LdsSide{decoder.vector_in(1, Slot::dst)} : packed_from_m0(decoder);
   if (!address.adds_lane_id && !(op.space == Space::scratch && decoder.take_off())) {
     address.vector = decoder.vector_in(decoder.peek().count, Slot::src0);
   }
@@ -126,25 +134,31 @@ struct BufferAddress {
 
   void operator()(Wave& wave, const Instruction& instruction) const {
     const BufferResource buffer(wave, instruction.operands[resource], target);
-    if (buffer.swizzled) throw KernelFault("the buffer descriptor asks for swizzled addressing, which is not simulated");
+    if (buffer.swizzled)
+      throw KernelFault("the buffer descriptor asks for swizzled addressing, which is not simulated");
     Access& access = wave.request.access;
     access.lanes = wave.exec();
     lds.fill(wave, instruction, offset);
     static constexpr std::array<uint32_t, kMostLanes> kZeros{};
     const uint32_t* indices = indexed ? wave.row(instruction.operands[vector]) : kZeros.data();
-    const uint32_t* offsets = has_offset ? wave.row(instruction.operands[vector].index + (indexed ? 1 : 0)) : kZeros.data();
+    const uint32_t* offsets =
+        has_offset ? wave.row(instruction.operands[vector].index + (indexed ? 1 : 0)) : kZeros.data();
     const uint64_t scalar = wave.read(instruction.operands[scalar_offset]);
     const bool gfx9 = target != Target::gfx1250;
     // gfx9 adds the offsets in 32 bits, and leaves the scalar one out of its range check.
     const uint64_t keep = gfx9 ? low_bits(32) : ~uint64_t{0};
     const uint64_t start = buffer.base + scalar;
     uint64_t* out = access.address.data();
-    map_lanes(out, wave.lanes, [=, immediate = offset](ptrdiff_t lane) { return start + ((uint64_t{offsets[lane]} + immediate) & keep); });
+    map_lanes(out, wave.lanes, [=, immediate = offset](ptrdiff_t lane) {
+      return start + ((uint64_t{offsets[lane]} + immediate) & keep);
+    });
 
     const auto end = static_cast<int64_t>(buffer.base + buffer.records + (gfx9 ? scalar : 0));
     const int bytes = instruction.memory.bytes;
     const bool structured = indexed || buffer.adds_lane_id;
-    const LaneMask suspects = structured ? access.lanes : access.lanes & lanes_where(wave.lanes, [=](ptrdiff_t lane) { return static_cast<int64_t>(out[lane]) > end - bytes; });
+    const LaneMask suspects = structured ? access.lanes : access.lanes & lanes_where(wave.lanes, [=](ptrdiff_t lane) {
+                                                            return static_cast<int64_t>(out[lane]) > end - bytes;
+                                                          });
     access.clipped = 0;
     for_each_lane(suspects, [&](int lane) {
       const uint64_t index = uint64_t{indices[lane]} + (buffer.adds_lane_id ? lane : 0);
@@ -172,7 +186,8 @@ void decode_buffer_access(Decoder& decoder, const MemoryOp& form, int values) {
   }
   if (op.action == Action::atomic && returns) {
     op.result = static_cast<int8_t>(decoder.instruction.operands.size());
-    decoder.instruction.operands.push_back({Operand::Kind::vector, Slot::dst, static_cast<uint8_t>(op.bytes / 4), false, true, decoder.operand(op.data).index});
+    decoder.instruction.operands.push_back({Operand::Kind::vector, Slot::dst, static_cast<uint8_t>(op.bytes / 4), false,
+                                            true, decoder.operand(op.data).index});
   }
   address.indexed = decoder.flag("idxen");
   address.has_offset = decoder.flag("offen");
@@ -190,7 +205,8 @@ void decode_buffer_access(Decoder& decoder, const MemoryOp& form, int values) {
 void decode_tensor_copy(Decoder& decoder) {
   for (const int registers : {4, 8, 4, 4}) {
     const bool is_optional = decoder.instruction.operands.size() >= 2;
-    is_optional && (decoder.operands_left() == 0 || decoder.take_off()) ? decoder.constant(0) : decoder.scalar_tuple_in(registers);
+    is_optional && (decoder.operands_left() == 0 || decoder.take_off()) ? decoder.constant(0)
+                                                                        : decoder.scalar_tuple_in(registers);
   }
   if (decoder.operands_left() > 0) decoder.take_off();
   take_cache_policy(decoder);
@@ -210,7 +226,8 @@ void decode_tensor_copy(Decoder& decoder) {
   };
 }
 
-void define_space(InstructionSet& set, const std::string& prefix, Space space, void (*decode)(Decoder&, const MemoryOp&, int)) {
+void define_space(InstructionSet& set, const std::string& prefix, Space space,
+                  void (*decode)(Decoder&, const MemoryOp&, int)) {
   const auto add = [&](const std::string& names, MemoryOp op, int values = 1) {
     op.space = space;
     set.add(names, [=](Decoder& decoder) { decode(decoder, op, values); });
@@ -229,7 +246,8 @@ void define_space(InstructionSet& set, const std::string& prefix, Space space, v
     copy.action = Action::copy_from_lds;
     add(fmt::format("{}store_async_from_lds_{}", prefix, form.name.gfx1250), copy);
   }
-  for (const AtomicForm& form : atomic_forms()) add(form.name.after(prefix + "atomic_"), form.op(), form.two_values ? 2 : 1);
+  for (const AtomicForm& form : atomic_forms())
+    add(form.name.after(prefix + "atomic_"), form.op(), form.two_values ? 2 : 1);
   add(prefix + "load_addtid_b32", {.action = Action::load});
   add(prefix + "store_addtid_b32", {.action = Action::store});
   add(prefix + "load_block", {.action = Action::load, .block = true});

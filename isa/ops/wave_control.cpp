@@ -64,7 +64,8 @@ uint32_t read_register(const Wave& wave, Register which) {
     case Register::cluster: return wave.in_cluster ? 1U << 6 | wave.index_in_cluster << 21 : 0;
     case Register::xcd: return wave.xcd;
     // The wave's slot and its SIMD.
-    case Register::position: return wave.index_in_workgroup / 4 | wave.index_in_workgroup % 4 << (wave.lanes == 32 ? 8 : 4);
+    case Register::position:
+      return wave.index_in_workgroup / 4 | wave.index_in_workgroup % 4 << (wave.lanes == 32 ? 8 : 4);
     case Register::cycles_low: return static_cast<uint32_t>(wave.clock);
     case Register::cycles_high: return static_cast<uint32_t>(wave.clock >> 32);
     default: return 0;
@@ -90,16 +91,18 @@ void define_hardware_registers(InstructionSet& set) {
       wave.write(instruction.operands[0], (read_register(wave, field.which) & field.mask()) >> field.offset);
     });
   });
-  set.add_all("s_setreg", [](std::string_view) { return true; }, [](Decoder& decoder) {
-    const HardwareField field = take_hardware_field(decoder);
-    decoder.scalar_in(Type::u32);
-    decoder.literal_bytes = mentions(decoder.name, "imm32") ? 4 : 0;
-    if (field.which == Register::schedule_mode) return finish_salu(decoder, do_nothing);
-    if (field.which != Register::mode) refuse("only MODE and SCHED_MODE can be written");
-    finish_salu(decoder, [=](Wave& wave, const Instruction& instruction) {
-      write_mode(wave, field.mask(), static_cast<uint32_t>(wave.read(instruction.operands[0])) << field.offset);
-    });
-  });
+  set.add_all(
+      "s_setreg", [](std::string_view) { return true; },
+      [](Decoder& decoder) {
+        const HardwareField field = take_hardware_field(decoder);
+        decoder.scalar_in(Type::u32);
+        decoder.literal_bytes = mentions(decoder.name, "imm32") ? 4 : 0;
+        if (field.which == Register::schedule_mode) return finish_salu(decoder, do_nothing);
+        if (field.which != Register::mode) refuse("only MODE and SCHED_MODE can be written");
+        finish_salu(decoder, [=](Wave& wave, const Instruction& instruction) {
+          write_mode(wave, field.mask(), static_cast<uint32_t>(wave.read(instruction.operands[0])) << field.offset);
+        });
+      });
   for (const int offset : {0, 4}) {
     set.add(offset == 0 ? "s_round_mode" : "s_denorm_mode", [=](Decoder& decoder) {
       const auto bits = static_cast<uint32_t>(decoder.immediate(0, 15));
@@ -128,28 +131,33 @@ uint8_t take_indexed_operands(Decoder& decoder) {
 
 // On gfx9, M0 holds the index in bits 7:0 and the operands it applies to in bits 15:12.
 void define_register_indexing(InstructionSet& set) {
-  set.add_all("s_set_gpr_idx_", [](std::string_view) { return true; }, [](Decoder& decoder) {
-    const bool on = decoder.name.ends_with("_on"), off = decoder.name.ends_with("_off");
-    const bool sets_index = on || decoder.name.ends_with("idx_idx"), sets_slots = on || decoder.name.ends_with("_mode");
-    sets_index ? decoder.scalar_in(Type::u32) : decoder.constant(0);
-    const uint32_t slots = sets_slots ? take_indexed_operands(decoder) : 0;
-    decoder.operand(decoder.implicit_out(sreg::kM0)).read = true;
-    decoder.instruction.indexes_registers = true;
-    finish_salu(decoder, [=](Wave& wave, const Instruction& instruction) {
-      uint32_t& m0 = wave.scalars[sreg::kM0];
-      if (sets_index) m0 = (m0 & ~0xffU) | (wave.read(instruction.operands[0]) & 0xff);
-      if (sets_slots) m0 = (m0 & ~0xf000U) | slots << 12;
-      wave.indexed_operands = on || (wave.indexed_operands != 0 && !off) ? m0 >> 12 & 15 : 0;
-    });
-  });
+  set.add_all(
+      "s_set_gpr_idx_", [](std::string_view) { return true; },
+      [](Decoder& decoder) {
+        const bool on = decoder.name.ends_with("_on"), off = decoder.name.ends_with("_off");
+        const bool sets_index = on || decoder.name.ends_with("idx_idx"),
+                   sets_slots = on || decoder.name.ends_with("_mode");
+        sets_index ? decoder.scalar_in(Type::u32) : decoder.constant(0);
+        const uint32_t slots = sets_slots ? take_indexed_operands(decoder) : 0;
+        decoder.operand(decoder.implicit_out(sreg::kM0)).read = true;
+        decoder.instruction.indexes_registers = true;
+        finish_salu(decoder, [=](Wave& wave, const Instruction& instruction) {
+          uint32_t& m0 = wave.scalars[sreg::kM0];
+          if (sets_index) m0 = (m0 & ~0xffU) | (wave.read(instruction.operands[0]) & 0xff);
+          if (sets_slots) m0 = (m0 & ~0xf000U) | slots << 12;
+          wave.indexed_operands = on || (wave.indexed_operands != 0 && !off) ? m0 >> 12 & 15 : 0;
+        });
+      });
 }
 
 void define_timers(InstructionSet& set) {
   const auto add = [&](std::string_view name, int registers, bool is_message) {
     set.add(name, [=](Decoder& decoder) {
       decoder.scalar_out(registers);
-      if (is_message && decoder.text("sendmsg") != "MSG_RTN_GET_REALTIME") refuse("only MSG_RTN_GET_REALTIME is answered");
-      finish_salu(decoder, [](Wave& wave, const Instruction& instruction) { wave.write(instruction.operands[0], wave.clock); });
+      if (is_message && decoder.text("sendmsg") != "MSG_RTN_GET_REALTIME")
+        refuse("only MSG_RTN_GET_REALTIME is answered");
+      finish_salu(decoder,
+                  [](Wave& wave, const Instruction& instruction) { wave.write(instruction.operands[0], wave.clock); });
     });
   };
   add("s_memtime", 2, false);
@@ -170,15 +178,18 @@ void define_hints(InstructionSet& set) {
     }
   };
   add("s_clause s_delay_alu s_wait_xcnt s_version s_sendmsg s_wakeup s_wakeup_barrier s_icache_inv s_incperflevel "
-      "s_decperflevel s_ttracedata s_ttracedata_imm s_setprio_inc_wg s_wait_alu", Unit::control);
+      "s_decperflevel s_ttracedata s_ttracedata_imm s_setprio_inc_wg s_wait_alu",
+      Unit::control);
   set.alias("s_waitcnt_depctr", "s_wait_alu");
   add("s_dcache_inv s_dcache_inv_vol s_dcache_wb s_dcache_wb_vol s_atc_probe s_atc_probe_buffer s_prefetch_inst "
-      "s_prefetch_inst_pc_rel s_prefetch_data s_prefetch_data_pc_rel s_buffer_prefetch_data", Unit::scalar_memory);
+      "s_prefetch_inst_pc_rel s_prefetch_data s_prefetch_data_pc_rel s_buffer_prefetch_data",
+      Unit::scalar_memory);
   add("v_nop v_pipeflush v_clrexcp", Unit::valu);
   add("global_prefetch_b8 flat_prefetch_b8", Unit::vector_memory);
   add("ds_nop", Unit::lds);
   set.add("s_nop", [](Decoder& decoder) {
-    decoder.instruction.idle_states = (decoder.immediate(INT16_MIN, UINT16_MAX) & (decoder.is_gfx1250() ? 127 : 15)) + 1;
+    decoder.instruction.idle_states =
+        (decoder.immediate(INT16_MIN, UINT16_MAX) & (decoder.is_gfx1250() ? 127 : 15)) + 1;
     decoder.instruction.execute = do_nothing;
   });
   set.add("s_setprio", [](Decoder& decoder) {

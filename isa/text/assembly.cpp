@@ -20,22 +20,36 @@ int data_width(std::string_view directive) {
 }
 
 bool changes_nothing(std::string_view directive) {
-  static const std::set<std::string_view> ignored = {
-      ".globl", ".global", ".protected", ".hidden", ".weak", ".local", ".internal", ".size", ".ident", ".addrsig",
-      ".addrsig_sym", ".amdgcn_target", ".amdhsa_code_object_version", ".end_amdgpu_metadata", ".no_dead_strip"};
+  static const std::set<std::string_view> ignored = {".globl",
+                                                     ".global",
+                                                     ".protected",
+                                                     ".hidden",
+                                                     ".weak",
+                                                     ".local",
+                                                     ".internal",
+                                                     ".size",
+                                                     ".ident",
+                                                     ".addrsig",
+                                                     ".addrsig_sym",
+                                                     ".amdgcn_target",
+                                                     ".amdhsa_code_object_version",
+                                                     ".end_amdgpu_metadata",
+                                                     ".no_dead_strip"};
   return ignored.contains(directive) || directive.starts_with(".cfi_");
 }
 
 enum class Section : uint8_t { code, data, other };
 
 std::optional<Section> section_switch(std::string_view directive, std::string_view arguments) {
-  if (directive != ".section" && directive != ".text" && directive != ".rodata" && directive != ".data" && directive != ".bss") {
+  if (directive != ".section" && directive != ".text" && directive != ".rodata" && directive != ".data" &&
+      directive != ".bss") {
     return std::nullopt;
   }
   std::string_view name = directive == ".section" ? arguments : directive;
   if (name.starts_with('"')) name.remove_prefix(1);
   if (name.starts_with(".text")) return Section::code;
-  return name.starts_with(".rodata") || name.starts_with(".data") || name.starts_with(".bss") ? Section::data : Section::other;
+  return name.starts_with(".rodata") || name.starts_with(".data") || name.starts_with(".bss") ? Section::data
+                                                                                              : Section::other;
 }
 
 // A .loc comment lists the calls that were inlined, innermost first: "lib.py:3:9 @[ mine.py:20:5 ]".
@@ -44,10 +58,13 @@ std::optional<FilePlace> line_in_own_file(std::string_view comment) {
   std::vector<FilePlace> frames;
   for (const auto frame : split(comment, "@[]")) {
     const auto parts = split(frame, ":");
-    if (parts.size() >= 2) frames.push_back({std::string(parts[0]), std::atoi(std::string(parts[1]).c_str())});  // NOLINT(cert-err34-c): 0 is no line
+    if (parts.size() >= 2)
+      frames.push_back(
+          {std::string(parts[0]), std::atoi(std::string(parts[1]).c_str())});  // NOLINT(cert-err34-c): 0 is no line
   }
   if (frames.size() < 2) return std::nullopt;
-  const auto own = std::ranges::find_if(frames, [&](const FilePlace& frame) { return frame.file == frames.back().file && frame.line > 0; });
+  const auto own = std::ranges::find_if(
+      frames, [&](const FilePlace& frame) { return frame.file == frames.back().file && frame.line > 0; });
   return own == frames.end() ? std::nullopt : std::optional(*own);
 }
 
@@ -56,10 +73,12 @@ class AssemblyReader {
   AssemblyReader(std::string_view text, const std::string& file, std::optional<Target> target)
       : source_(split_assembly(text, file)), file_(file) {
     module_.program->file = file;
-    const auto stated = std::ranges::find_if(source_.lines, [](const auto& line) { return line.code.starts_with(".amdgcn_target"); });
+    const auto stated =
+        std::ranges::find_if(source_.lines, [](const auto& line) { return line.code.starts_with(".amdgcn_target"); });
     const bool is_stated = stated != source_.lines.end();
     if (source_.lines.empty()) refuse_at({file}, "the file is empty");
-    module_.settle_target(is_stated ? std::string_view(stated->code) : "", target, {file, is_stated ? stated->number : 0});
+    module_.settle_target(is_stated ? std::string_view(stated->code) : "", target,
+                          {file, is_stated ? stated->number : 0});
     rules_.symbol = [this](std::string_view name, std::string_view variant) { return symbol(name, variant); };
   }
 
@@ -115,7 +134,8 @@ class AssemblyReader {
       return {static_cast<int64_t>(got_address_) + 8 * slot, true};
     }
     if (name == ".") return {static_cast<int64_t>(here()), true};
-    if (name == ".amdgcn.next_free_vgpr" || name == ".amdgcn.next_free_sgpr") return {registers_named(name.ends_with("vgpr"))};
+    if (name == ".amdgcn.next_free_vgpr" || name == ".amdgcn.next_free_sgpr")
+      return {registers_named(name.ends_with("vgpr"))};
     const auto found = symbols_.find(name);
     if (found == symbols_.end() && is_final_) refuse("unknown symbol {}", quote(name));
     const Value value = found == symbols_.end() ? Value{0, true} : found->second;
@@ -127,7 +147,8 @@ class AssemblyReader {
     int count = 0;
     for (const Instruction& instruction : module_.program->instructions) {
       for (const Operand& operand : instruction.operands) {
-        const bool counts = vector ? operand.is_vector() && operand.index < kFirstAgpr : operand.is_scalar() && operand.index < sreg::kFlatScratch;
+        const bool counts = vector ? operand.is_vector() && operand.index < kFirstAgpr
+                                   : operand.is_scalar() && operand.index < sreg::kFlatScratch;
         if (counts) count = std::max(count, operand.index + operand.count);
       }
     }
@@ -222,7 +243,8 @@ class AssemblyReader {
     if (line > 0) source_line_ = {source_names_[number], line};
     if (const auto own = line_in_own_file(comment)) {
       const std::string tail = std::filesystem::path(own->file).lexically_normal().string();
-      const auto known = std::ranges::find_if(source_names_, [&](const auto& entry) { return ("/" + entry.second).ends_with("/" + tail); });
+      const auto known = std::ranges::find_if(
+          source_names_, [&](const auto& entry) { return ("/" + entry.second).ends_with("/" + tail); });
       source_line_ = {known == source_names_.end() ? tail : known->second, own->line};
     }
   }
@@ -257,18 +279,23 @@ class AssemblyReader {
   // Code is padded with s_nop, which a wave does run when it falls into an aligned loop.
   void pad(int64_t bytes, bool with_nops, int line) {
     if (section_ == Section::data) return emit(0, bytes);
-    for (int64_t done = 0; done < bytes && with_nops; done += 4, code_address_ += 4) append("s_nop 0", line).is_padding = true;
+    for (int64_t done = 0; done < bytes && with_nops; done += 4, code_address_ += 4)
+      append("s_nop 0", line).is_padding = true;
     if (!with_nops) code_address_ += bytes;
   }
 
   void read_data_directive(std::string_view name, std::string_view arguments, int line) {
     const auto items = split(arguments, ",");
-    const auto item = [&](size_t index, std::string_view fallback) { return index < items.size() ? items[index] : fallback; };
+    const auto item = [&](size_t index, std::string_view fallback) {
+      return index < items.size() ? items[index] : fallback;
+    };
     if (name.starts_with(".p2align") || name == ".align" || name == ".balign") {
-      const int64_t alignment = name.starts_with(".p2") ? int64_t{1} << count_from(item(0, ""), 16) : std::max<int64_t>(1, count_from(item(0, ""), 1 << 16));
+      const int64_t alignment = name.starts_with(".p2") ? int64_t{1} << count_from(item(0, ""), 16)
+                                                        : std::max<int64_t>(1, count_from(item(0, ""), 1 << 16));
       pad(static_cast<int64_t>((alignment - here() % alignment) % alignment), items.size() == 1, line);
     } else if (name == ".fill" || name == ".zero" || name == ".space" || name == ".skip") {
-      const int64_t count = count_from(item(0, ""), kLargestFill), width = name == ".fill" ? count_from(item(1, "1"), 8) : 1;
+      const int64_t count = count_from(item(0, ""), kLargestFill),
+                    width = name == ".fill" ? count_from(item(1, "1"), 8) : 1;
       if (section_ == Section::code) return pad(count * width, false, line);
       const int64_t value = evaluate(item(name == ".fill" ? 2 : 1, "0"), rules_).number;
       for (int64_t i = 0; i < count; ++i) emit(value, width);
@@ -316,11 +343,13 @@ bool needs_assembler(std::string_view text) {
   for (const std::string_view line : split(text, "\n")) {
     Cursor cursor(line);
     const std::string_view word = cursor.take_word();
-    if (word.empty() && line.size() > 1 && line[1] == ':' && line[0] >= '0' && line[0] <= '9') return true;  // a numbered label
+    if (word.empty() && line.size() > 1 && line[1] == ':' && line[0] >= '0' && line[0] <= '9')
+      return true;  // a numbered label
     if (!word.starts_with('.') || cursor.take(":")) continue;
     if (word == ".amdgpu_metadata") in_code = false;
     if (const auto section = section_switch(word, cursor.rest())) in_code = *section == Section::code;
-    const bool expands = word == ".macro" || word == ".rept" || word == ".include" || word.starts_with(".irp") || word.starts_with(".if");
+    const bool expands = word == ".macro" || word == ".rept" || word == ".include" || word.starts_with(".irp") ||
+                         word.starts_with(".if");
     if (expands || (in_code && data_width(word) != 0)) return true;
   }
   return false;

@@ -18,7 +18,8 @@ std::string link(const TemporaryFolder& folder, const std::string& object) {
 
 // A line is "; path:line", or "<tab>instruction // ADDRESS: WORDS".
 void read_disassembly(std::string_view text, Module& module) {
-  const ExpressionRules rules{[](std::string_view name, std::string_view) -> Value { refuse("unknown symbol {}", quote(name)); }};
+  const ExpressionRules rules{
+      [](std::string_view name, std::string_view) -> Value { refuse("unknown symbol {}", quote(name)); }};
   int source_file = -1, source_line = 0;
   for (const std::string_view line : split(text, "\n")) {
     if (line.starts_with("; ")) {
@@ -26,7 +27,8 @@ void read_disassembly(std::string_view text, Module& module) {
       int number = 0;
       if (colon != std::string_view::npos) std::from_chars(line.data() + colon + 1, line.data() + line.size(), number);
       if (number == 0) continue;
-      source_file = module.program->source_file_index(std::filesystem::path(line.substr(2, colon - 2)).lexically_normal().string());
+      source_file = module.program->source_file_index(
+          std::filesystem::path(line.substr(2, colon - 2)).lexically_normal().string());
       source_line = number;
       continue;
     }
@@ -34,13 +36,19 @@ void read_disassembly(std::string_view text, Module& module) {
     if (comment == std::string_view::npos || comment == 0) continue;
     const auto words = split(line.substr(comment + 3), " :");
     uint64_t address = 0;
-    if (words.empty() || std::from_chars(words[0].data(), words[0].data() + words[0].size(), address, 16).ec != std::errc()) continue;
+    if (words.empty() ||
+        std::from_chars(words[0].data(), words[0].data() + words[0].size(), address, 16).ec != std::errc())
+      continue;
     std::string code(line.substr(0, comment));
     for (size_t start = code.find("/*"); start != std::string::npos; start = code.find("/*")) {
-      code.erase(start, code.find("*/", start) == std::string::npos ? std::string::npos : code.find("*/", start) + 2 - start);
+      code.erase(start,
+                 code.find("*/", start) == std::string::npos ? std::string::npos : code.find("*/", start) + 2 - start);
     }
     Instruction& instruction = module.append(code, kImageBase + address, 0, rules);
-    instruction.size = 4 * std::ranges::count_if(words, [](std::string_view word) { return word.size() == 8 && word.find_first_not_of("0123456789ABCDEF") == std::string_view::npos; });
+    instruction.size =
+        4 * std::ranges::count_if(words, [](std::string_view word) {
+          return word.size() == 8 && word.find_first_not_of("0123456789ABCDEF") == std::string_view::npos;
+        });
     instruction.source_file = source_file;
     instruction.source_line = source_line;
   }
@@ -54,9 +62,13 @@ void read_symbols(const ElfFile& elf, Module& module) {
     const std::string name = symbol.name.substr(0, symbol.name.size() - 3);
     if (std::ranges::count(module.kernels, name, &Module::KernelEntry::name) != 0) continue;
     DescriptorWords words;
-    if (symbol.address > elf.image.size() || elf.image.size() - symbol.address < sizeof words) refuse("the descriptor of {} lies outside the file", quote(name));
+    if (symbol.address > elf.image.size() || elf.image.size() - symbol.address < sizeof words)
+      refuse("the descriptor of {} lies outside the file", quote(name));
     std::memcpy(words.data(), &elf.image[symbol.address], sizeof words);
-    module.kernels.push_back({name, kImageBase + symbol.address + code_offset(words), descriptor_from_words(words, module.program->target), {module.program->file}});
+    module.kernels.push_back({name,
+                              kImageBase + symbol.address + code_offset(words),
+                              descriptor_from_words(words, module.program->target),
+                              {module.program->file}});
   }
 }
 
@@ -90,16 +102,24 @@ Module read_code_object(std::string_view bytes, const std::string& file, std::op
 Module read_through_assembler(std::string_view text, const std::string& file, std::optional<Target> target) {
   Module probe;
   const size_t directive = text.find(".amdgcn_target");
-  const std::string_view stated = directive == std::string_view::npos ? "" : text.substr(directive, text.find('\n', directive) - directive);
+  const std::string_view stated =
+      directive == std::string_view::npos ? "" : text.substr(directive, text.find('\n', directive) - directive);
   probe.settle_target(stated, target, {file});
   const TemporaryFolder folder;
   const std::string source = folder.write("source.s", text);
-  std::vector<std::string> arguments = {"-triple=amdgcn-amd-amdhsa", fmt::format("-mcpu={}", target_name(probe.program->target)), "-filetype=obj", "-I",
-                                        std::filesystem::absolute(file).parent_path().string(), "-o", folder.path("source.o"), source};
+  std::vector<std::string> arguments = {"-triple=amdgcn-amd-amdhsa",
+                                        fmt::format("-mcpu={}", target_name(probe.program->target)),
+                                        "-filetype=obj",
+                                        "-I",
+                                        std::filesystem::absolute(file).parent_path().string(),
+                                        "-o",
+                                        folder.path("source.o"),
+                                        source};
   // Without .loc lines of its own, the text itself becomes the source that reports name.
   if (text.find(".loc") == std::string_view::npos) arguments.emplace_back("-g");
   for (const std::string_view feature : {"xnack+", "xnack-", "sramecc+", "sramecc-"}) {
-    if (stated.find(feature) != std::string_view::npos) arguments.push_back(fmt::format("-mattr={}{}", feature.back(), feature.substr(0, feature.size() - 1)));
+    if (stated.find(feature) != std::string_view::npos)
+      arguments.push_back(fmt::format("-mattr={}{}", feature.back(), feature.substr(0, feature.size() - 1)));
   }
   try {
     run_llvm_tool("llvm-mc", arguments);

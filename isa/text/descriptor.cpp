@@ -81,24 +81,30 @@ KernelDescriptor descriptor_from_fields(const DescriptorFields& fields, Target t
   descriptor.scratch_size = get("user_sgpr_private_segment_size") != 0;
   descriptor.preload_dwords = get("user_sgpr_kernarg_preload_length");
   descriptor.preload_offset = get("user_sgpr_kernarg_preload_offset");
-  const int implied = 2 * (get("user_sgpr_dispatch_ptr") + get("user_sgpr_queue_ptr") + get("user_sgpr_kernarg_segment_ptr") + get("user_sgpr_dispatch_id")) +
+  const int implied = 2 * (get("user_sgpr_dispatch_ptr") + get("user_sgpr_queue_ptr") +
+                           get("user_sgpr_kernarg_segment_ptr") + get("user_sgpr_dispatch_id")) +
                       get("user_sgpr_private_segment_size") + descriptor.preload_dwords;
   descriptor.user_sgprs = std::max(implied, get("user_sgpr_count"));
-  if (descriptor.user_sgprs > 32) refuse("the descriptor asks for {} user SGPRs; the most is 32", descriptor.user_sgprs);
+  if (descriptor.user_sgprs > 32)
+    refuse("the descriptor asks for {} user SGPRs; the most is 32", descriptor.user_sgprs);
   descriptor.workgroup_id = {get("system_sgpr_workgroup_id_x", 1) != 0, get("system_sgpr_workgroup_id_y") != 0,
                              get("system_sgpr_workgroup_id_z") != 0};
   descriptor.workgroup_info = get("system_sgpr_workgroup_info") != 0;
   descriptor.thread_id_dimensions = get("system_vgpr_workitem_id") + 1;
   descriptor.dynamic_stack = get("uses_dynamic_stack") != 0;
-  descriptor.mode.bits = get("float_round_mode_32") | get("float_round_mode_16_64") << 2 | get("float_denorm_mode_32") << 4 |
-                         get("float_denorm_mode_16_64", 3) << 6 | (get("fp16_overflow") != 0 ? Mode::kFp16Overflow : 0);
+  descriptor.mode.bits = get("float_round_mode_32") | get("float_round_mode_16_64") << 2 |
+                         get("float_denorm_mode_32") << 4 | get("float_denorm_mode_16_64", 3) << 6 |
+                         (get("fp16_overflow") != 0 ? Mode::kFp16Overflow : 0);
   return descriptor;
 }
 
 KernelDescriptor descriptor_from_words(const DescriptorWords& words, Target target) {
-  const auto bits = [&](int word, int offset, int width) { return static_cast<int64_t>(words[word] >> offset & low_bits(width)); };
+  const auto bits = [&](int word, int offset, int width) {
+    return static_cast<int64_t>(words[word] >> offset & low_bits(width));
+  };
   DescriptorFields fields;
-  for (const BinaryField& field : kFields) fields[std::string(field.name)] = bits(field.word, field.offset, field.width);
+  for (const BinaryField& field : kFields)
+    fields[std::string(field.name)] = bits(field.word, field.offset, field.width);
   const bool gfx1250 = target == Target::gfx1250;
   fields["next_free_vgpr"] = (bits(kResource1, 0, 6) + 1) * (gfx1250 ? 16 : 8);
   fields["next_free_sgpr"] = gfx1250 ? 106 : std::min<int64_t>((bits(kResource1, 6, 4) + 1) * 8 - 6, 102);

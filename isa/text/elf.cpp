@@ -32,7 +32,8 @@ std::vector<Record> records_in(std::string_view bytes) {
 }
 
 std::string processor_name(uint32_t flags) {
-  const std::map<uint32_t, std::string> names = {{0x4c, "gfx942"}, {0x4f, "gfx950"}, {0x49, "gfx1250"}, {0x3f, "gfx90a"}, {0x30, "gfx908"}};
+  const std::map<uint32_t, std::string> names = {
+      {0x4c, "gfx942"}, {0x4f, "gfx950"}, {0x49, "gfx1250"}, {0x3f, "gfx90a"}, {0x30, "gfx908"}};
   const auto found = names.find(flags & 0xff);
   return found != names.end() ? found->second : fmt::format("gfx-machine-{:#x}", flags & 0xff);
 }
@@ -41,7 +42,8 @@ std::string processor_name(uint32_t flags) {
 
 ElfFile ElfFile::read(std::string_view bytes, uint64_t base) {
   const auto header = record_at<Elf64_Ehdr>(bytes, 0);
-  if (header.e_machine != EM_AMDGPU || header.e_ident[EI_CLASS] != ELFCLASS64) refuse("this ELF file is not for an AMD GPU");
+  if (header.e_machine != EM_AMDGPU || header.e_ident[EI_CLASS] != ELFCLASS64)
+    refuse("this ELF file is not for an AMD GPU");
   ElfFile file{processor_name(header.e_flags), header.e_type != ET_REL};
   const auto sections = records_in<Elf64_Shdr>(part(bytes, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)));
   const auto contents = [&](size_t index) {
@@ -59,16 +61,20 @@ ElfFile ElfFile::read(std::string_view bytes, uint64_t base) {
     const std::string_view names = contents(section.sh_link);
     for (const auto& symbol : records_in<Elf64_Sym>(contents(index))) {
       const std::string_view name = names.substr(std::min<size_t>(symbol.st_name, names.size()));
-      file.symbols.push_back({std::string(name.substr(0, name.find('\0'))), symbol.st_value, ELF64_ST_TYPE(symbol.st_info) == STT_FUNC});
+      file.symbols.push_back(
+          {std::string(name.substr(0, name.find('\0'))), symbol.st_value, ELF64_ST_TYPE(symbol.st_info) == STT_FUNC});
     }
   }
   for (size_t index = 0; index < sections.size() && file.is_linked; ++index) {
     if (sections[index].sh_type != SHT_RELA || (sections[index].sh_flags & SHF_ALLOC) == 0) continue;
     for (const auto& relocation : records_in<Elf64_Rela>(contents(index))) {
       const uint32_t type = ELF64_R_TYPE(relocation.r_info);
-      const auto symbol = record_at<Elf64_Sym>(contents(sections[index].sh_link), ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym));
-      if (type == kAbsolute64 && symbol.st_shndx == SHN_UNDEF) refuse("the code object uses a symbol that it does not define");
-      if ((type != kAbsolute64 && type != kRelative64) || file.image.size() < 8 || relocation.r_offset > file.image.size() - 8) {
+      const auto symbol =
+          record_at<Elf64_Sym>(contents(sections[index].sh_link), ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym));
+      if (type == kAbsolute64 && symbol.st_shndx == SHN_UNDEF)
+        refuse("the code object uses a symbol that it does not define");
+      if ((type != kAbsolute64 && type != kRelative64) || file.image.size() < 8 ||
+          relocation.r_offset > file.image.size() - 8) {
         refuse("the code object has a relocation of type {}, which is not supported", type);
       }
       const uint64_t value = base + symbol.st_value + relocation.r_addend;
@@ -83,7 +89,8 @@ bool is_code_object(std::string_view bytes) {
 }
 
 std::string_view unbundle(std::string_view bytes, std::optional<Target> target) {
-  if (bytes.starts_with(kCompressedBundleMagic)) refuse("the bundle is compressed; build it with --no-offload-compress");
+  if (bytes.starts_with(kCompressedBundleMagic))
+    refuse("the bundle is compressed; build it with --no-offload-compress");
   if (!bytes.starts_with(kBundleMagic)) return bytes;
   struct Entry {
     uint64_t offset, size, name_size;

@@ -37,7 +37,8 @@ class Parser {
     while (true) {
       const std::string_view rest = cursor_.rest();
       if (rest.empty() || rest.front() == ',') return left;
-      const auto* found = std::ranges::find_if(kOperators, [&](const Operator& op) { return rest.starts_with(op.token); });
+      const auto* found =
+          std::ranges::find_if(kOperators, [&](const Operator& op) { return rest.starts_with(op.token); });
       if (found == std::end(kOperators)) return left;
       const int rank = rules_.assembler ? found->assembler_rank : found->c_rank;
       if (rank < lowest_rank) return left;
@@ -119,7 +120,8 @@ class Parser {
 
   Value name() {
     const std::string_view word = cursor_.take_word();
-    if (word.empty()) refuse("expected a number or a name {}", cursor_.done() ? "at the end" : "at " + quote(cursor_.rest()));
+    if (word.empty())
+      refuse("expected a number or a name {}", cursor_.done() ? "at the end" : "at " + quote(cursor_.rest()));
     if (cursor_.take("(")) return call(word);
     const std::string_view after = cursor_.rest();
     while (cursor_.take("@")) cursor_.take_word();
@@ -140,7 +142,9 @@ class Parser {
   }
 
   [[nodiscard]] int64_t apply_function(std::string_view function, const std::vector<int64_t>& x) const {
-    const auto ceiling = [&](int64_t a, int64_t b) { return divide(a, b) + (apply("%", a, b) != 0 && (a < 0) == (b < 0) ? 1 : 0); };
+    const auto ceiling = [&](int64_t a, int64_t b) {
+      return divide(a, b) + (apply("%", a, b) != 0 && (a < 0) == (b < 0) ? 1 : 0);
+    };
     if (function == "max") return std::ranges::max(x);
     if (function == "min") return std::ranges::min(x);
     if (function == "cdiv" && x.size() == 2) return ceiling(x[0], x[1]);

@@ -35,7 +35,8 @@ AssemblyLine strip_comments(std::string_view raw, int number, bool& in_block_com
 
 AssemblyLines split_assembly(std::string_view text, const std::string& file) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  if (text.find('\0') != std::string_view::npos) refuse_at({file}, "the file is neither assembly text nor a code object");
+  if (text.find('\0') != std::string_view::npos)
+    refuse_at({file}, "the file is neither assembly text nor a code object");
   AssemblyLines result;
   bool in_block_comment = false;
   for (int number = 1; !text.empty(); ++number) {

@@ -22,8 +22,8 @@ std::string find_tool(std::string_view tool) {
       if (access(candidate.c_str(), X_OK) == 0) return candidate;
     }
   }
-  refuse("this needs {} from LLVM 22 or later, which is not in {}; on Debian, install clang-22, llvm-22 and lld-22", tool,
-         chosen != nullptr ? "the folder that WAVECAST_LLVM names" : "PATH");
+  refuse("this needs {} from LLVM 22 or later, which is not in {}; on Debian, install clang-22, llvm-22 and lld-22",
+         tool, chosen != nullptr ? "the folder that WAVECAST_LLVM names" : "PATH");
 }
 
 }  // namespace

@@ -9,7 +9,8 @@ namespace {
 std::optional<int> number_in(const YamlFile& file, const YAML::Node& map, const char* key) {
   if (!map[key]) return std::nullopt;
   int number = 0;
-  if (!YAML::convert<int>::decode(map[key], number) || number < 0) refuse_at(file.place(map[key]), "{} must be a whole number", key);
+  if (!YAML::convert<int>::decode(map[key], number) || number < 0)
+    refuse_at(file.place(map[key]), "{} must be a whole number", key);
   return number;
 }
 
@@ -30,7 +31,8 @@ KernelMetadata read_kernel_metadata(const YamlFile& file, const YAML::Node& node
   for (const auto& argument : node[".args"]) {
     file.check_map(argument, "an argument");
     const auto offset = number_in(file, argument, ".offset"), size = number_in(file, argument, ".size");
-    if (!offset || !size || !argument[".value_kind"]) refuse_at(file.place(argument), "an argument needs .offset, .size and .value_kind");
+    if (!offset || !size || !argument[".value_kind"])
+      refuse_at(file.place(argument), "an argument needs .offset, .size and .value_kind");
     metadata.arguments.push_back({argument[".name"] ? file.text(argument[".name"], ".name") : "",
                                   file.text(argument[".value_kind"], ".value_kind"), static_cast<uint32_t>(*offset),
                                   static_cast<uint32_t>(*size)});
@@ -80,7 +82,8 @@ void Module::settle_target(std::string_view stated, std::optional<Target> wanted
 void Module::read_metadata(std::string_view yaml, int first_line) {
   const YamlFile file(program->file, yaml, first_line);
   const YAML::Node kernel_list = file.root()["amdhsa.kernels"];
-  if (!kernel_list || !kernel_list.IsSequence()) refuse_at(file.place(file.root()), "the metadata has no list amdhsa.kernels");
+  if (!kernel_list || !kernel_list.IsSequence())
+    refuse_at(file.place(file.root()), "the metadata has no list amdhsa.kernels");
   for (const auto& node : kernel_list) {
     file.check_map(node, "a kernel's metadata");
     if (!node[".symbol"] && !node[".name"]) refuse_at(file.place(node), "a kernel's metadata needs .symbol");

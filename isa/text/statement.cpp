@@ -11,9 +11,23 @@ namespace {
 using Kind = OperandText::Kind;
 
 bool is_flag(std::string_view word) {
-  static const std::set<std::string_view> flags = {
-      "clamp", "offen", "idxen",      "lds",             "gds",          "glc",            "slc",           "dlc", "nv", "nt",
-      "sc0",   "sc1",   "row_mirror", "row_half_mirror", "scale_offset", "matrix_a_reuse", "matrix_b_reuse"};
+  static const std::set<std::string_view> flags = {"clamp",
+                                                   "offen",
+                                                   "idxen",
+                                                   "lds",
+                                                   "gds",
+                                                   "glc",
+                                                   "slc",
+                                                   "dlc",
+                                                   "nv",
+                                                   "nt",
+                                                   "sc0",
+                                                   "sc1",
+                                                   "row_mirror",
+                                                   "row_half_mirror",
+                                                   "scale_offset",
+                                                   "matrix_a_reuse",
+                                                   "matrix_b_reuse"};
   return flags.contains(word);
 }
 
@@ -25,7 +39,9 @@ bool is_named_field(std::string_view word) {
 
 std::optional<OperandText> named_operand(std::string_view word, Target target) {
   const auto scalar = [](int index, int count) { return OperandText{Kind::scalar, index, count}; };
-  const auto aperture = [](uint64_t address) { return OperandText{Kind::aperture, 0, 2, {static_cast<int64_t>(address)}}; };
+  const auto aperture = [](uint64_t address) {
+    return OperandText{Kind::aperture, 0, 2, {static_cast<int64_t>(address)}};
+  };
   static const std::map<std::string_view, OperandText> names = {
       {"vcc", scalar(sreg::kVcc, 2)},
       {"vcc_lo", scalar(sreg::kVcc, 1)},
@@ -81,7 +97,9 @@ class StatementParser {
   }
 
  private:
-  std::string_view taken_since(std::string_view start) { return trim(start.substr(0, start.size() - cursor_.rest().size())); }
+  std::string_view taken_since(std::string_view start) {
+    return trim(start.substr(0, start.size() - cursor_.rest().size()));
+  }
 
   std::optional<ModifierText> take_modifier() {
     Cursor ahead = cursor_;

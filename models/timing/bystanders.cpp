@@ -2,7 +2,8 @@
 
 namespace wavecast {
 
-Bystanders::Bystanders(const Dispatch& dispatch, const std::vector<uint64_t>& sampled, const ClusterRunner::Settings& settings)
+Bystanders::Bystanders(const Dispatch& dispatch, const std::vector<uint64_t>& sampled,
+                       const ClusterRunner::Settings& settings)
     : dispatch_(dispatch), shared_(dispatch), settings_(settings), started_(sampled.begin(), sampled.end()) {}
 
 bool Bystanders::run(ClusterRunner& runner) {

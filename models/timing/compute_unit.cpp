@@ -31,13 +31,19 @@ Stall wait_cause(const Kernel& kernel, const Instruction& instruction) {
 
 std::span<Cycles> ready_times(TimedWave& wave, const Operand& operand) {
   if (operand.is_constant()) return {};
-  return std::span(wave.register_ready_at).subspan(operand.index + (operand.is_vector() ? sreg::kCount : 0), operand.count);
+  return std::span(wave.register_ready_at)
+      .subspan(operand.index + (operand.is_vector() ? sreg::kCount : 0), operand.count);
 }
 
 }  // namespace
 
 ComputeUnit::ComputeUnit(const Dispatch& dispatch, const Traffic& traffic, int active_units, TimedResult& result)
-    : dispatch_(dispatch), arch_(dispatch.arch), result_(result), simds_(arch_.chip.simds_per_cu), banks_(arch_), lds_(arch_),
+    : dispatch_(dispatch),
+      arch_(dispatch.arch),
+      result_(result),
+      simds_(arch_.chip.simds_per_cu),
+      banks_(arch_),
+      lds_(arch_),
       memory_(dispatch, traffic, active_units) {
   for (const Instruction& instruction : dispatch.program.instructions) {
     matrix_cycles_.push_back(instruction.matrix ? arch_.matrix.cycles.at(instruction.matrix->cycles_key) : 0);
@@ -58,7 +64,9 @@ void ComputeUnit::prepare(TimedWave& wave) const {
   if (offset_in_fetch + instruction.size > static_cast<uint64_t>(arch_.issue.fetch_bytes)) {
     stall(wave, pc, wave.ready_at + arch_.issue.fetch_straddle_cycles, Stall::branch);
   }
-  const auto retire = [&](Counter, const TimedWave::Pending& pending) { stall(wave, pc, pending.done_at, pending.cause); };
+  const auto retire = [&](Counter, const TimedWave::Pending& pending) {
+    stall(wave, pc, pending.done_at, pending.cause);
+  };
   if (instruction.effect == Effect::wait) wave.counters.wait(instruction, retire);
   if (instruction.effect == Effect::end) wave.counters.drain(retire);
   if (instruction.counters != 0) wave.counters.make_room(instruction, retire);
@@ -68,8 +76,10 @@ void ComputeUnit::prepare(TimedWave& wave) const {
     const Operand& operand = instruction.operands[position];
     if (!operand.read) continue;
     // One matrix instruction hands its sums straight to the next.
-    const Cycles forwarded = instruction.unit == Unit::matrix && position == kAccumulatorOperand ? arch_.matrix.result_latency : 0;
-    for (const Cycles ready_at : ready_times(wave, operand)) operands_ready_at = std::max(operands_ready_at, ready_at - forwarded);
+    const Cycles forwarded =
+        instruction.unit == Unit::matrix && position == kAccumulatorOperand ? arch_.matrix.result_latency : 0;
+    for (const Cycles ready_at : ready_times(wave, operand))
+      operands_ready_at = std::max(operands_ready_at, ready_at - forwarded);
   }
   stall(wave, pc, operands_ready_at, Stall::dependency);
 }
@@ -88,17 +98,20 @@ Cycles ComputeUnit::earliest_issue(const TimedWave& wave) const {
 
 Cycles ComputeUnit::occupy_valu(Simd& simd, const Instruction& instruction, Cycles now) const {
   const auto& issue = arch_.issue;
-  const std::array by_rate = {issue.valu_cycles, issue.valu_64bit_cycles, issue.multiply_cycles, issue.transcendental_cycles};
+  const std::array by_rate = {issue.valu_cycles, issue.valu_64bit_cycles, issue.multiply_cycles,
+                              issue.transcendental_cycles};
   const int cycles = by_rate[static_cast<int>(instruction.rate)];
   simd.free_at[index_of(Unit::valu)] = now + cycles;
   simd.valu_busy += cycles;
-  return now + (instruction.rate == ValuRate::transcendental ? issue.transcendental_latency : issue.valu_latency + cycles - issue.valu_cycles);
+  return now + (instruction.rate == ValuRate::transcendental ? issue.transcendental_latency
+                                                             : issue.valu_latency + cycles - issue.valu_cycles);
 }
 
 Cycles ComputeUnit::occupy_matrix(Simd& simd, uint32_t pc, Cycles now) const {
   const Cycles cycles = matrix_cycles_[pc];
   const auto& matrix = arch_.matrix;
-  const double share = dispatch_.program.instructions[pc].matrix->wide_inputs ? matrix.wide_valu_blocked_share : matrix.valu_blocked_share;
+  const double share = dispatch_.program.instructions[pc].matrix->wide_inputs ? matrix.wide_valu_blocked_share
+                                                                              : matrix.valu_blocked_share;
   const Cycles blocked = std::min(cycles, matrix.valu_blocked_cycles + share * cycles);
   simd.free_at[index_of(Unit::matrix)] = now + cycles;
   simd.free_at[index_of(Unit::valu)] = now + blocked;
@@ -118,7 +131,9 @@ Cycles ComputeUnit::occupy_memory(TimedWave& wave, uint32_t pc, Cycles now) {
     return memory_.tensor_copy(instruction, request, now);
   }
   if (instruction.unit == Unit::vector_memory) {
-    if (instruction.memory.is_copy()) lds_.copy(wave.lds_base + access.lds_address[first_lane], std::popcount(access.lanes) * instruction.memory.lds_bytes, now);
+    if (instruction.memory.is_copy())
+      lds_.copy(wave.lds_base + access.lds_address[first_lane],
+                std::popcount(access.lanes) * instruction.memory.lds_bytes, now);
     return memory_.vector_access(instruction, request, wave.number, now);
   }
   if (!BankModel::applies_to(instruction)) return lds_.access(instruction, {}, wave.lds_base, wave.simd, now);
@@ -166,7 +181,8 @@ Cycles ComputeUnit::issued(TimedWave& wave, uint32_t pc, Cycles now) {
   }
   stall(wave, pc, now + instruction.idle_states * issue.interval, Stall::dependency);
   if (wave.wave->pc != pc + 1) stall(wave, pc, wave.ready_at + issue.taken_branch_cycles, Stall::branch);
-  if (instruction.effect == Effect::sleep) stall(wave, pc, now + wave.wave->request.sleep * issue.sleep_cycles, Stall::sleep);
+  if (instruction.effect == Effect::sleep)
+    stall(wave, pc, now + wave.wave->request.sleep * issue.sleep_cycles, Stall::sleep);
   return done_at;
 }
 

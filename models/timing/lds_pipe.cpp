@@ -5,7 +5,8 @@ namespace wavecast {
 LdsPipe::LdsPipe(const Arch& arch)
     : arch_(arch),
       pairs_((arch.chip.simds_per_cu + 1) / 2, Pair{Window(arch.lds.queue_depth)}),
-      partitions_(arch.lds.ports > 1 ? (arch.lds.bytes + arch.lds.partition_bytes - 1) / arch.lds.partition_bytes : 1) {}
+      partitions_(arch.lds.ports > 1 ? (arch.lds.bytes + arch.lds.partition_bytes - 1) / arch.lds.partition_bytes : 1) {
+}
 
 Cycles LdsPipe::access(const Instruction& instruction, const BankCost& cost, uint64_t address, int simd, Cycles now) {
   const MemoryOp& op = instruction.memory;
@@ -18,7 +19,8 @@ Cycles LdsPipe::access(const Instruction& instruction, const BankCost& cost, uin
 
   Pair& pair = pairs_[simd % pairs_.size()];
   // With a port of its own, a pair holds that port for as long as the banks take.
-  const Cycles port_cycles = std::max(bytes_out / arch_.lds.pair_bytes_per_cycle, arch_.lds.ports > 1 ? bank_cycles : 0);
+  const Cycles port_cycles =
+      std::max(bytes_out / arch_.lds.pair_bytes_per_cycle, arch_.lds.ports > 1 ? bank_cycles : 0);
   const Cycles inbound_cycles = bytes_in / arch_.lds.pair_bytes_per_cycle;
   const Cycles arrived = pair.inbound.reserve(now, inbound_cycles);
   const Cycles has_port = pair.outbound.reserve(arrived, port_cycles);

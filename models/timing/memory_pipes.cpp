@@ -6,22 +6,29 @@ namespace {
 using Action = MemoryOp::Action;
 
 // Hardware interleaves a wave's scratch by dword, so an access at one offset in all lanes is contiguous.
-void scratch_lines(const Instruction& instruction, const Access& access, int wave_slot, const Arch& arch, std::vector<uint64_t>& lines) {
+void scratch_lines(const Instruction& instruction, const Access& access, int wave_slot, const Arch& arch,
+                   std::vector<uint64_t>& lines) {
   if (access.lanes == 0) return;
   const uint64_t lanes = wave_size(arch.target);
-  const uint64_t bytes = instruction.memory.block ? 4 * std::popcount(access.block_mask) : std::max<int>(instruction.memory.bytes, 4);
-  const uint64_t start = kPrivateAperture + (static_cast<uint64_t>(wave_slot) << 40) + access.address[std::countr_zero(access.lanes)] * lanes;
-  for (uint64_t at = 0; at < bytes * lanes; at += arch.l1.line_bytes) lines.push_back((start + at) / arch.l1.line_bytes);
+  const uint64_t bytes =
+      instruction.memory.block ? 4 * std::popcount(access.block_mask) : std::max<int>(instruction.memory.bytes, 4);
+  const uint64_t start = kPrivateAperture + (static_cast<uint64_t>(wave_slot) << 40) +
+                         access.address[std::countr_zero(access.lanes)] * lanes;
+  for (uint64_t at = 0; at < bytes * lanes; at += arch.l1.line_bytes)
+    lines.push_back((start + at) / arch.l1.line_bytes);
 }
 
 }  // namespace
 
 MemoryPipes::MemoryPipes(const Dispatch& dispatch, const Traffic& traffic, int active_units)
-    : dispatch_(dispatch), arch_(dispatch.arch), traffic_(traffic),
+    : dispatch_(dispatch),
+      arch_(dispatch.arch),
+      traffic_(traffic),
       l1_tags_(arch_.l1.bytes / arch_.l1.line_bytes),
       scalar_tags_(arch_.scalar_cache.bytes / arch_.scalar_cache.line_bytes),
       l2_tags_(arch_.l2.bytes * std::min(arch_.l2_sharing.domains, active_units) / active_units / arch_.l2.line_bytes),
-      queue_(arch_.vector_memory.queue_depth), misses_(arch_.vector_memory.bytes_in_flight / arch_.l1.line_bytes) {
+      queue_(arch_.vector_memory.queue_depth),
+      misses_(arch_.vector_memory.bytes_in_flight / arch_.l1.line_bytes) {
   const double demand = static_cast<double>(arch_.l2.line_bytes) * active_units;
   const int domains = std::min(arch_.l2_sharing.domains, active_units);
   l2_read_cycles_ = demand / (arch_.l2.bytes_per_cycle * domains);
@@ -41,7 +48,8 @@ MemoryPipes::Stream& MemoryPipes::stream_of(uint64_t address) {
 }
 
 Cycles MemoryPipes::through_l2(uint64_t address, Cycles now, bool writes, double weight) {
-  const Cycles start = writes ? l2_writes_.reserve(now, l2_write_cycles_ * weight) : l2_reads_.reserve(now, l2_read_cycles_ * weight);
+  const Cycles start =
+      writes ? l2_writes_.reserve(now, l2_write_cycles_ * weight) : l2_reads_.reserve(now, l2_read_cycles_ * weight);
   bool hit = false;
   TagCache::Line& line = l2_tags_.touch(address / arch_.l2.line_bytes, hit);
   if (hit) return std::max(start + arch_.l2.latency, line.ready_at);
@@ -68,10 +76,12 @@ Cycles MemoryPipes::vector_access(const Instruction& instruction, const Request&
   const int lanes = wave_size(arch_.target), line_bytes = arch_.l1.line_bytes;
   touched_lines(instruction, request, line_bytes, lines_);
   const bool moves_data = instruction.effect == Effect::memory;
-  if (moves_data && op.space == MemoryOp::Space::scratch) scratch_lines(instruction, request.access, wave_slot, arch_, lines_);
+  if (moves_data && op.space == MemoryOp::Space::scratch)
+    scratch_lines(instruction, request.access, wave_slot, arch_, lines_);
   const double bytes = moves_data ? std::popcount(request.access.lanes) * op.bytes : 0;
   const auto line_count = static_cast<double>(lines_.size());
-  const Cycles duration = std::max({static_cast<double>(lanes) / arch_.vector_memory.lanes_per_cycle, bytes / arch_.l1.bytes_per_cycle, line_count});
+  const Cycles duration = std::max(
+      {static_cast<double>(lanes) / arch_.vector_memory.lanes_per_cycle, bytes / arch_.l1.bytes_per_cycle, line_count});
   const bool writes = op.action != Action::load && op.action != Action::copy_to_lds;
 
   Cycles at = l1_.reserve(now, duration);
@@ -84,7 +94,8 @@ Cycles MemoryPipes::vector_access(const Instruction& instruction, const Request&
       continue;
     }
     at = std::max(at, misses_.room_at());
-    const double weight = (writes ? std::clamp(bytes / line_count / line_bytes, 0.5, 1.0) : 1.0) * line_bytes / arch_.l2.line_bytes;
+    const double weight =
+        (writes ? std::clamp(bytes / line_count / line_bytes, 0.5, 1.0) : 1.0) * line_bytes / arch_.l2.line_bytes;
     const Cycles arrival = through_l2(tag * line_bytes, at, writes, weight);
     misses_.enter(arrival);
     if (line != nullptr) line->ready_at = arrival;
@@ -115,7 +126,8 @@ Cycles MemoryPipes::tensor_copy(const Instruction& instruction, const Request& r
   touched_lines(instruction, request, arch_.l2.line_bytes, lines_);
   const double rate = copy.is_store ? arch_.tdm.store_bytes_per_cycle : arch_.tdm.load_bytes_per_cycle;
   const auto line_count = static_cast<double>(lines_.size());
-  const Cycles duration = std::max(static_cast<double>(copy.total_bytes()) / rate, line_count * arch_.l2.line_bytes / arch_.tdm.load_bytes_per_cycle);
+  const Cycles duration = std::max(static_cast<double>(copy.total_bytes()) / rate,
+                                   line_count * arch_.l2.line_bytes / arch_.tdm.load_bytes_per_cycle);
   Cycles at = tdm_.reserve(now, duration) + arch_.tdm.latency;
   Cycles done = at + duration;
   // The workgroups of a multicast share one read.

@@ -15,10 +15,12 @@ Sampling choose_sample(const Dispatch& dispatch, int workgroups_per_cu, uint64_t
   sampling.single_round = queue <= resident;
 
   // Whole rounds are left out of a long queue, so that its last, partial round keeps its shape.
-  const uint64_t affordable = std::max<uint64_t>(1, kInstructionBudget / std::max<uint64_t>(instructions_per_cluster, 1));
+  const uint64_t affordable =
+      std::max<uint64_t>(1, kInstructionBudget / std::max<uint64_t>(instructions_per_cluster, 1));
   const uint64_t rounds = std::clamp<uint64_t>(affordable / resident / 2, 1, kMostRounds);
   const uint64_t length = std::min(queue, rounds * resident + queue % resident);
-  const uint64_t plans = std::min(units, std::clamp<uint64_t>(affordable / length, sampling.single_round ? 2 : 1, kMostUnits));
+  const uint64_t plans =
+      std::min(units, std::clamp<uint64_t>(affordable / length, sampling.single_round ? 2 : 1, kMostUnits));
 
   for (uint64_t p = 0; p < plans; ++p) {
     TimedPlan& plan = sampling.plans.emplace_back(TimedPlan{{}, workgroups_per_cu, static_cast<int>(units * members)});

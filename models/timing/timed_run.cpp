@@ -41,7 +41,8 @@ struct Arbiter {
       if (!wave->runnable || wave->ready_at > next_at) continue;
       const Cycles at = unit->earliest_issue(*wave);
       const auto rank = [](const TimedWave* one) { return std::pair(-one->wave->priority, one->started_at); };
-      if (next == nullptr || at < next_at || (at == next_at && rank(wave) < rank(next))) std::tie(next, next_at) = std::pair(wave, at);
+      if (next == nullptr || at < next_at || (at == next_at && rank(wave) < rank(next)))
+        std::tie(next, next_at) = std::pair(wave, at);
     }
   }
 };
@@ -55,8 +56,13 @@ struct DelayedArrival {
 
 class TimedScheduler {
  public:
-  TimedScheduler(const Dispatch& dispatch, const TimedPlan& plan, const Traffic& traffic, const ClusterRunner::Settings& settings)
-      : dispatch_(dispatch), arch_(dispatch.arch), plan_(plan), settings_(settings), bystanders_(dispatch, plan.clusters, settings) {
+  TimedScheduler(const Dispatch& dispatch, const TimedPlan& plan, const Traffic& traffic,
+                 const ClusterRunner::Settings& settings)
+      : dispatch_(dispatch),
+        arch_(dispatch.arch),
+        plan_(plan),
+        settings_(settings),
+        bystanders_(dispatch, plan.clusters, settings) {
     result_.costs.resize(dispatch.program.instructions.size());
     const uint64_t members = volume(dispatch.launch.cluster);
     for (uint64_t member = 0; member < members; ++member) {
@@ -91,11 +97,13 @@ class TimedScheduler {
       slot.unknowns.emplace_back(workgroup, settings_.skips_matrix);
       for (ResidentWave& wave : workgroup.waves) {
         const auto number = static_cast<int>(index * std::ssize(workgroup.waves) + (&wave - workgroup.waves.data()));
-        slot.waves.push_back({&wave, &workgroup, index, number % arch_.chip.simds_per_cu, number, index * workgroup.lds.size()});
+        slot.waves.push_back(
+            {&wave, &workgroup, index, number % arch_.chip.simds_per_cu, number, index * workgroup.lds.size()});
       }
     }
     for (TimedWave& wave : slot.waves) {
-      arbiters_[(wave.workgroup - slot.cluster.workgroups.data()) * arch_.chip.simds_per_cu + wave.simd].waves.push_back(&wave);
+      arbiters_[(wave.workgroup - slot.cluster.workgroups.data()) * arch_.chip.simds_per_cu + wave.simd]
+          .waves.push_back(&wave);
     }
   }
 
@@ -109,9 +117,11 @@ class TimedScheduler {
     for (UnknownValues& unknowns : slot.unknowns) unknowns.clear();
     // The XCD's dispatcher serves all of its active units in turn.
     const double rivals = std::max(1.0, static_cast<double>(plan_.active_units) / arch_.chip.xcds);
-    const Cycles start = dispatcher_.reserve(now, dispatch_.launch.waves_per_workgroup() * rivals / arch_.dispatch.waves_per_cycle);
+    const Cycles start =
+        dispatcher_.reserve(now, dispatch_.launch.waves_per_workgroup() * rivals / arch_.dispatch.waves_per_cycle);
     for (TimedWave& wave : slot.waves) {
-      wave.started_at = wave.ready_at = start + arch_.dispatch.workgroup_cycles + wave.wave->index_in_workgroup / arch_.dispatch.waves_per_cycle;
+      wave.started_at = wave.ready_at =
+          start + arch_.dispatch.workgroup_cycles + wave.wave->index_in_workgroup / arch_.dispatch.waves_per_cycle;
       wave.register_ready_at.assign(sreg::kCount + dispatch_.vector_rows(), 0);
       wave.runnable = true;
       prepare(wave);
@@ -124,7 +134,8 @@ class TimedScheduler {
     try {
       action();
     } catch (const KernelFault& fault) {
-      wave.workgroup->cluster.findings.add("fault", dispatch_.program, {wave.wave->latest}, [&] { return std::string(fault.what()); });
+      wave.workgroup->cluster.findings.add("fault", dispatch_.program, {wave.wave->latest},
+                                           [&] { return std::string(fault.what()); });
       wave.runnable = false;
       failed_ = true;
     }
@@ -151,10 +162,13 @@ class TimedScheduler {
     const uint64_t releases = slot.cluster.barrier_releases;
     wave.clock = static_cast<uint64_t>(now);
     catching_faults(timed, [&] {
-      settings_.skips_matrix && instruction.unit == Unit::matrix ? void(++wave.pc) : void(timed.workgroup->issue(wave));
-      if (slot.unknowns[wave.index_in_cluster].follow(wave, instruction) && result_.steered_by_unknown == nullptr) result_.steered_by_unknown = &instruction;
+      settings_.skips_matrix&& instruction.unit == Unit::matrix ? void(++wave.pc) : void(timed.workgroup->issue(wave));
+      if (slot.unknowns[wave.index_in_cluster].follow(wave, instruction) && result_.steered_by_unknown == nullptr)
+        result_.steered_by_unknown = &instruction;
       const Cycles done_at = unit.issued(timed, pc, now);
-      const bool arrives_later = instruction.effect == Effect::tensor ? wave.request.tensor.arrives : instruction.memory.arrives && instruction.counts_in(Counter::async);
+      const bool arrives_later = instruction.effect == Effect::tensor
+                                     ? wave.request.tensor.arrives
+                                     : instruction.memory.arrives && instruction.counts_in(Counter::async);
       if (arrives_later) {
         arrivals_.emplace(done_at, DelayedArrival{&timed, &instruction, wave.request});
       } else if (instruction.effect != Effect::none) {
@@ -203,7 +217,8 @@ class TimedScheduler {
       report_stuck(slot.cluster, "deadlock", "seems to wait for a value in global memory that never comes");
       failed_ = true;
     } else if (++slot.instructions > settings_.instruction_limit) {
-      report_stuck(slot.cluster, "endless", fmt::format("was stopped after {} wave instructions", settings_.instruction_limit));
+      report_stuck(slot.cluster, "endless",
+                   fmt::format("was stopped after {} wave instructions", settings_.instruction_limit));
       failed_ = true;
     }
   }
@@ -243,7 +258,8 @@ class TimedScheduler {
 
 }  // namespace
 
-TimedResult run_timed(const Dispatch& dispatch, const TimedPlan& plan, const Traffic& traffic, const ClusterRunner::Settings& settings) {
+TimedResult run_timed(const Dispatch& dispatch, const TimedPlan& plan, const Traffic& traffic,
+                      const ClusterRunner::Settings& settings) {
   return TimedScheduler(dispatch, plan, traffic, settings).run();
 }
 

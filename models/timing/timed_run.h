@@ -41,6 +41,7 @@ struct TimedResult {
   bool waited_for_others = false;
 };
 
-TimedResult run_timed(const Dispatch& dispatch, const TimedPlan& plan, const Traffic& traffic, const ClusterRunner::Settings& settings);
+TimedResult run_timed(const Dispatch& dispatch, const TimedPlan& plan, const Traffic& traffic,
+                      const ClusterRunner::Settings& settings);
 
 }  // namespace wavecast

@@ -37,7 +37,8 @@ void add_bytes(const LineSet& lines, const Dispatch& dispatch, BytesByAllocation
 // Every copy of a cache must fetch a byte once. It fetches it again as far as the data does not fit.
 BytesByAllocation missed_by(const BytesByAllocation& arriving, int64_t capacity, int copies) {
   double footprint = 0;
-  for (const auto& [allocation, bytes] : arriving) footprint += std::min(static_cast<double>(allocation->bytes), bytes / copies);
+  for (const auto& [allocation, bytes] : arriving)
+    footprint += std::min(static_cast<double>(allocation->bytes), bytes / copies);
   const double evicted = std::max(0.0, 1 - static_cast<double>(capacity) / std::max(footprint, 1.0));
   BytesByAllocation missed;
   for (const auto& [allocation, bytes] : arriving) {
@@ -49,7 +50,8 @@ BytesByAllocation missed_by(const BytesByAllocation& arriving, int64_t capacity,
 
 }  // namespace
 
-void touched_lines(const Instruction& instruction, const Request& request, int line_bytes, std::vector<uint64_t>& lines) {
+void touched_lines(const Instruction& instruction, const Request& request, int line_bytes,
+                   std::vector<uint64_t>& lines) {
   lines.clear();
   const int shift = std::countr_zero(static_cast<unsigned>(line_bytes));
   const auto add = [&](uint64_t address, uint64_t bytes) {
@@ -63,10 +65,12 @@ void touched_lines(const Instruction& instruction, const Request& request, int l
     constexpr uint64_t kBeyondAnyTile = 1 << 26;
     if (request.tensor.total_bytes() > kBeyondAnyTile) return;
     request.tensor.for_each_run([&](const TensorRun& run) { add(run.global_address, run.in_bounds ? run.bytes : 0); });
-  } else if (instruction.effect == Effect::memory && (op.space == MemoryOp::Space::global || op.space == MemoryOp::Space::flat)) {
+  } else if (instruction.effect == Effect::memory &&
+             (op.space == MemoryOp::Space::global || op.space == MemoryOp::Space::flat)) {
     const Access& access = request.access;
     for_each_lane(access.lanes, [&](int lane) {
-      if (space_of_flat(access.address[lane]) == MemoryOp::Space::global) add(access.address[lane], access.bytes_of(lane, op.bytes));
+      if (space_of_flat(access.address[lane]) == MemoryOp::Space::global)
+        add(access.address[lane], access.bytes_of(lane, op.bytes));
     });
   }
   if (std::ranges::is_sorted(lines)) return;
@@ -86,12 +90,14 @@ Traffic estimate_traffic(const Dispatch& dispatch, uint64_t resident_clusters, C
     runner.start(index);
     uint64_t executed = 0;
     bool cut_short = false;
-    const auto outcome = runner.resume([] { return true; }, [&] {
-      executed += runner.take_instruction_count();
-      cut_short = executed >= budget || lines.size() > kMostLines;
-      return !cut_short;
-    });
-    if (index == 0 && outcome == ClusterRunner::Outcome::failed && !cut_short) traffic.failure = std::move(runner.cluster.findings);
+    const auto outcome = runner.resume([] { return true; },
+                                       [&] {
+                                         executed += runner.take_instruction_count();
+                                         cut_short = executed >= budget || lines.size() > kMostLines;
+                                         return !cut_short;
+                                       });
+    if (index == 0 && outcome == ClusterRunner::Outcome::failed && !cut_short)
+      traffic.failure = std::move(runner.cluster.findings);
     runner.cluster.findings = {};
     return executed;
   };
@@ -103,7 +109,8 @@ Traffic estimate_traffic(const Dispatch& dispatch, uint64_t resident_clusters, C
 
   // Workgroups go to the XCDs in turn, so every domains-th one shares an L2 with the first.
   const int domains = arch.l2_sharing.domains;
-  const uint64_t peers = std::min((std::min(dispatch.cluster_count(), resident_clusters) + domains - 1) / domains, kMostProbedClusters);
+  const uint64_t peers =
+      std::min((std::min(dispatch.cluster_count(), resident_clusters) + domains - 1) / domains, kMostProbedClusters);
   BytesByAllocation separately, together;
   LineSet all;
   for (uint64_t peer = 0; peer < peers && all.size() < kMostLines; ++peer) {
@@ -116,7 +123,8 @@ Traffic estimate_traffic(const Dispatch& dispatch, uint64_t resident_clusters, C
   BytesByAllocation requested, after_sharing;
   for (const auto& [allocation, bytes] : of_first) {
     requested[allocation] = bytes * static_cast<double>(dispatch.cluster_count());
-    after_sharing[allocation] = requested[allocation] * (separately.contains(allocation) ? together[allocation] / separately[allocation] : 1);
+    after_sharing[allocation] =
+        requested[allocation] * (separately.contains(allocation) ? together[allocation] / separately[allocation] : 1);
   }
   const BytesByAllocation past_l2 = missed_by(after_sharing, arch.l2.bytes, domains);
   const BytesByAllocation past_caches = missed_by(past_l2, arch.memory_cache.bytes, 1);

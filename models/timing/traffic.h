@@ -9,7 +9,8 @@
 namespace wavecast {
 
 // The distinct cache lines of global memory that an issued instruction touches, as address / line_bytes.
-void touched_lines(const Instruction& instruction, const Request& request, int line_bytes, std::vector<uint64_t>& lines);
+void touched_lines(const Instruction& instruction, const Request& request, int line_bytes,
+                   std::vector<uint64_t>& lines);
 
 struct Traffic {
   // Of the lines that a compute unit asks L2 for and has not asked for lately.
@@ -17,9 +18,9 @@ struct Traffic {
     double misses_l2 = 1, reaches_hbm = 1;
   };
 
-  std::map<uint64_t, Shares> by_allocation;   // its address
-  uint64_t instructions_per_cluster = 0;      // in the first one
-  Findings failure;                           // why the first one never ends, if it does not
+  std::map<uint64_t, Shares> by_allocation;  // its address
+  uint64_t instructions_per_cluster = 0;     // in the first one
+  Findings failure;                          // why the first one never ends, if it does not
 };
 
 Traffic estimate_traffic(const Dispatch& dispatch, uint64_t resident_clusters, ClusterRunner::Settings settings);

@@ -6,7 +6,10 @@ using Action = MemoryOp::Action;
 using Space = MemoryOp::Space;
 
 UnknownValues::UnknownValues(const Workgroup& workgroup, bool skips_matrix)
-    : dispatch_(workgroup.dispatch), skips_matrix_(skips_matrix), waves_(workgroup.waves.size()), lds_words_(workgroup.lds.size() / 4) {}
+    : dispatch_(workgroup.dispatch),
+      skips_matrix_(skips_matrix),
+      waves_(workgroup.waves.size()),
+      lds_words_(workgroup.lds.size() / 4) {}
 
 void UnknownValues::clear() {
   std::ranges::fill(waves_, Registers{});
@@ -31,7 +34,9 @@ bool UnknownValues::follow_memory(const ResidentWave& wave, const Instruction& i
   const Access& access = wave.request.access;
   if (instruction.effect == Effect::tensor) {
     const TensorCopy& copy = wave.request.tensor;
-    const uint64_t padding = copy.pad_interval != 0 ? (std::max<uint64_t>(copy.total_bytes(), 1) - 1) / copy.pad_interval * copy.pad_bytes : 0;
+    const uint64_t padding = copy.pad_interval != 0
+                                 ? (std::max<uint64_t>(copy.total_bytes(), 1) - 1) / copy.pad_interval * copy.pad_bytes
+                                 : 0;
     if (!copy.is_store) mark_lds(copy.lds_address, copy.total_bytes() + padding, is_made_up(copy.global_address));
     return false;
   }
@@ -40,7 +45,8 @@ bool UnknownValues::follow_memory(const ResidentWave& wave, const Instruction& i
   const uint64_t first = access.address[std::countr_zero(unclipped)];
   if (op.space == Space::scratch) return waves_[wave.index_in_workgroup].scratch |= data_unknown;
   const bool unknown = op.space == Space::lds ? data_unknown : op.action == Action::atomic || is_made_up(first);
-  if ((unknown || any_in_lds_) && (op.action == Action::copy_to_lds || (op.space == Space::lds && op.action == Action::store))) {
+  if ((unknown || any_in_lds_) &&
+      (op.action == Action::copy_to_lds || (op.space == Space::lds && op.action == Action::store))) {
     for_each_lane(access.lanes, [&](int lane) {
       if (op.space == Space::lds) mark_lds(access.address[lane], op.bytes, unknown);
       if (op.is_copy() || op.two_addresses) mark_lds(access.lds_address[lane], op.bytes, unknown);
@@ -58,7 +64,8 @@ bool UnknownValues::follow(const ResidentWave& wave, const Instruction& instruct
     if (!operand.read || operand.is_constant()) continue;
     const MemoryOp& op = instruction.memory;
     bool& into = moves_data && (position == op.data || position == op.data2 || position == op.result) ? data : inputs;
-    for (int at = operand.index; at < operand.index + operand.count; ++at) into |= operand.is_vector() ? registers.vectors[at] : registers.scalars[at];
+    for (int at = operand.index; at < operand.index + operand.count; ++at)
+      into |= operand.is_vector() ? registers.vectors[at] : registers.scalars[at];
   }
   bool result = inputs || (skips_matrix_ && instruction.unit == Unit::matrix);
   if (moves_data) result |= follow_memory(wave, instruction, data);

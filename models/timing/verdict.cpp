@@ -5,7 +5,9 @@
 namespace wavecast {
 namespace {
 
-Cycles total_of(const InstructionCost& cost) { return std::accumulate(cost.stalls.begin(), cost.stalls.end(), cost.issue); }
+Cycles total_of(const InstructionCost& cost) {
+  return std::accumulate(cost.stalls.begin(), cost.stalls.end(), cost.issue);
+}
 
 }  // namespace
 
@@ -29,7 +31,9 @@ void attribute_time(const Program& program, const std::vector<InstructionCost>& 
   std::ranges::transform(all.stalls, timing.stall_shares.begin(), [&](Cycles cycles) { return cycles / whole; });
   for (const auto& [place, line] : lines) {
     const auto* worst = std::ranges::max_element(line.cost.stalls);
-    timing.lines.push_back({{place.first, place.second}, program.instructions[line.costliest].text, total_of(line.cost) / whole,
+    timing.lines.push_back({{place.first, place.second},
+                            program.instructions[line.costliest].text,
+                            total_of(line.cost) / whole,
                             *worst > line.cost.issue ? kStallNames[worst - line.cost.stalls.begin()] : "issue"});
   }
   std::ranges::stable_sort(timing.lines, std::greater<>{}, &LineCost::share);

@@ -21,8 +21,8 @@ inline constexpr std::array<std::string_view, 14> kStallNames = {
 using StallCycles = std::array<Cycles, kStallNames.size()>;
 
 enum class Resource : uint8_t { matrix, valu, salu, lds, l1, l2, memory_cache, hbm, tdm, dispatch };
-inline constexpr std::array<std::string_view, 10> kResourceNames = {"matrix", "valu",         "salu", "lds", "l1",
-                                                                    "l2",     "memory-cache", "hbm",  "tdm", "dispatch"};
+inline constexpr std::array<std::string_view, 10> kResourceNames = {
+    "matrix", "valu", "salu", "lds", "l1", "l2", "memory-cache", "hbm", "tdm", "dispatch"};
 using ResourceCycles = std::array<Cycles, kResourceNames.size()>;
 
 // Serves requests in the order in which they are made.

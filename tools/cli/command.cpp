@@ -1,0 +1,51 @@
+#include "tools/cli/command.h"
+
+#include <charconv>
+
+#include "arch/input.h"
+
+namespace wavecast::cli {
+
+std::map<std::string_view, Command>& commands() {
+  static std::map<std::string_view, Command> registered;
+  return registered;
+}
+
+std::string Arguments::text(const std::string& name) const { return has(name) ? values_[name].as<std::string>() : ""; }
+
+std::vector<std::string> Arguments::list(const std::string& name) const {
+  return has(name) ? values_[name].as<std::vector<std::string>>() : std::vector<std::string>{};
+}
+
+int64_t Arguments::integer(const std::string& name, int64_t fallback, int64_t low, int64_t high) const {
+  if (!has(name)) return fallback;
+  const std::string given = text(name);
+  int64_t number = 0;
+  const auto parsed = std::from_chars(given.data(), given.data() + given.size(), number);
+  if (parsed.ec != std::errc() || parsed.ptr != given.data() + given.size() || number < low || number > high) {
+    refuse("--{} takes a whole number from {} to {}, not {}", name, low, high, quote(given));
+  }
+  return number;
+}
+
+Options& Options::flag(const char* name, const char* help) {
+  description_.add_options()(name, help);
+  return *this;
+}
+
+Options& Options::value(const char* name, const char* placeholder, const char* help) {
+  description_.add_options()(name, po::value<std::string>()->value_name(placeholder), help);
+  return *this;
+}
+
+Options& Options::repeated(const char* name, const char* placeholder, const char* help) {
+  description_.add_options()(name, po::value<std::vector<std::string>>()->value_name(placeholder), help);
+  return *this;
+}
+
+Options& Options::machine() {
+  return value("arch", "ARCH", "a target (gfx950), a product (mi355x) or a YAML file")
+      .repeated("set", "KEY=VALUE", "change one number of the machine; 'wavecast arch ARCH' lists the keys");
+}
+
+}  // namespace wavecast::cli

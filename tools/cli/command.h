@@ -1,0 +1,68 @@
+// A subcommand of `wavecast`. Each has a file in this folder, and registers itself.
+#pragma once
+
+#include <boost/json/object.hpp>
+#include <boost/program_options/options_description.hpp>
+#include <boost/program_options/variables_map.hpp>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace wavecast::cli {
+
+namespace po = boost::program_options;
+
+struct Outcome {
+  std::string text;
+  boost::json::object json;
+  bool clean = true;  // otherwise the exit status is 1
+};
+
+class Arguments {
+ public:
+  explicit Arguments(po::variables_map values) : values_(std::move(values)) {}
+
+  [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
+  // The word after the command's name.
+  [[nodiscard]] std::string operand() const { return text("operand"); }
+  // Empty when the option is absent.
+  [[nodiscard]] std::string text(const std::string& name) const;
+  [[nodiscard]] std::vector<std::string> list(const std::string& name) const;
+  [[nodiscard]] int64_t integer(const std::string& name, int64_t fallback, int64_t low, int64_t high) const;
+
+ private:
+  po::variables_map values_;
+};
+
+// Declares options in the forms that Arguments reads.
+class Options {
+ public:
+  explicit Options(po::options_description& description) : description_(description) {}
+
+  Options& flag(const char* name, const char* help);
+  Options& value(const char* name, const char* placeholder, const char* help);
+  Options& repeated(const char* name, const char* placeholder, const char* help);
+  // --arch and --set.
+  Options& machine();
+
+ private:
+  po::options_description& description_;
+};
+
+struct Command {
+  std::string_view name;
+  std::string_view operand;  // "LAUNCH", "[NAME]" when it is optional, or empty
+  std::string_view summary;
+  std::string_view details;  // for the command's own --help, ending with an example
+  void (*declare)(Options&);
+  Outcome (*run)(const Arguments&);
+};
+
+std::map<std::string_view, Command>& commands();
+
+struct Registration {
+  explicit Registration(const Command& command) noexcept { commands().emplace(command.name, command); }
+};
+
+}  // namespace wavecast::cli

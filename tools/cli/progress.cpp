@@ -1,0 +1,41 @@
+#include "tools/cli/progress.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <chrono>
+
+namespace wavecast::cli {
+
+ProgressLine::ProgressLine(std::string activity) : activity_(std::move(activity)) {
+  if (isatty(STDERR_FILENO) != 0) painter_ = std::thread([this] { draw_until_done(); });
+}
+
+ProgressLine::~ProgressLine() {
+  {
+    const std::scoped_lock lock(mutex_);
+    done_ = true;
+  }
+  done_changed_.notify_all();
+  if (painter_.joinable()) painter_.join();
+}
+
+void ProgressLine::draw_until_done() {
+  using Clock = std::chrono::steady_clock;
+  const auto start = Clock::now();
+  const auto show = [](const std::string& text) { (void)std::fputs(("\r\x1b[K" + text).c_str(), stderr); };
+  bool drawn = false;
+  std::unique_lock lock(mutex_);
+  while (!done_changed_.wait_for(lock, std::chrono::milliseconds(500), [&] { return done_; })) {
+    const double seconds = std::chrono::duration<double>(Clock::now() - start).count(), share = share_;
+    const bool is_under_way = share > 0 && share < 1;
+    show(fmt::format("{}: {:.0f} s{}", share < 1 ? activity_ : "finishing", seconds,
+                     is_under_way ? fmt::format(", {:.0f}% of the workgroups, about {:.0f} s left", 100 * share,
+                                                seconds * (1 - share) / share)
+                                  : ""));
+    drawn = true;
+  }
+  if (drawn) show("");
+}
+
+}  // namespace wavecast::cli

@@ -1,0 +1,74 @@
+// `run` and `predict`.
+#include <sched.h>
+
+#include "tools/cli/command.h"
+#include "tools/cli/progress.h"
+#include "tools/driver.h"
+#include "tools/report/json.h"
+#include "tools/report/text.h"
+
+namespace wavecast::cli {
+namespace {
+
+void declare_launch_options(Options& options) {
+  options.machine()
+      .repeated("define,D", "NAME=VALUE", "set one of the launch's parameters")
+      .value("max-instructions", "N", "stop a workgroup after this many wave instructions (default 200000000)");
+}
+
+Job read_job(const Arguments& arguments) {
+  return read_launch_file(arguments.operand(),
+                          {arguments.text("arch"), arguments.list("set"), arguments.list("define")});
+}
+
+uint64_t instruction_limit(const Arguments& arguments) {
+  return arguments.integer("max-instructions", ExecutionOptions::kDefaultInstructionLimit, 1, INT64_MAX);
+}
+
+// Fewer than the machine has when the process is confined to some.
+int usable_cores() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+Outcome outcome_of(const Report& report) { return {to_text(report), to_json(report), report.is_clean()}; }
+
+Outcome run(const Arguments& arguments) {
+  RunOptions options{.check = !arguments.has("no-check"),
+                     .timing = !arguments.has("no-timing"),
+                     .save_folder = arguments.text("save")};
+  options.execution.jobs = static_cast<int>(arguments.integer("jobs", usable_cores(), 1, 1024));
+  options.execution.instruction_limit = instruction_limit(arguments);
+  const Job job = read_job(arguments);
+  ProgressLine progress("running");
+  options.execution.progress = [&](double share) { progress.set_share(share); };
+  return outcome_of(run_job(job, options));
+}
+
+Outcome predict(const Arguments& arguments) {
+  const Job job = read_job(arguments);
+  const ProgressLine progress("predicting");
+  return outcome_of(predict_job(job, instruction_limit(arguments)));
+}
+
+const Registration kRun(
+    {"run", "LAUNCH", "Execute a kernel, compare its outputs and predict its time",
+     "Executes every workgroup of the launch, compares the buffers that have 'expect', and predicts the time.\n\n"
+     "Example: wavecast run launch.yaml --arch mi355x --set lds.banks=32",
+     [](Options& options) {
+       declare_launch_options(options);
+       options.flag("no-check", "skip the checks that slow a run down; stray addresses and hangs are still reported")
+           .flag("no-timing", "skip the prediction")
+           .value("jobs,j", "N", "host threads (default: one per core)")
+           .value("save", "FOLDER", "write each buffer to FOLDER/NAME.npy afterwards");
+     },
+     run});
+
+const Registration kPredict(
+    {"predict", "LAUNCH", "Predict time and bottleneck only, at any size",
+     "Simulates a sample of the workgroups in time. Buffers need only a shape, and are never allocated.\n\n"
+     "Example: wavecast predict launch.yaml -D M=8192 --arch mi300x",
+     declare_launch_options, predict});
+
+}  // namespace
+}  // namespace wavecast::cli

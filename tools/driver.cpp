@@ -1,0 +1,115 @@
+#include "tools/driver.h"
+
+#include <chrono>
+
+#include "tools/npy.h"
+
+namespace wavecast {
+namespace {
+
+Report start_report(const Job& job) {
+  const Launch& launch = job.launch;
+  check_launch(launch, job.arch);
+  Report report{job.file,
+                inspect_kernel(launch.kernel, job.arch, static_cast<int>(volume(launch.block)), launch.dynamic_lds),
+                launch.grid, launch.block};
+  const Occupancy& occupancy = report.inspection.occupancy;
+  if (occupancy.workgroups_per_cu == 0) {
+    refuse_at(
+        launch.places.block,
+        "a workgroup of {} threads with {} vector registers each does not fit a compute unit of {}; its {} run out",
+        volume(launch.block), launch.kernel.descriptor.vector_registers, job.arch.name,
+        occupancy.limiter == "vgprs" ? "vector registers (vgprs)" : occupancy.limiter);
+  }
+  uint64_t bytes = 0;
+  for (const Buffer& buffer : job.buffers) bytes += buffer.bytes();
+  if (bytes > static_cast<uint64_t>(job.arch.hbm.bytes)) {
+    refuse_at(launch.places.arguments, "the buffers take {} MB, and {} has {} MB", bytes >> 20, job.arch.name,
+              job.arch.hbm.bytes >> 20);
+  }
+  return report;
+}
+
+Prediction add_prediction(const Job& job, uint64_t instruction_limit, Report& report) {
+  const auto start = std::chrono::steady_clock::now();
+  Prediction prediction = predict(job.launch, job.buffers, job.arch, report.inspection.occupancy, instruction_limit);
+  report.timing = prediction.timing;
+  report.assumptions = prediction.assumptions;
+  report.predict_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return prediction;
+}
+
+void prepare_save_folder(const Job& job, const std::filesystem::path& folder) {
+  for (const Buffer& buffer : job.buffers) {
+    if (buffer.name.find_first_of(std::string("/\0", 2)) != std::string::npos)
+      refuse_at(buffer.place, "{} cannot be a file's name, so it cannot be saved", quote(buffer.name));
+  }
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) refuse("cannot make the folder {}: {}", folder.string(), error.message());
+  // The folder may be the one that holds the inputs or the expected values.
+  for (const Buffer& buffer : job.buffers) {
+    const std::filesystem::path path = folder / (buffer.name + ".npy");
+    if (std::filesystem::exists(path, error)) refuse("{} already exists; --save replaces nothing", path.string());
+  }
+}
+
+void execute_and_compare(const Job& job, const RunOptions& options, Report& report) {
+  const Dispatch dispatch(job.launch, job.arch, GlobalMemory(job.buffers, GlobalMemory::Contents::exact));
+  ExecutionOptions execution_options = options.execution;
+  const uint64_t resident =
+      static_cast<uint64_t>(report.inspection.occupancy.workgroups_per_cu) * job.arch.compute_units();
+  execution_options.resident_clusters = std::max<uint64_t>(1, resident / volume(job.launch.cluster));
+  LdsTally lds;
+  execution_options.observers.push_back(lds.observer_factory());
+  const Execution execution = execute(dispatch, execution_options);
+
+  report.executed = true;
+  report.finished = execution.finished;
+  report.findings = execution.findings.list();
+  report.wave_instructions = execution.wave_instructions;
+  report.execute_seconds = execution.seconds;
+  // After a stop, how far the other workgroups had come is a matter of chance.
+  if (!execution.finished) return;
+  report.lds = std::move(lds);
+  for (const Expectation& expectation : job.expectations) {
+    report.outputs.push_back(compare(expectation, dispatch.memory.of_buffer(*expectation.buffer).data.get()));
+  }
+  if (options.save_folder.empty()) return;
+  for (const Buffer& buffer : job.buffers)
+    write_npy(options.save_folder / (buffer.name + ".npy"), buffer, dispatch.memory.of_buffer(buffer).data.get());
+}
+
+}  // namespace
+
+Inspection inspect_kernel(const Kernel& kernel, const Arch& arch, int threads, uint64_t dynamic_lds) {
+  constexpr int kUsualBlock = 256;
+  if (threads == 0)
+    threads = kernel.metadata && kernel.metadata->most_threads != 0 ? kernel.metadata->most_threads : kUsualBlock;
+  const Occupancy occupancy = kernel_occupancy(kernel, threads, dynamic_lds, arch);
+  return {kernel, arch, profile_kernel(kernel), threads, dynamic_lds, occupancy};
+}
+
+Report run_job(const Job& job, const RunOptions& options) {
+  Report report = start_report(job);
+  if (!options.save_folder.empty()) prepare_save_folder(job, options.save_folder);
+  execute_and_compare(job, options, report);
+  if (!options.timing || !report.finished) return report;
+  const Prediction prediction = add_prediction(job, options.execution.instruction_limit, report);
+  if (!prediction.timing)
+    report.assumptions = {"no time is given, because the timed sample did not end: " +
+                          prediction.findings.list().front().message};
+  return report;
+}
+
+Report predict_job(const Job& job, uint64_t instruction_limit) {
+  Report report = start_report(job);
+  Prediction prediction = add_prediction(job, instruction_limit, report);
+  report.finished = prediction.timing.has_value();
+  report.findings = prediction.findings.list();
+  report.lds = std::move(prediction.lds);
+  report.wave_instructions = prediction.wave_instructions;
+  return report;
+}
+
+}  // namespace wavecast

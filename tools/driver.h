@@ -1,0 +1,23 @@
+// The jobs of the command line, as a library.
+#pragma once
+
+#include "sim/executor.h"
+#include "tools/launch_file.h"
+#include "tools/report/report.h"
+
+namespace wavecast {
+
+struct RunOptions {
+  bool check = true;
+  bool timing = true;
+  ExecutionOptions execution;
+  std::filesystem::path save_folder;  // where the buffers go afterwards, as NAME.npy; empty for nowhere
+};
+
+Report run_job(const Job& job, const RunOptions& options);
+Report predict_job(const Job& job, uint64_t instruction_limit = ExecutionOptions::kDefaultInstructionLimit);
+
+// With `threads` 0 it takes the largest block that the kernel was compiled for.
+Inspection inspect_kernel(const Kernel& kernel, const Arch& arch, int threads, uint64_t dynamic_lds);
+
+}  // namespace wavecast

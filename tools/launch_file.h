@@ -1,0 +1,31 @@
+// Launch files. docs/launch-files.md describes the format.
+#pragma once
+
+#include "sim/launch.h"
+#include "tools/compare.h"
+
+namespace wavecast {
+
+// Everything that `run` and `predict` need. Arguments and expectations point into `buffers`, so it cannot be copied.
+struct Job {
+  Job() = default;
+  Job(Job&&) = default;
+  Job& operator=(Job&&) = default;
+
+  std::string file;
+  Arch arch{};
+  std::vector<Buffer> buffers;
+  Launch launch;
+  std::vector<Expectation> expectations;
+};
+
+// What the command line lays over a file.
+struct Overrides {
+  std::string arch;                     // --arch
+  std::vector<std::string> settings;    // --set KEY=VALUE
+  std::vector<std::string> parameters;  // -D NAME=VALUE
+};
+
+Job read_launch_file(const std::filesystem::path& path, const Overrides& overrides);
+
+}  // namespace wavecast

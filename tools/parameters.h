@@ -1,0 +1,34 @@
+// A launch file's named values, and the integer expressions that use them.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "arch/input.h"
+
+namespace wavecast {
+
+class Parameters {
+ public:
+  // The value is kept as text: it may be an expression of other parameters, or a word that only the compiler reads.
+  void declare(const std::string& name, const std::string& value);
+  // A name that expressions may use, but that is no parameter.
+  void provide(const std::string& name, int64_t value) { provided_[name] = value; }
+  // Takes NAME=VALUE for a name that is declared.
+  void override_with(const std::string& assignment);
+
+  [[nodiscard]] int64_t evaluate(std::string_view expression) const { return evaluate(expression, 0); }
+  // The text that a name stands for, or `text` itself when it is no parameter.
+  [[nodiscard]] const std::string& resolve(const std::string& text) const;
+  [[nodiscard]] const std::map<std::string, std::string>& declared() const { return declared_; }
+
+ private:
+  [[nodiscard]] int64_t evaluate(std::string_view expression, int depth) const;
+  [[nodiscard]] std::vector<std::string> names() const;
+
+  std::map<std::string, std::string> declared_;
+  std::map<std::string, int64_t> provided_;
+};
+
+}  // namespace wavecast

@@ -1,0 +1,20 @@
+// Reports as JSON. docs/commands.md lists the keys; a key that has been released is never removed or given a new
+// meaning.
+#pragma once
+
+#include <boost/json/object.hpp>
+
+#include "tools/report/report.h"
+
+namespace wavecast {
+
+inline constexpr int kJsonSchema = 1;
+
+boost::json::object to_json(const Occupancy& occupancy);
+boost::json::object to_json(const Inspection& inspection, bool with_listing);
+boost::json::object to_json(const Report& report);
+
+// Indented, and always valid: infinities and NaNs become strings, and broken UTF-8 is mended.
+std::string format_json(const boost::json::value& value);
+
+}  // namespace wavecast

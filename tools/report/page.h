@@ -1,0 +1,31 @@
+// Laying out text in labelled rows, wrapped to the width of a terminal.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "arch/input.h"
+
+namespace wavecast {
+
+class Page {
+ public:
+  static constexpr size_t kWidth = 110, kLabelWidth = 11;
+
+  void row(std::string_view label, std::string_view text);
+  // Cut off, not wrapped.
+  void short_row(std::string_view label, std::string_view text);
+  void gap();
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
+// Without the folders, which the reader knows.
+std::string brief(const FilePlace& place);
+// "1 wave", "1,024 waves"
+std::string counted(uint64_t count, std::string_view noun, std::string_view plural_ending = "s");
+
+}  // namespace wavecast

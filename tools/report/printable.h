@@ -1,0 +1,17 @@
+// Making text that came from a user's files safe to print.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace wavecast {
+
+// Bytes that are no UTF-8 become U+FFFD.
+std::string valid_utf8(std::string_view text);
+// The same, and control characters other than newline and tab become \xNN, so that none reaches the terminal.
+std::string for_terminal(std::string_view text);
+// 1,234,567
+std::string grouped(uint64_t number);
+
+}  // namespace wavecast

@@ -1,0 +1,13 @@
+// Reports for a terminal. They hold no wall-clock time, so the same launch always prints the same text.
+#pragma once
+
+#include "tools/report/report.h"
+
+namespace wavecast {
+
+std::string to_text(const Occupancy& occupancy);
+std::string to_text(const Inspection& inspection, bool with_listing);
+// Opens with the verdict and fits one screen.
+std::string to_text(const Report& report);
+
+}  // namespace wavecast
