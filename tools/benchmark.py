@@ -1,0 +1,155 @@
+#!/usr/bin/env python3
+"""Time the simulator on corpus kernels, beside a one-thread float32 matmul by NumPy's OpenBLAS."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+# OpenBLAS reads these when NumPy loads it. The first two, if set, slow it down.
+os.environ.pop("OPENBLAS_CORETYPE", None)
+os.environ.pop("OPENBLAS_L2_SIZE", None)
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import numpy as np
+import yaml
+
+ROOT = Path(__file__).resolve().parent.parent
+SIZE = 1024
+TILE = 64
+SOFTMAX_ROWS = 4096
+GEMMS = ("tdm_gemm_nk_pad8-gfx1250", "direct_gemm-gfx950")
+
+
+@dataclass
+class Run:
+    report: dict[str, Any]
+    process_seconds: float
+    peak_megabytes: float
+
+    @property
+    def seconds(self) -> float:
+        return float(self.report["stats"]["execute_seconds"])
+
+
+def run(wavecast: Path, launch: Path, *options: str) -> Run:
+    # GNU time reports the peak of wavecast alone; a child forked from here would inherit this process's.
+    command = ["/usr/bin/time", "--format=%M", str(wavecast), "run", str(launch), "--json", *options]
+    start = time.perf_counter()
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    elapsed = time.perf_counter() - start
+    if result.returncode != 0:
+        raise SystemExit(f"{launch} failed:\n{result.stderr}{result.stdout[:2000]}")
+    return Run(json.loads(result.stdout), elapsed, int(result.stderr.split()[-1]) / 1024)
+
+
+def unchecked(wavecast: Path, launch: Path, jobs: int) -> Run:
+    return run(wavecast, launch, "--no-check", "--no-timing", "--jobs", str(jobs))
+
+
+def resized(case: Path, folder: Path, grid: list[int], values: dict[str, Any]) -> tuple[Path, float]:
+    """The case's launch with new data and scalars, and the megabytes of its buffers."""
+    launch = yaml.safe_load((case / "launch.yaml").read_text())
+    launch.update(kernel=str((case / launch["kernel"]).resolve()), grid=grid)
+    megabytes = 0.0
+    for argument in launch["args"]:
+        value = values.get(argument["name"])
+        if isinstance(value, np.ndarray):
+            path = folder / f"{case.name}-{argument['name']}.npy"
+            np.save(path, value)
+            megabytes += value.nbytes / 2**20
+            if "expect" in argument:
+                argument.update(expect=str(path), shape=list(value.shape), rtol=1e-3, atol=1e-3 * float(value.std()))
+            else:
+                argument["file"] = str(path)
+        elif value is not None:
+            argument["value"] = value
+    path = folder / f"{case.name}.yaml"
+    path.write_text(yaml.safe_dump(launch))
+    return path, megabytes
+
+
+def large_launches(corpus: Path, folder: Path) -> dict[str, tuple[Path, float]]:
+    random = np.random.default_rng(1)
+    a, b = (random.standard_normal((SIZE, SIZE)).astype(np.float16) for _ in range(2))
+    launches = {}
+    for name in GEMMS:
+        product = a.astype(np.float32) @ (b.T if "_nk_" in name else b).astype(np.float32)
+        values = {"a": a, "b": b, "c": product, "M": SIZE, "N": SIZE, "K": SIZE}
+        launches[name] = resized(corpus / name, folder, [SIZE // TILE, SIZE // TILE, 1], values)
+
+    case = corpus / "softmax-gfx942"
+    arguments = yaml.safe_load((case / "launch.yaml").read_text())["args"]
+    width = next(argument["value"] for argument in arguments if argument["name"] == "width")
+    logits = random.standard_normal((SOFTMAX_ROWS, width), dtype=np.float32)
+    probabilities = np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)
+    launches[case.name] = resized(case, folder, [SOFTMAX_ROWS, 1, 1], {"logits": logits, "probs": probabilities})
+    return launches
+
+
+def matmul_seconds() -> float:
+    a = np.random.default_rng(2).standard_normal((SIZE, SIZE), dtype=np.float32)
+    b, out = a.copy(), np.empty_like(a)
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        np.matmul(a, b, out=out)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def measure_launch(wavecast: Path, launch: Path, buffers: float, repeats: int) -> dict[str, float]:
+    """Takes turns, so that a noisy moment hits all sides alike, and keeps the best of each."""
+    rounds = [(matmul_seconds(), unchecked(wavecast, launch, 1), unchecked(wavecast, launch, 2)) for _ in range(repeats)]
+    matmul = min(seconds for seconds, _, _ in rounds)
+    one = min(single.seconds for _, single, _ in rounds)
+    return {
+        "matmul_ms": 1e3 * matmul,
+        "ms": 1e3 * one,
+        "times_matmul": one / matmul,
+        "million_instructions_per_second": rounds[0][1].report["stats"]["wave_instructions"] / one / 1e6,
+        "two_thread_speedup": one / min(double.seconds for _, _, double in rounds),
+        "megabytes_beyond_buffers": max(double.peak_megabytes for _, _, double in rounds) - buffers,
+    }
+
+
+def measure_corpus(wavecast: Path, corpus: Path) -> dict[str, float]:
+    cases = [path for path in sorted(corpus.glob("*/launch.yaml")) if not (path.parent / "finding.txt").exists()]
+    seconds = [min(unchecked(wavecast, case, 1).process_seconds for _ in range(3)) for case in cases]
+    return {"cases": len(cases), "median_seconds": statistics.median(seconds), "slowest_seconds": max(seconds)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--corpus", type=Path, default=ROOT / "tests/corpus", help="a folder of cases")
+    parser.add_argument("--wavecast", type=Path, default=ROOT / "build/wavecast")
+    parser.add_argument("--repeats", type=int, default=9)
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        results = {
+            name: measure_launch(options.wavecast, launch, buffers, options.repeats)
+            for name, (launch, buffers) in large_launches(options.corpus, Path(folder)).items()
+        }
+    corpus = measure_corpus(options.wavecast, options.corpus)
+    if options.json:
+        print(json.dumps({"launches": results, "corpus": corpus}, indent=2))
+        return
+    headings = ("matmul ms", "ms", "x matmul", "M instr/s", "2 threads", "extra MB")
+    print(f"{'':26}" + "".join(f"{heading:>11}" for heading in headings))
+    for name, result in results.items():
+        print(f"{name:26}" + "".join(f"{value:>11.2f}" for value in result.values()))
+    print(
+        f"\n{corpus['cases']} corpus cases as whole processes: "
+        f"median {corpus['median_seconds']:.3f} s, slowest {corpus['slowest_seconds']:.3f} s"
+    )
+
+
+if __name__ == "__main__":
+    main()
