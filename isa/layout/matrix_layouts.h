@@ -1,0 +1,198 @@
+// The layouts that matrix instructions dictate: their results, their operands and their block scales.
+// A tile has two dimensions, or three with a batch in front.
+#pragma once
+
+#include "isa/layout/register_layout.h"
+
+namespace wavecast::layout {
+
+inline constexpr int kScaleBlock = 32;  // elements along K that share a scale
+
+// Where an operand's dimensions are. A is [rows, K] and B is [K, columns].
+struct OperandAxes {
+  int outer, k;
+
+  constexpr OperandAxes(int index, int rank) : outer(rank - 2 + index), k(rank - 1 - index) {}
+};
+
+// The result of MFMA instructions (gfx942, gfx950). If `transposed`, a lane holds runs of columns, not of rows.
+struct Mfma {
+  static constexpr int kLanes = 64;
+
+  Dims instruction;  // M, N, K
+  bool transposed;
+  Dims waves;
+  Dims tiles_per_wave = {};  // instruction tiles that a wave holds side by side; empty means one
+  int element_bits = 32;
+
+  [[nodiscard]] constexpr RegisterLayout on(const Shape& shape) const {
+    if (const char* cause = problem(shape)) return no_layout(cause);
+    const int rows = shape.rank - 2, columns = shape.rank - 1;
+    const bool swapped = instruction[0] == instruction[1] ? transposed : instruction[1] == 4;
+    const int run_dim = swapped ? columns : rows, lane_dim = swapped ? rows : columns;
+    const int across = instruction[lane_dim - rows];
+    LayoutBuilder layout(shape);
+    layout.spread(layout.reg, run_dim, element_bits == 64 ? 1 : 4);
+    layout.spread(layout.lane, lane_dim, across);
+    layout.spread(layout.lane, run_dim, kLanes / across);
+    layout.repeat(run_dim, instruction[run_dim - rows]);
+    return over_waves(layout, -1);
+  }
+
+  [[nodiscard]] constexpr RegisterLayout operand_on(const Shape& shape, int index, int k_width) const {
+    if (const char* cause = problem(shape)) return no_layout(cause);
+    const OperandAxes axes(index, shape.rank);
+    LayoutBuilder layout(shape);
+    layout.spread(layout.reg, axes.k, k_width);
+    layout.spread(layout.lane, axes.outer, instruction[index]);
+    layout.spread(layout.lane, axes.k, kLanes / instruction[index]);
+    // The wide side of a 4x64 instruction holds in registers what the narrow side spreads over lanes.
+    if (instruction[index] == kLanes) layout.spread(layout.reg, axes.k, kLanes / 4);
+    layout.repeat(axes.k, shape[axes.k]);
+    return over_waves(layout, axes.k);
+  }
+
+  // A lane has the scale of the block that it would hold of a 4-bit operand.
+  [[nodiscard]] constexpr RegisterLayout scale_on(const Shape& shape, int index) const {
+    return operand_on(shape, index, 1);
+  }
+
+ private:
+  [[nodiscard]] constexpr const char* problem(const Shape& shape) const {
+    if (shape.rank != 2 && shape.rank != 3) return "a matrix layout needs a tile of two or three dimensions";
+    const int m = instruction[0], n = instruction[1];
+    const bool known = (m == n && (m == 16 || m == 32)) || (m == 4 && n == 64) || (m == 64 && n == 4);
+    if (instruction.rank != 3 || !known) return "an MFMA shape is M, N, K with M x N 16x16, 32x32, 4x64 or 64x4";
+    if (element_bits != 32 && element_bits != 64) return "MFMA results have 32 or 64 bits";
+    if (waves.rank != shape.rank || !waves.all_powers_of_two()) return "waves need a power of two per dimension";
+    if (tiles_per_wave.rank != 0 && (tiles_per_wave.rank != shape.rank || !tiles_per_wave.all_powers_of_two())) {
+      return "tiles per wave need a power of two per dimension";
+    }
+    return nullptr;
+  }
+
+  // Waves along `k_dim` hold copies.
+  [[nodiscard]] constexpr RegisterLayout over_waves(LayoutBuilder& layout, int k_dim) const {
+    for (int dim = layout.shape.rank - 1; dim >= 0; --dim) {
+      if (dim == k_dim) {
+        LayoutBuilder::copy(layout.wave, waves[dim]);
+        continue;
+      }
+      if (tiles_per_wave.rank != 0 && dim >= layout.shape.rank - 2) layout.spread(layout.reg, dim, tiles_per_wave[dim]);
+      layout.spread(layout.wave, dim, waves[dim]);
+      layout.repeat(dim, layout.shape[dim]);
+    }
+    return layout.finish();
+  }
+};
+
+// The result of WMMA instructions (gfx1250). The bases count in instruction tiles.
+struct Wmma {
+  static constexpr int kLanes = 32, kSide = 16;
+
+  Dims instruction;  // M, N, K
+  bool transposed;
+  Points wave_bases, register_bases = {};
+
+  // Waves side by side, as in Mfma.
+  static constexpr Wmma grid(const Dims& instruction, bool transposed, const Dims& waves,
+                             const Dims& tiles_per_wave = {}) {
+    Wmma layout{instruction, transposed, {}};
+    if (!waves.all_powers_of_two() || !tiles_per_wave.all_powers_of_two()) layout.wave_bases.rank = -1;
+    for (int dim = waves.rank - 1; dim >= 0 && layout.wave_bases.rank >= 0; --dim) {
+      const int tile_bits = index_bits(tiles_per_wave[dim]);
+      for (int bit = 0; bit < tile_bits + index_bits(waves[dim]) && bit < Shape::kMostBits; ++bit) {
+        Dims basis;
+        for (int i = 0; i < waves.rank; ++i) basis.push(i == dim ? 1 << bit : 0);
+        (bit < tile_bits ? layout.register_bases : layout.wave_bases).push(basis);
+      }
+    }
+    return layout;
+  }
+
+  [[nodiscard]] constexpr RegisterLayout on(const Shape& shape) const {
+    if (const char* cause = problem(shape)) return no_layout(cause);
+    const int run_dim = shape.rank - (transposed ? 1 : 2), lane_dim = shape.rank - (transposed ? 2 : 1);
+    LayoutBuilder layout(shape);
+    layout.spread(layout.reg, run_dim, kSide / 2);
+    layout.spread(layout.lane, lane_dim, kSide);
+    layout.spread(layout.lane, run_dim, 2);
+    layout.repeat(run_dim, instruction[0]);
+    layout.tile(register_bases, wave_bases);
+    layout.repeat_all(order_or_row_major({}, shape.rank));
+    return layout.finish();
+  }
+
+  [[nodiscard]] constexpr RegisterLayout operand_on(const Shape& shape, int index, int k_width) const {
+    return along_k(shape, index, k_width, false);
+  }
+
+  // A lane has all the scales of its row in one register; the upper lanes hold copies.
+  [[nodiscard]] constexpr RegisterLayout scale_on(const Shape& shape, int index) const {
+    return along_k(shape, index, 4, true);
+  }
+
+ private:
+  [[nodiscard]] constexpr const char* problem(const Shape& shape) const {
+    if (shape.rank != 2 && shape.rank != 3) return "a matrix layout needs a tile of two or three dimensions";
+    if (instruction.rank != 3 || !instruction.all_powers_of_two() || instruction[1] != kSide ||
+        (instruction[0] != kSide && instruction[0] != 2 * kSide)) {
+      return "a WMMA shape is M, N, K with M x N 16x16 or 32x16 and K a power of two";
+    }
+    if (!wave_bases.has_rank(shape.rank) || !register_bases.has_rank(shape.rank)) {
+      return "waves need a power of two per dimension, and bases a coordinate per dimension";
+    }
+    return nullptr;
+  }
+
+  [[nodiscard]] constexpr RegisterLayout along_k(const Shape& shape, int index, int k_width, bool scales) const {
+    if (const char* cause = problem(shape)) return no_layout(cause);
+    const OperandAxes axes(index, shape.rank);
+    LayoutBuilder layout(shape);
+    layout.spread(layout.reg, axes.k, k_width);
+    layout.spread(layout.lane, axes.outer, kSide);
+    if (scales) {
+      LayoutBuilder::copy(layout.lane, 2);
+    } else {
+      layout.spread(layout.lane, axes.k, 2);
+      layout.repeat(axes.k, instruction[2]);
+    }
+    layout.repeat(axes.outer, instruction[transposed ? 1 - index : index]);
+    layout.tile(register_bases, wave_bases, axes.k);
+    layout.repeat(axes.k, shape[axes.k]);
+    layout.repeat_all(order_or_row_major({}, shape.rank));
+    return layout.finish();
+  }
+};
+
+// Operand A (index 0) or B (index 1) of a product whose result is `parent`. A lane holds runs of `k_width` along K.
+template <class Parent>
+struct DotOperand {
+  int index;
+  Parent parent;
+  int k_width;
+
+  [[nodiscard]] constexpr RegisterLayout on(const Shape& shape) const {
+    if (index != 0 && index != 1) return no_layout("an operand's index is 0 for A or 1 for B");
+    if (!is_power_of_two(k_width)) return no_layout("k_width must be a power of two");
+    return parent.operand_on(shape, index, k_width);
+  }
+};
+template <class Parent>
+DotOperand(int, Parent, int) -> DotOperand<Parent>;
+
+// The block scales of an operand: [rows, K / 32] for A and [columns, K / 32] for B.
+template <class Parent>
+struct ScaleOperand {
+  int index;
+  Parent parent;
+
+  [[nodiscard]] constexpr RegisterLayout on(const Shape& shape) const {
+    if (index == 0) return parent.scale_on(shape, 0);
+    if (index != 1 || shape.rank != 2) return no_layout("scales belong to operand 0 or 1 of a tile of two dimensions");
+    const Shape as_operand{shape[1], shape[0]};
+    return parent.scale_on(as_operand, 1).through(renumber(as_operand, shape, true), shape);
+  }
+};
+
+}  // namespace wavecast::layout
