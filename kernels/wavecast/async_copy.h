@@ -1,0 +1,98 @@
+// Loads that go straight to LDS, with no registers in between (gfx942, gfx950).
+#pragma once
+
+#include "wavecast/global.h"
+#include "wavecast/lds.h"
+
+namespace wave {
+namespace detail {
+
+// The hardware puts each lane's bytes after the previous lane's, so the LDS layout decides what a lane must fetch.
+template <class Format, int kWaves>
+struct DirectLayout {
+  static constexpr int kRunBits = index_bits(target::kDirectToLdsBytes * 8 / kBits<typename Format::Element>);
+  static constexpr int kWaveBit = kRunBits + index_bits(kWaveSize), kStepBit = kWaveBit + index_bits(kWaves);
+
+  [[nodiscard]] constexpr RegisterLayout on(const Shape& shape) const {
+    const LdsLayout& lds = Format::kLinear;
+    if (!is_power_of_two(kWaves)) return no_layout("a copy is shared by a power of two of waves");
+    if (lds.bits_in_partition() < kStepBit) return no_layout("the tile is too small for one load by each lane");
+    if (lds.element.part(0, kRunBits) != LinearMap::identity(kRunBits) ||
+        lds.element.part(kRunBits).reach() % (1U << kRunBits) != 0 || shape[1] % (1 << kRunBits) != 0) {
+      return no_layout("an asynchronous copy needs a row-major LDS layout that keeps each lane's bytes together");
+    }
+    for (int i = 0; i < lds.padding_count; ++i) {
+      if (lds.paddings[i].interval < 1 << kWaveBit || lds.paddings[i].amount % (1 << kRunBits) != 0) {
+        return no_layout("an asynchronous copy can pad only between whole waves' loads; use a Swizzled layout");
+      }
+    }
+    LayoutBuilder layout(shape);
+    layout.reg = concatenate(lds.element.part(0, kRunBits), lds.element.part(kStepBit));
+    layout.lane = lds.element.part(kRunBits, kWaveBit);
+    layout.wave = lds.element.part(kWaveBit, kStepBit);
+    return layout.finish();
+  }
+};
+
+}  // namespace detail
+
+namespace async {
+
+// Copies that are waited for together. The hardware counts instructions, so the type says how many a wave issued.
+template <int kInstructions>
+struct Group {};
+
+// Starts to fill a whole LDS tile from `window`, with zeros outside the tensor. Each of `kWaves` waves copies a share.
+template <int kWaves, AnyLds Destination, class Element>
+auto copy(Destination&& destination, const Tensor<Element>& window) {
+  using namespace detail;
+  static_assert(kWhenUsed<target::kDirectToLdsBytes != 0, Element>,
+                "asynchronous copies need gfx942 or gfx950; on gfx1250 use tdm::load");
+  const auto view = destination.view();
+  using View = std::remove_const_t<decltype(view)>;
+  using Format = typename View::Format;
+  static_assert(View::kIsWhole, "an asynchronous copy fills a whole LDS tile, not a subview or a transposed view");
+  static_assert(std::is_same_v<const Element, const typename View::Element>, "a copy cannot change the element type");
+  using Layout = DirectLayout<Format, kWaves>;
+  using Places = Frame<View::kRows, View::kColumns, Layout{}>;
+  constexpr int kRun = 1 << Layout::kRunBits;
+
+  if (__builtin_expect(runs_are_whole<kRun, View::kColumns>(window), 1)) {
+    const auto buffer = buffer_at(window.corner());
+    InLds<char>* base = view.base + Format::bytes_at(wave_id() % unsigned{kWaves} << Layout::kWaveBit);
+    // If LLVM knew which ring this is, it would wait for the copy before reading any slot of it.
+    asm("" : "+s"(base));
+    each_run<Places, kRun>(window, true, [&](int i, RunPlace place) {
+      // The instruction's own constant would move the LDS address too.
+      __builtin_amdgcn_raw_ptr_buffer_load_lds(buffer, base + Format::bytes_at(i / kRun << Layout::kStepBit),
+                                               kWhenUsed<true, Element> * target::kDirectToLdsBytes,
+                                               place.inside ? place.of_lane : kMaskedOffset,
+                                               place.uniform + place.constant, 0, 0);
+    });
+  } else {
+    // A ragged edge goes through registers. Loads finish in order, so all earlier copies are then done as well, and
+    // the waits that count on this one's instructions still hold.
+    store(view, load<View::kRows, View::kColumns, Layout{}>(window));
+  }
+  return Group<View::kRows * View::kColumns / (kRun * kWaveSize * kWaves)>{};
+}
+
+// commit(copy(...), copy(...)) makes one group of them.
+template <int... kInstructions>
+Group<(kInstructions + ...)> commit(Group<kInstructions>...) {
+  return {};
+}
+
+// Waits until at most `kPending` of this wave's groups, all like `group`, are in flight. Other waves' shares need a
+// barrier() as well.
+template <int kPending, int kInstructions>
+void wait_group(Group<kInstructions> /*group*/) {
+  static_assert(kPending >= 0, "the number of pending groups cannot be negative");
+  constexpr int kCount = detail::smaller(kPending * kInstructions, 63), kOtherCounters = 0x0f70;
+  detail::order_memory();
+  __builtin_amdgcn_s_waitcnt((kCount & 15) | kCount >> 4 << 14 | kOtherCounters);
+  detail::order_memory();
+}
+
+}  // namespace async
+}  // namespace wave

@@ -1,0 +1,219 @@
+// Matrix products. The instruction follows from the target, the element types and the accumulator's layout.
+#pragma once
+
+#include "wavecast/lds.h"
+
+namespace wave {
+
+// The accumulator's layout for products of `Element` on a grid of waves: Mfma or Wmma, as the target needs.
+// It is transposed, so that a lane holds runs of a row: those store well, and serve as the A of a further product.
+template <class Element>
+constexpr auto mma_layout(const Dims& waves, const Dims& tiles_per_wave = {}) {
+  const int depth = target::matrix_depth(kBits<Element>);
+  return target::matrix_layout({16, 16, std::is_same_v<Element, int8_t> ? detail::smaller(depth, 64) : depth}, waves,
+                               tiles_per_wave);
+}
+
+// Operand layouts. By default a lane holds runs of 16 bytes along K, one full-width read of LDS.
+template <class Element>
+constexpr auto operand_a(const auto& accumulator, int k_width = detail::kWidestAccessBits / kBits<Element>) {
+  return DotOperand{0, accumulator, k_width};
+}
+template <class Element>
+constexpr auto operand_b(const auto& accumulator, int k_width = detail::kWidestAccessBits / kBits<Element>) {
+  return DotOperand{1, accumulator, k_width};
+}
+// With this k_width, an accumulator of mma_layout() with one column of waves converts to an A operand for free.
+inline constexpr int kChainedWidth = 16 * 16 / kWaveSize;
+
+// The layouts of block scales: [rows, K / 32] for A and [columns, K / 32] for B.
+template <class Accumulator>
+constexpr auto scales_a(const Accumulator& accumulator) {
+  return detail::ScaleOperand<Accumulator>{0, accumulator};
+}
+template <class Accumulator>
+constexpr auto scales_b(const Accumulator& accumulator) {
+  return detail::ScaleOperand<Accumulator>{1, accumulator};
+}
+
+namespace detail {
+
+// Which registers of an operand each instruction takes. An instruction sums over K in any order, so long as A and B
+// agree on it; that is what lets one instruction serve every k_width.
+struct OperandPlan {
+  LinearMap items;  // register of each of the instruction's elements
+  LinearMap steps;  // register of each step along K
+  LinearMap lines;  // register of each fragment of the accumulator
+  LinearMap k;      // the K that the instruction's own K, and then the step, stand for
+  const char* problem = nullptr;
+};
+
+constexpr OperandPlan plan_operand(const RegisterLayout& operand, int index, const RegisterLayout& accumulator,
+                                   int side, int depth, int element_bits) {
+  const OperandAxes axes(index, 2);
+  const Shape& shape = operand.shape;
+  const uint32_t k_mask = shape.mask(axes.k);
+  const int side_bits = index_bits(side), item_bits = index_bits(side * depth / kWaveSize);
+  const Shape line = index == 0 ? Shape{shape[0], 1} : Shape{1, shape[1]};
+  const LinearMap to_operand = compose(renumber(line, shape), renumber(accumulator.shape, line));
+  const LinearMap fragments = compose(to_operand, accumulator.reg.part(index_bits(side * side / kWaveSize)));
+
+  LinearMap along_k, outer_lanes;
+  for (int bit = 0; bit < operand.reg.size; ++bit) {
+    if ((operand.reg.bases[bit] & ~k_mask) == 0) along_k.push(1U << bit);
+  }
+  for (int bit = 0; bit < side_bits; ++bit) outer_lanes.push(shape.along(axes.outer, 1U << bit));
+  const LinearMap k_lanes = operand.lane.part(side_bits);
+  if (operand.lane.part(0, side_bits) != outer_lanes || (k_lanes.reach() & ~k_mask) != 0 ||
+      operand.wave != compose(to_operand, accumulator.wave) || !Elimination(operand.reg).gives_all(fragments)) {
+    return {.problem = index == 0 ? "A must be in the operand_a() layout of the accumulator's layout"
+                                  : "B must be in the operand_b() layout of the accumulator's layout"};
+  }
+  const LinearMap k_registers = compose(operand.reg, along_k);
+  const int run_bits = smaller(item_bits, index_bits(kWidestAccessBits / element_bits));
+  const LinearMap order = concatenate(concatenate(k_registers.part(0, run_bits), k_lanes), k_registers.part(run_bits));
+  const LinearMap k = compose(renumber(shape, index == 0 ? Shape{1, shape[1]} : Shape{shape[0], 1}), order);
+  if (along_k.size < item_bits || Elimination(k).rank() != k.size ||
+      k.part(0, index_bits(depth)).reach() >= static_cast<uint32_t>(lowest_bit(shape[axes.k]))) {
+    return {.problem =
+                "K of the tile must be a multiple of the instruction's K, and of k_width times the lanes along K"};
+  }
+  return {along_k.part(0, item_bits), along_k.part(item_bits), solve(operand.reg, fragments), k};
+}
+
+template <class Lhs, class Rhs, class Accumulator>
+struct Product {
+  using Frame = typename Accumulator::Frame;
+  using Left = typename Lhs::Element;
+  using Right = typename Rhs::Element;
+  static_assert(Lhs::kRows == Accumulator::kRows && Rhs::kColumns == Accumulator::kColumns &&
+                    Lhs::kColumns == Rhs::kRows,
+                "mma needs A of M x K, B of K x N and an accumulator of M x N");
+  static_assert(
+      std::is_same_v<typename Accumulator::Element, std::conditional_t<std::is_same_v<Left, int8_t>, int, f32>>,
+      "the accumulator must be f32, or int for products of int8_t");
+
+  static constexpr int kSide = Accumulator::kLayout.instruction[0], kDepth = Accumulator::kLayout.instruction[2];
+  static constexpr bool kSwapped = Accumulator::kLayout.transposed;
+  static constexpr int kFragment = kSide * kSide / kWaveSize;
+  using Fragment = Vec<typename Accumulator::Element, kFragment>;
+  template <class Element>
+  using Items = Chunk<kSide * kDepth / kWaveSize * kBits<Element>>;
+  static_assert(kSide == Accumulator::kLayout.instruction[1] &&
+                    !std::is_void_v<decltype(target::multiply<Left, Right, kSide, kDepth>(Items<Left>(), Items<Right>(),
+                                                                                          Fragment()))>,
+                "this target has no matrix instruction for these element types in the shape that the accumulator's "
+                "layout names");
+  static_assert(Accumulator::kRows % kSide == 0 && Accumulator::kColumns % kSide == 0,
+                "the accumulator must be a whole number of instruction tiles");
+
+  static constexpr OperandPlan kLeft = plan_operand(Lhs::Frame::kLinear, 0, Frame::kLinear, kSide, kDepth, kBits<Left>);
+  static constexpr OperandPlan kRight =
+      plan_operand(Rhs::Frame::kLinear, 1, Frame::kLinear, kSide, kDepth, kBits<Right>);
+  static_assert(kLeft.problem == nullptr, Message{kLeft.problem});
+  static_assert(kRight.problem == nullptr, Message{kRight.problem});
+  static_assert(kLeft.k == kRight.k,
+                "A and B must have the same k_width, or 16 bytes each if their types differ in size");
+
+  // instruction(a, b, c, step, fragment) gives the new c.
+  static Accumulator run(const Lhs& a, const Rhs& b, Accumulator total, const auto& instruction) {
+    unrolled<(1 << kLeft.steps.size)>([&](int step) {
+      if (kValues<kLeft.k.part(index_bits(kDepth))>.at[step] >= Lhs::kColumns) return;
+      Frame::template each_register<kFragment>([&](int first) {
+        const int fragment = first / kFragment;
+        const auto left =
+            a.registers.template gather<kLeft.items>(kValues<kLeft.steps>.at[step] ^ kValues<kLeft.lines>.at[fragment]);
+        const auto right = b.registers.template gather<kRight.items>(kValues<kRight.steps>.at[step] ^
+                                                                     kValues<kRight.lines>.at[fragment]);
+        const auto before = as<Fragment>(total.registers.template read<kFragment>(first));
+        const Fragment after = instruction(left, right, before, step, fragment);
+        total.registers.template write<kFragment>(first, as<Chunk<32 * kFragment>>(after));
+      });
+    });
+    return total;
+  }
+};
+
+// The scales that one instruction takes for operand `kIndex`, in a register.
+template <int kIndex, class Plan, class Scales>
+uint32_t scales_for(const Scales& scales, int step, int fragment) {
+  using Whole = typename Plan::Frame;
+  using Own = typename Scales::Frame;
+  using Wanted = Frame<Scales::kRows, Scales::kColumns, ScaleOperand<target::MatrixLayout>{kIndex, Whole::kLayout}>;
+  static_assert(std::is_same_v<typename Scales::Element, e8m0>, "block scales must be e8m0");
+  static_assert(Own::kLinear.thread() == Wanted::kLinear.thread() && Own::kLinear.reg == Wanted::kLinear.reg,
+                "scales must be in the scales_a() or scales_b() layout of the accumulator's layout");
+  constexpr LinearMap kLine =
+      compose(renumber({Scales::kRows, 1}, Own::kShape), kIndex == 0 ? Whole::kRowOf : Whole::kColumnOf);
+  constexpr LinearMap kLines =
+      solve(Own::kLinear.reg, compose(kLine, Whole::kLinear.reg.part(index_bits(Plan::kFragment))));
+  constexpr int kBlocks = Plan::kDepth / kScaleBlock;
+  constexpr LinearMap kSteps =
+      solve(Own::kLinear.reg, LinearMap::identity(Own::kShape.bits(1)).part(index_bits(kBlocks)));
+  constexpr int kPerLane = (Own::kLinear.lane.reach() & Own::kShape.mask(1)) != 0 ? 1 : kBlocks;
+  return scales.registers.template read<kPerLane>(kValues<kLines>.at[fragment] ^ kValues<kSteps>.at[step]);
+}
+
+// An operand given as an LDS tile is read in the default layout.
+template <int kIndex, class Accumulator, class Operand>
+auto in_registers(Operand&& operand) {
+  static_assert(std::is_same_v<std::remove_cv_t<decltype(Accumulator::kLayout)>, target::MatrixLayout>,
+                "the accumulator needs this target's matrix layout; mma_layout() makes one");
+  if constexpr (AnyLds<Operand>) {
+    constexpr int kWidth = kWidestAccessBits / kBits<typename decltype(operand.view())::Element>;
+    return load<DotOperand{kIndex, Accumulator::kLayout, kWidth}>(operand);
+  } else {
+    return operand;
+  }
+}
+
+}  // namespace detail
+
+// a * b + total. The operands are register tiles or LDS tiles.
+template <class Lhs, class Rhs, AnyTile Accumulator>
+Accumulator mma(Lhs&& a, Rhs&& b, const Accumulator& total) {
+  auto left = detail::in_registers<0, Accumulator>(a);
+  auto right = detail::in_registers<1, Accumulator>(b);
+  using Plan = detail::Product<decltype(left), decltype(right), Accumulator>;
+  using Left = typename Plan::Left;
+  using Right = typename Plan::Right;
+  return Plan::run(left, right, total, [](auto x, auto y, auto c, int, int) {
+    if constexpr (Plan::kSwapped) {
+      return target::multiply<Right, Left, Plan::kSide, Plan::kDepth>(y, x, c);
+    } else {
+      return target::multiply<Left, Right, Plan::kSide, Plan::kDepth>(x, y, c);
+    }
+  });
+}
+
+// The same for fp8, bf8 or fp4 operands in which each 32 elements along K share a scale.
+template <class Lhs, AnyTile LhsScales, class Rhs, AnyTile RhsScales, AnyTile Accumulator>
+Accumulator mma_scaled(Lhs&& a, const LhsScales& a_scales, Rhs&& b, const RhsScales& b_scales,
+                       const Accumulator& total) {
+  using namespace detail;
+  static_assert(kWhenUsed<target::has_scaled_matrix(16, 128), Lhs>, "scaled mma needs gfx950 or gfx1250");
+  auto left = in_registers<0, Accumulator>(a);
+  auto right = in_registers<1, Accumulator>(b);
+  using Plan = Product<decltype(left), decltype(right), Accumulator>;
+  using Left = typename Plan::Left;
+  using Right = typename Plan::Right;
+  static_assert(kIsMicroscaled<Left> && kIsMicroscaled<Right> && target::has_scaled_matrix(Plan::kSide, Plan::kDepth),
+                "scaled mma needs fp8, bf8 or fp4 operands and a layout of 16x16x128 (or 32x32x64 on gfx950)");
+  constexpr int kBlocks = decltype(left)::kColumns / kScaleBlock, kBlockBits = index_bits(kScaleBlock);
+  static_assert(LhsScales::Frame::kShape == Shape{Accumulator::kRows, kBlocks} &&
+                    RhsScales::Frame::kShape == Shape{Accumulator::kColumns, kBlocks},
+                "the scales of A must be M x K / 32 and those of B N x K / 32");
+  static_assert(Plan::kLeft.k.part(kBlockBits) == LinearMap::identity(Plan::kLeft.k.size).part(kBlockBits),
+                "this k_width would part elements from their scales; use the default");
+  return Plan::run(left, right, total, [&](auto x, auto y, auto c, int step, int fragment) {
+    const uint32_t x_scales = scales_for<0, Plan>(a_scales, step, fragment);
+    const uint32_t y_scales = scales_for<1, Plan>(b_scales, step, fragment);
+    if constexpr (Plan::kSwapped) {
+      return target::multiply_scaled<Right, Left, Plan::kSide>(y, y_scales, x, x_scales, c);
+    } else {
+      return target::multiply_scaled<Left, Right, Plan::kSide>(x, x_scales, y, y_scales, c);
+    }
+  });
+}
+
+}  // namespace wave

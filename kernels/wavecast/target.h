@@ -1,0 +1,16 @@
+// Chooses the back end. Each defines the same names in wave::target, and nothing else asks which target it is.
+#pragma once
+
+#if defined(__gfx1250__)
+#include "wavecast/targets/gfx1250.h"
+#elif defined(__gfx950__)
+#include "wavecast/targets/gfx950.h"
+#elif defined(__gfx942__)
+#include "wavecast/targets/gfx942.h"
+#else
+#error "the wave API is device code for gfx942, gfx950 or gfx1250"
+#endif
+
+namespace wave {
+using target::kWaveSize;
+}  // namespace wave

@@ -1,0 +1,89 @@
+// The back end for gfx1250 (CDNA5).
+#pragma once
+
+#include "wavecast/types.h"
+
+namespace wave::target {
+
+using namespace detail;
+
+using MatrixLayout = Wmma;
+
+inline constexpr int kWaveSize = 32;
+inline constexpr bool kHasTdm = true, kHasMbarriers = true, kHasNamedBarriers = true;
+inline constexpr int kBufferFlags = 0;
+inline constexpr LdsGeneration kLds = LdsGeneration::cdna5;
+inline constexpr int kLdsBanks = 64;
+inline constexpr int kDirectToLdsBytes = 0;
+inline constexpr float kLargestFp8 = 448;
+
+constexpr Wmma matrix_layout(const Dims& instruction, const Dims& waves, const Dims& tiles_per_wave) {
+  return Wmma::grid(instruction, true, waves, tiles_per_wave);
+}
+
+// K of the fastest 16x16 instruction.
+constexpr int matrix_depth(int element_bits) { return element_bits == 32 ? 4 : (element_bits == 16 ? 32 : 128); }
+constexpr bool has_scaled_matrix(int side, int depth) { return side == 16 && depth == 128; }
+
+// Clang has no builtin for this intrinsic.
+int wave_id() __asm("llvm.amdgcn.wave.id");
+
+inline void barrier() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
+}
+
+template <int kMask>
+uint32_t exchange_lanes(uint32_t value) {
+  constexpr int kRowXor = 0x160;
+  if constexpr (kMask < 16) {
+    return dpp<kRowXor + kMask>(value);
+  } else {
+    return __builtin_amdgcn_permlanex16(value, value, 0x76543210, 0xfedcba98, false, false);
+  }
+}
+
+template <class Lhs, class Rhs, int kSide, class Result>
+Result multiply_scaled(auto a, uint32_t a_scales, auto b, uint32_t b_scales, Result c) {
+  return __builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4(kFormatCode<Lhs>, widen<16>(a), kFormatCode<Rhs>,
+                                                          widen<16>(b), 0, c, 0, 0, a_scales, 0, 0, b_scales, false,
+                                                          false);
+}
+
+#define WAVECAST_WMMA(Left, Right, depth, name, ...)                                                       \
+  if constexpr (std::is_same_v<Lhs, Left> && std::is_same_v<Rhs, Right> && kSide == 16 && kDepth == depth) \
+  return __builtin_amdgcn_wmma_##name(__VA_ARGS__, false, false)
+#define WAVECAST_WMMA_FLOAT(Element, depth, name)                                            \
+  WAVECAST_WMMA(Element, Element, depth, name, false, as<Vec<Element, depth / 2>>(a), false, \
+                as<Vec<Element, depth / 2>>(b), 0, c)
+#define WAVECAST_WMMA_FLOAT8(Left, Right) \
+  WAVECAST_WMMA(Left, Right, 64, f32_16x16x64_##Left##_##Right, widen<8>(a), widen<8>(b), 0, c)
+
+// Returns void if there is no such instruction.
+template <class Lhs, class Rhs, int kSide, int kDepth>
+auto multiply(auto a, auto b, auto c) {
+  if constexpr (kIsMicroscaled<Lhs> && kIsMicroscaled<Rhs> && has_scaled_matrix(kSide, kDepth)) {
+    return __builtin_amdgcn_wmma_f32_16x16x128_f8f6f4(kFormatCode<Lhs>, widen<16>(a), kFormatCode<Rhs>, widen<16>(b), 0,
+                                                      c);
+  }
+  WAVECAST_WMMA_FLOAT(f32, 4, f32_16x16x4_f32);
+  WAVECAST_WMMA_FLOAT(f16, 32, f32_16x16x32_f16);
+  WAVECAST_WMMA_FLOAT(bf16, 32, f32_16x16x32_bf16);
+  WAVECAST_WMMA_FLOAT8(fp8, fp8);
+  WAVECAST_WMMA_FLOAT8(fp8, bf8);
+  WAVECAST_WMMA_FLOAT8(bf8, fp8);
+  WAVECAST_WMMA_FLOAT8(bf8, bf8);
+  WAVECAST_WMMA(int8_t, int8_t, 64, i32_16x16x64_iu8, true, widen<8>(a), true, widen<8>(b), c);
+}
+
+template <int kElementBits>
+auto read_transposing(InLds<char>* address) {
+  if constexpr (kElementBits == 16) {
+    return as<Chunk<128>>(__builtin_amdgcn_ds_load_tr16_b128_v8i16(reinterpret_cast<InLds<Vec<short, 8>>*>(address)));
+  } else {
+    return as<Chunk<64>>(__builtin_amdgcn_ds_load_tr8_b64_v2i32(reinterpret_cast<InLds<Vec<int, 2>>*>(address)));
+  }
+}
+
+}  // namespace wave::target
