@@ -6,15 +6,19 @@ function(wavecast_room name)
   target_link_libraries(wavecast_${name} PUBLIC ${ARGN})
 endfunction()
 
-# Compiles the text files that match `pattern` into `target`, so that the binary works from any directory.
-# `wavecast::<function>()` returns a map from each file's stem to its text.
-function(wavecast_embed target function pattern)
-  file(GLOB paths CONFIGURE_DEPENDS ${pattern})
+# Compiles the text files that match the patterns into `target`, so that the binary works from any directory.
+# `wavecast::<function>()` returns a map to each file's text: from its stem, or with BY_PATH from its path in the project.
+function(wavecast_embed target function)
+  cmake_parse_arguments(PARSE_ARGV 2 embed BY_PATH "" "")
+  file(GLOB_RECURSE paths CONFIGURE_DEPENDS ${embed_UNPARSED_ARGUMENTS})
   set(entries "")
   foreach(path IN LISTS paths)
-    get_filename_component(stem ${path} NAME_WE)
+    get_filename_component(key ${path} NAME_WE)
+    if(embed_BY_PATH)
+      file(RELATIVE_PATH key ${PROJECT_SOURCE_DIR} ${path})
+    endif()
     file(READ ${path} text)
-    string(APPEND entries "      {\"${stem}\", R\"embedded(${text})embedded\"},\n")
+    string(APPEND entries "      {\"${key}\", R\"embedded(${text})embedded\"},\n")
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   endforeach()
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)

@@ -27,6 +27,7 @@ constexpr DType kTypes[] = {{"f64", 8, real},
                             {"u16", 2, unsigned_integer},
                             {"u32", 4, unsigned_integer},
                             {"u64", 8, unsigned_integer},
+                            {"fp4", 1, unsigned_integer, nullptr, 2},
                             {"ptr", 8, pointer}};
 
 }  // namespace
@@ -40,6 +41,11 @@ const DType& DType::named(std::string_view name) {
     names.emplace_back(type.name);
   }
   refuse("unknown dtype {}; the dtypes are {}", quote(name), join(names, ", "));
+}
+
+const DType& DType::named(std::string_view name, Target target) {
+  if (name != "fp8" && name != "bf8") return named(name);
+  return named(fmt::format("{}{}", name == "fp8" ? "f8e4m3" : "f8e5m2", target == Target::gfx942 ? "fnuz" : ""));
 }
 
 uint64_t DType::bits_at(const uint8_t* element) const {

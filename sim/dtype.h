@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include "arch/arch.h"
 #include "isa/formats.h"
 
 namespace wavecast {
@@ -16,8 +17,12 @@ struct DType {
   Kind kind;
   const FloatFormat* format = nullptr;  // for floats narrower than 32 bits
 
+  int packed = 1;  // values in one element, which is then treated as a plain integer
+
   // Throws InputError, listing the names.
   static const DType& named(std::string_view name);
+  // Also takes fp8 and bf8, which are the target's own flavours.
+  static const DType& named(std::string_view name, Target target);
   static std::span<const DType> all();
 
   [[nodiscard]] bool is_float() const { return kind == Kind::real || kind == Kind::e8m0; }

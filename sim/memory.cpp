@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <cstring>
 #include <random>
 
@@ -23,6 +24,11 @@ void fill_random(const Buffer& buffer, uint8_t* data, uint64_t bytes) {
     uint64_t bits = draw % (type.bytes == 1 ? 256 : 16);
     if (type.kind == DType::Kind::e8m0) bits = 126 + draw % 3;
     if (type.kind == DType::Kind::real) bits = type.encode(static_cast<double>(draw >> 11) * 0x1p-52 - 1);
+    if (buffer.range) {
+      const double value =
+          std::lerp(buffer.range->first, buffer.range->second, static_cast<double>(draw >> 11) * 0x1p-53);
+      bits = type.encode(type.is_float() ? value : std::min(std::floor(value), buffer.range->second - 1));
+    }
     std::memcpy(data + at, &bits, type.bytes);
   }
 }

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,8 @@ struct Buffer {
   Initial initial = Initial::unwritten;
   uint64_t constant_bits = 0;
   uint64_t seed = 0;
-  std::function<Storage()> load;  // gives a private copy each time
+  std::optional<std::pair<double, double>> range;  // of random values, without its upper end
+  std::function<Storage()> load;                   // gives a private copy each time
   FilePlace place;
 
   [[nodiscard]] uint64_t elements() const;

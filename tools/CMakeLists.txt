@@ -1,7 +1,9 @@
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/tools/cli/[^/]*$")
 add_library(wavecast_tools STATIC ${library_sources})
-target_link_libraries(wavecast_tools PUBLIC wavecast_models Boost::json)
+target_link_libraries(wavecast_tools PUBLIC wavecast_models Boost::json PRIVATE Eigen3::Eigen)
+wavecast_embed(wavecast_tools kernel_sources BY_PATH ${PROJECT_SOURCE_DIR}/isa/layout/*.h ${PROJECT_SOURCE_DIR}/kernels/*.h
+               ${PROJECT_SOURCE_DIR}/kernels/*.hip ${PROJECT_SOURCE_DIR}/kernels/*.yaml)
 
 # Commands register themselves, so their files must be linked directly and not through a library.
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)

@@ -7,8 +7,7 @@
 namespace wavecast {
 namespace {
 
-Report start_report(const Job& job) {
-  const Launch& launch = job.launch;
+Report start_report(const Job& job, const Launch& launch) {
   check_launch(launch, job.arch);
   Report report{job.file,
                 inspect_kernel(launch.kernel, job.arch, static_cast<int>(volume(launch.block)), launch.dynamic_lds),
@@ -30,9 +29,17 @@ Report start_report(const Job& job) {
   return report;
 }
 
-Prediction add_prediction(const Job& job, uint64_t instruction_limit, Report& report) {
+// Every launch is checked before any runs.
+std::vector<Report> start_reports(const Job& job) {
+  std::vector<Report> reports;
+  reports.reserve(job.launches.size());
+  for (const Launch& launch : job.launches) reports.push_back(start_report(job, launch));
+  return reports;
+}
+
+Prediction add_prediction(const Job& job, const Launch& launch, uint64_t instruction_limit, Report& report) {
   const auto start = std::chrono::steady_clock::now();
-  Prediction prediction = predict(job.launch, job.buffers, job.arch, report.inspection.occupancy, instruction_limit);
+  Prediction prediction = predict(launch, job.buffers, job.arch, report.inspection.occupancy, instruction_limit);
   report.timing = prediction.timing;
   report.assumptions = prediction.assumptions;
   report.predict_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -54,12 +61,13 @@ void prepare_save_folder(const Job& job, const std::filesystem::path& folder) {
   }
 }
 
-void execute_and_compare(const Job& job, const RunOptions& options, Report& report) {
-  const Dispatch dispatch(job.launch, job.arch, GlobalMemory(job.buffers, GlobalMemory::Contents::exact));
+void execute_launch(const Job& job, const Launch& launch, const GlobalMemory& memory, const RunOptions& options,
+                    Report& report) {
+  const Dispatch dispatch(launch, job.arch, memory);
   ExecutionOptions execution_options = options.execution;
   const uint64_t resident =
       static_cast<uint64_t>(report.inspection.occupancy.workgroups_per_cu) * job.arch.compute_units();
-  execution_options.resident_clusters = std::max<uint64_t>(1, resident / volume(job.launch.cluster));
+  execution_options.resident_clusters = std::max<uint64_t>(1, resident / volume(launch.cluster));
   LdsTally lds;
   execution_options.observers.push_back(lds.observer_factory());
   const Execution execution = execute(dispatch, execution_options);
@@ -70,14 +78,16 @@ void execute_and_compare(const Job& job, const RunOptions& options, Report& repo
   report.wave_instructions = execution.wave_instructions;
   report.execute_seconds = execution.seconds;
   // After a stop, how far the other workgroups had come is a matter of chance.
-  if (!execution.finished) return;
-  report.lds = std::move(lds);
+  if (execution.finished) report.lds = std::move(lds);
+}
+
+void compare_and_save(const Job& job, const GlobalMemory& memory, const RunOptions& options, Report& report) {
   for (const Expectation& expectation : job.expectations) {
-    report.outputs.push_back(compare(expectation, dispatch.memory.of_buffer(*expectation.buffer).data.get()));
+    report.outputs.push_back(compare(expectation, memory.of_buffer(*expectation.buffer).data.get()));
   }
   if (options.save_folder.empty()) return;
   for (const Buffer& buffer : job.buffers)
-    write_npy(options.save_folder / (buffer.name + ".npy"), buffer, dispatch.memory.of_buffer(buffer).data.get());
+    write_npy(options.save_folder / (buffer.name + ".npy"), buffer, memory.of_buffer(buffer).data.get());
 }
 
 }  // namespace
@@ -91,25 +101,36 @@ Inspection inspect_kernel(const Kernel& kernel, const Arch& arch, int threads, u
 }
 
 Report run_job(const Job& job, const RunOptions& options) {
-  Report report = start_report(job);
+  std::vector<Report> reports = start_reports(job);
   if (!options.save_folder.empty()) prepare_save_folder(job, options.save_folder);
-  execute_and_compare(job, options, report);
-  if (!options.timing || !report.finished) return report;
-  const Prediction prediction = add_prediction(job, options.execution.instruction_limit, report);
-  if (!prediction.timing)
-    report.assumptions = {"no time is given, because the timed sample did not end: " +
-                          prediction.findings.list().front().message};
+  const GlobalMemory memory(job.buffers, GlobalMemory::Contents::exact);
+  for (size_t i = 0; i < reports.size(); ++i) {
+    execute_launch(job, job.launches[i], memory, options, reports[i]);
+    if (!reports[i].finished) reports.resize(i + 1);
+  }
+  const bool finished = reports.back().finished;
+  for (size_t i = 0; i < reports.size() && options.timing && finished; ++i) {
+    const Prediction prediction = add_prediction(job, job.launches[i], options.execution.instruction_limit, reports[i]);
+    if (!prediction.timing)
+      reports[i].assumptions = {"no time is given, because the timed sample did not end: " +
+                                prediction.findings.list().front().message};
+  }
+  Report report = combine(std::move(reports));
+  if (finished) compare_and_save(job, memory, options, report);
   return report;
 }
 
 Report predict_job(const Job& job, uint64_t instruction_limit) {
-  Report report = start_report(job);
-  Prediction prediction = add_prediction(job, instruction_limit, report);
-  report.finished = prediction.timing.has_value();
-  report.findings = prediction.findings.list();
-  report.lds = std::move(prediction.lds);
-  report.wave_instructions = prediction.wave_instructions;
-  return report;
+  std::vector<Report> reports = start_reports(job);
+  for (size_t i = 0; i < reports.size(); ++i) {
+    Report& report = reports[i];
+    Prediction prediction = add_prediction(job, job.launches[i], instruction_limit, report);
+    report.finished = prediction.timing.has_value();
+    report.findings = prediction.findings.list();
+    report.lds = std::move(prediction.lds);
+    report.wave_instructions = prediction.wave_instructions;
+  }
+  return combine(std::move(reports));
 }
 
 }  // namespace wavecast

@@ -3,7 +3,9 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
+#include <cstring>
 #include <numeric>
+#include <random>
 
 #include "tools/npy.h"
 
@@ -20,30 +22,56 @@ bool shapes_agree(const std::vector<int64_t>& a, const std::vector<int64_t>& b) 
   return a == b || ((a.size() <= 1 || b.size() <= 1) && count(a) == count(b));
 }
 
+// 0 to the number of elements, shuffled. std::shuffle would differ between standard libraries.
+Storage permutation(const Buffer& buffer) {
+  const size_t width = buffer.dtype->bytes;
+  Storage data = zeroed_storage(buffer.bytes());
+  std::mt19937_64 generator(buffer.seed);
+  for (uint64_t next = 0; next < buffer.elements(); ++next) {
+    uint8_t* const other = data.get() + generator() % (next + 1) * width;
+    std::memmove(data.get() + next * width, other, width);
+    std::memcpy(other, &next, width);
+  }
+  return data;
+}
+
 class ArgumentReader {
  public:
-  ArgumentReader(const YAML::Node& node, const LaunchValues& values, const std::filesystem::path& folder, Job& job)
-      : node_(node), values_(values), file_(values.file), folder_(folder), job_(job), place_(file_.place(node)) {}
+  // `position` names an unnamed entry and seeds its random values.
+  ArgumentReader(const YAML::Node& node, const LaunchValues& values, Job& job, size_t position)
+      : node_(node), values_(values), file_(values.file), job_(job), place_(file_.place(node)), position_(position) {}
 
-  void read() {
+  Argument read() {
+    if (node_.IsScalar()) return name_buffer();
     rejoin_split_calls(node_);
-    file_.check_keys(node_, "an argument",
-                     {"name", "dtype", "value", "file", "shape", "fill", "seed", "expect", "rtol", "atol", "offset"});
-    auto& arguments = job_.launch.arguments;
-    name_ = node_["name"] ? file_.text(node_["name"], "name") : fmt::format("arg{}", arguments.size());
-    if (std::ranges::count(arguments, name_, &Argument::name) != 0)
+    file_.check_keys(
+        node_, "an argument",
+        {"name", "dtype", "value", "file", "shape", "fill", "seed", "range", "expect", "rtol", "atol", "offset"});
+    name_ = node_["name"] ? file_.text(node_["name"], "name") : fmt::format("arg{}", position_);
+    if (std::ranges::count(job_.buffers, name_, &Buffer::name) != 0)
       refuse_at(place_, "two arguments are named {}", quote(name_));
     Argument argument{.name = name_, .place = place_};
     if (node_["offset"]) argument.offset = values_.integer(node_["offset"], "offset", 0, UINT16_MAX);
     node_["value"] ? read_scalar(argument) : read_buffer(argument);
-    arguments.push_back(std::move(argument));
+    return argument;
   }
 
  private:
+  [[nodiscard]] Argument name_buffer() const {
+    std::vector<std::string> names;
+    for (const Buffer& buffer : job_.buffers) {
+      if (buffer.name == node_.Scalar()) return {.name = buffer.name, .buffer = &buffer, .place = place_};
+      names.push_back(buffer.name);
+    }
+    refuse_at(place_, "an argument must be a map or the name of an earlier buffer, not {}{}", quote(node_.Scalar()),
+              did_you_mean(node_.Scalar(), names));
+  }
+
   [[nodiscard]] const DType* stated_dtype() const {
     if (!node_["dtype"]) return nullptr;
-    return located_at(file_.place(node_["dtype"]),
-                      [&] { return &DType::named(values_.parameters.resolve(file_.text(node_["dtype"], "dtype"))); });
+    return located_at(file_.place(node_["dtype"]), [&] {
+      return &DType::named(values_.parameters.resolve(file_.text(node_["dtype"], "dtype")), job_.arch.target);
+    });
   }
 
   void forbid(std::initializer_list<const char*> keys, std::string_view reason) const {
@@ -53,7 +81,8 @@ class ArgumentReader {
   }
 
   void read_scalar(Argument& argument) const {
-    forbid({"file", "shape", "fill", "seed", "expect", "rtol", "atol"}, "as well as 'value', which makes it a scalar");
+    forbid({"file", "shape", "fill", "seed", "range", "expect", "rtol", "atol"},
+           "as well as 'value', which makes it a scalar");
     const DType* type = stated_dtype();
     if (type == nullptr) refuse_at(place_, "the scalar {} needs a dtype", quote(name_));
     argument.bits = values_.bits(node_["value"], "the value of " + quote(name_), *type);
@@ -62,7 +91,7 @@ class ArgumentReader {
 
   [[nodiscard]] std::optional<NpyFile> open(const char* key) const {
     if (!node_[key]) return std::nullopt;
-    return located_at(file_.place(node_[key]), [&] { return NpyFile(folder_ / file_.text(node_[key], key)); });
+    return located_at(file_.place(node_[key]), [&] { return NpyFile(values_.folder / file_.text(node_[key], key)); });
   }
 
   void check_against(const Buffer& buffer, const NpyFile& data, const char* key, bool type_agrees) const {
@@ -77,7 +106,8 @@ class ArgumentReader {
   }
 
   void read_buffer(Argument& argument) {
-    const std::optional<NpyFile> data = open("file"), expected = open("expect");
+    const bool is_computed = node_["expect"] && file_.text(node_["expect"], "expect") == "reference";
+    const std::optional<NpyFile> data = open("file"), expected = is_computed ? std::nullopt : open("expect");
     const std::optional<NpyFile>& described = data ? data : expected;
     if (!described && !node_["shape"])
       refuse_at(place_, "{} needs 'value' to be a scalar, or 'shape' or 'file' to be a buffer", quote(name_));
@@ -87,39 +117,87 @@ class ArgumentReader {
     buffer.shape = node_["shape"]
                        ? values_.integers(node_["shape"], "the shape of " + quote(name_), 0, int64_t{1} << 42)
                        : described->shape();
+    if (node_["shape"] && buffer.dtype->packed > 1) {
+      if (buffer.shape.empty() || buffer.shape.back() % buffer.dtype->packed != 0)
+        refuse_at(place_, "{} holds two elements to a byte, so its last extent must be even", quote(name_));
+      buffer.shape.back() /= buffer.dtype->packed;
+    }
     if (std::accumulate(buffer.shape.begin(), buffer.shape.end(), 1.0 * buffer.dtype->bytes,
                         [](double size, int64_t extent) { return size * std::max(1.0, static_cast<double>(extent)); }) >
         kLargestBuffer) {
       refuse_at(place_, "the shape {} of {} is too large", buffer.shape, quote(name_));
     }
     if (data) {
-      forbid({"fill", "seed"}, "as well as 'file'");
+      forbid({"fill", "seed", "range"}, "as well as 'file'");
       check_against(buffer, *data, "file", data->can_hold(*buffer.dtype));
       buffer.initial = Buffer::Initial::loaded;
       buffer.load = [source = *data] { return source.load(); };
     } else {
       read_fill(buffer);
     }
-    expected ? read_expectation(buffer, *expected) : forbid({"rtol", "atol"}, "without 'expect'");
+    if (node_["expect"]) {
+      add_expectation(expected ? from_file(buffer, *expected) : from_reference(buffer));
+    } else {
+      forbid({"rtol", "atol"}, "without 'expect'");
+    }
     argument.buffer = &buffer;
   }
 
   void read_fill(Buffer& buffer) const {
-    if (node_["fill"] && file_.text(node_["fill"], "fill") == "random") {
+    const std::string fill = node_["fill"] ? file_.text(node_["fill"], "fill") : "";
+    if (fill != "random") forbid({"range"}, "without 'fill: random'");
+    if (fill != "random" && fill != "permutation") forbid({"seed"}, "without 'fill: random'");
+    buffer.seed = node_["seed"] ? values_.integer(node_["seed"], "seed", 0, INT64_MAX) : position_;
+    if (fill == "random") {
       buffer.initial = Buffer::Initial::random;
+      if (node_["range"]) read_range(buffer);
+    } else if (fill == "permutation") {
+      const DType& type = *buffer.dtype;
+      const auto last = static_cast<double>(std::max<uint64_t>(buffer.elements(), 1) - 1);
+      if (type.is_float() || type.decode(type.encode(last)) != last)
+        refuse_at(place_, "a permutation needs an integer dtype that holds {}", last);
+      buffer.initial = Buffer::Initial::loaded;
+      buffer.load = [&buffer] { return permutation(buffer); };
     } else if (node_["fill"]) {
       buffer.initial = Buffer::Initial::constant;
-      buffer.constant_bits = values_.bits(node_["fill"], "fill ('random' or a number)", *buffer.dtype);
+      buffer.constant_bits = values_.bits(node_["fill"], "fill ('random', 'permutation' or a number)", *buffer.dtype);
     }
-    if (buffer.initial != Buffer::Initial::random) forbid({"seed"}, "without 'fill: random'");
-    buffer.seed = node_["seed"] ? values_.integer(node_["seed"], "seed", 0, INT64_MAX) : job_.launch.arguments.size();
   }
 
-  void read_expectation(const Buffer& buffer, const NpyFile& expected) {
+  void read_range(Buffer& buffer) const {
+    const YAML::Node range = node_["range"];
+    if (!range.IsSequence() || range.size() != 2) refuse_at(place_, "range takes two numbers, such as [-4, 4]");
+    const double low = values_.real(range[0], "range"), high = values_.real(range[1], "range");
+    const DType& type = *buffer.dtype;
+    const auto fits = [&](double end) {
+      if (type.is_float())
+        return std::isfinite(type.decode(type.encode(end))) && (end > 0 || type.kind == DType::Kind::real);
+      return std::abs(end) < 0x1p53 && type.decode(type.encode(end)) == end;
+    };
+    if (!(low < high) || !fits(low) || !fits(type.is_float() ? high : high - 1))
+      refuse_at(place_, "the range [{}, {}) of {} is empty, or {} cannot hold it", low, high, quote(name_), type.name);
+    buffer.range = {low, high};
+  }
+
+  [[nodiscard]] Expectation from_file(const Buffer& buffer, const NpyFile& expected) const {
     const DType& doubles = DType::named("f64");
     const bool is_wider = buffer.dtype->is_float() && expected.dtype() == &doubles;
     check_against(buffer, expected, "expect", is_wider || expected.can_hold(*buffer.dtype));
-    Expectation expectation{&buffer, is_wider ? &doubles : buffer.dtype, [expected] { return expected.load(); }};
+    return {&buffer, is_wider ? &doubles : buffer.dtype, [expected] { return expected.load(); }};
+  }
+
+  [[nodiscard]] Expectation from_reference(const Buffer& buffer) const {
+    const YAML::Node named = file_.root()["reference"];
+    if (!named) refuse_at(place_, "'expect: reference' needs a 'reference' at the top of the launch file");
+    const std::string reference = file_.text(named, "reference");
+    const FilePlace place = file_.place(named);
+    located_at(place, [&] { check_reference(reference, name_); });
+    return {&buffer, &DType::named("f64"), [=, &buffer, inputs = job_.reference_inputs] {
+              return located_at(place, [&] { return compute_reference(reference, buffer, *inputs); });
+            }};
+  }
+
+  void add_expectation(Expectation expectation) {
     if (!node_["rtol"] && !node_["atol"]) expectation.use_default_tolerance();
     for (const auto& [key, tolerance] : {std::pair("rtol", &expectation.rtol), std::pair("atol", &expectation.atol)}) {
       if (!node_[key]) continue;
@@ -133,20 +211,25 @@ class ArgumentReader {
   const YAML::Node& node_;
   const LaunchValues& values_;
   const YamlFile& file_;
-  const std::filesystem::path& folder_;
   Job& job_;
   FilePlace place_;
+  size_t position_;
   std::string name_;
 };
 
 }  // namespace
 
-void read_arguments(const YAML::Node& list, const LaunchValues& values, const std::filesystem::path& folder, Job& job) {
-  if (!list || list.IsNull()) return;
-  if (!list.IsSequence()) refuse_at(values.file.place(list), "args must be a list");
-  // Pointers to the buffers must stay valid as more are added.
-  job.buffers.reserve(list.size());
-  for (const YAML::Node& node : list) ArgumentReader(node, values, folder, job).read();
+std::vector<Argument> ArgumentLists::read(const YAML::Node& list, std::string_view key) {
+  if (!list || list.IsNull()) return {};
+  if (!list.IsSequence()) refuse_at(values.file.place(list), "{} must be a list", key);
+  std::vector<Argument> arguments;
+  for (const YAML::Node& node : list) {
+    Argument argument = ArgumentReader(node, values, job, entries++).read();
+    if (!node.IsScalar() && std::ranges::count(arguments, argument.name, &Argument::name) != 0)
+      refuse_at(argument.place, "two arguments are named {}", quote(argument.name));
+    arguments.push_back(std::move(argument));
+  }
+  return arguments;
 }
 
 }  // namespace wavecast

@@ -1,4 +1,4 @@
-// The entries of a launch file's `args`.
+// The entries of a launch file's `args` and `buffers`.
 #pragma once
 
 #include "tools/launch_file.h"
@@ -6,7 +6,13 @@
 
 namespace wavecast {
 
-// Fills the job's arguments, buffers and expectations. Data files are looked up from `folder`.
-void read_arguments(const YAML::Node& list, const LaunchValues& values, const std::filesystem::path& folder, Job& job);
+// Reads lists of arguments, adding the buffers and expectations in them to the job.
+struct ArgumentLists {
+  const LaunchValues& values;
+  Job& job;
+  size_t entries = 0;  // so far, in all lists
+
+  std::vector<Argument> read(const YAML::Node& list, std::string_view key);
+};
 
 }  // namespace wavecast

@@ -1,5 +1,7 @@
 #include "tools/launch_file.h"
 
+#include "models/kernel_profile.h"
+#include "tools/compile/compiler.h"
 #include "tools/launch_arguments.h"
 
 namespace wavecast {
@@ -21,81 +23,194 @@ Parameters read_parameters(const YamlFile& file, const Overrides& overrides) {
   return parameters;
 }
 
-std::optional<Arch> named_arch(const YamlFile& file, const std::filesystem::path& folder, const Overrides& overrides) {
+// A lone word is a list of one.
+std::vector<std::string> texts(const YamlFile& file, const YAML::Node& node, std::string_view what) {
+  if (!node || node.IsNull()) return {};
+  if (!node.IsSequence()) return {file.text(node, what)};
+  std::vector<std::string> items;
+  for (const auto& item : node) items.push_back(file.text(item, fmt::format("each entry of {}", what)));
+  return items;
+}
+
+std::optional<Arch> named_arch(const LaunchValues& values, const Overrides& overrides) {
   if (!overrides.arch.empty()) return load_arch(overrides.arch, overrides.settings);
-  const YAML::Node node = file.root()["arch"];
-  if (!node) return std::nullopt;
-  return located_at(file.place(node), [&] { return load_arch(file.text(node, "arch"), overrides.settings, folder); });
+  const bool is_one = values.file.root()["arch"].IsDefined();
+  const YAML::Node node = values.file.root()[is_one ? "arch" : "archs"];
+  const auto names = is_one ? std::vector{values.file.text(node, "arch")} : texts(values.file, node, "archs");
+  if (names.empty()) return std::nullopt;
+  return located_at(values.file.place(node),
+                    [&] { return load_arch(names.back(), overrides.settings, values.folder); });
 }
 
-Dim3 read_dimensions(const LaunchValues& values, const char* key, FilePlace& place) {
-  const YAML::Node node = values.file.root()[key];
-  place = values.file.place(node);
-  Dim3 sizes{1, 1, 1};
-  if (!node) return sizes;
-  const std::vector<int64_t> given = values.integers(node, key, 1, UINT32_MAX);
-  if (given.empty() || given.size() > sizes.size())
-    refuse_at(place, "{} takes one to three sizes, not {}", key, given.size());
-  std::ranges::copy(given, sizes.begin());
-  return sizes;
+void check_target(const YamlFile& file, const std::string& name, const Arch& arch) {
+  const std::vector<std::string> targets = texts(file, file.root()["archs"], "archs");
+  for (const std::string& target : targets) {
+    if (!find_target(target)) refuse_at(file.place(file.root()["archs"]), "{} is not a target", quote(target));
+  }
+  if (!targets.empty() && std::ranges::count(targets, target_name(arch.target)) == 0) {
+    refuse("{} runs on {}, not on {}", name, join(targets, " and "), arch.name);
+  }
 }
 
-void read_geometry(const LaunchValues& values, Launch& launch) {
-  const YAML::Node& root = values.file.root();
-  launch.grid = read_dimensions(values, "grid", launch.places.grid);
-  launch.block = read_dimensions(values, "block", launch.places.block);
-  launch.cluster = read_dimensions(values, "cluster", launch.places.cluster);
-  const auto& metadata = launch.kernel.metadata;
-  if (metadata && metadata->required_cluster && volume(*metadata->required_cluster) != 0) {
+void check_requirements(const LaunchValues& values, const std::string& name) {
+  const YAML::Node node = values.file.root()["require"];
+  for (const std::string& condition : texts(values.file, node, "require")) {
+    if (located_at(values.file.place(node), [&] { return values.parameters.evaluate(condition); }) != 0) continue;
+    std::vector<std::string> settings;
+    const auto words = split(condition, " +-*/%()<>=!,&|^~");
+    for (const auto& [parameter, value] : values.parameters.macros()) {
+      if (std::ranges::count(words, parameter) != 0) settings.push_back(fmt::format("{} is {}", parameter, value));
+    }
+    refuse("{} needs {}{}{}", name, condition, settings.empty() ? "" : ", but ", join(settings, ", "));
+  }
+}
+
+// One launch. What its entry in `launches` leaves out is taken from the top of the file.
+class LaunchReader {
+ public:
+  LaunchReader(const YAML::Node& node, const LaunchValues& values) : node_(node), values_(values), file_(values.file) {
+    for (const char* key : {"kernel", "grid", "block"}) {
+      if (!get(key)) refuse_at(file_.place(node), "the launch file needs '{}'", key);
+    }
+  }
+
+  [[nodiscard]] Kernel read_kernel(std::optional<Target> target) const {
+    const KernelChoice choice{get("entry") ? file_.text(get("entry"), "entry") : "", target};
+    const std::filesystem::path path = values_.folder / file_.text(get("kernel"), "kernel");
+    Compilation settings{.folder = values_.folder};
+    if (is_hip_source(path)) settings.macros = values_.parameters.macros();
+    if (get("flags") && get("flags").IsScalar()) {
+      for (const auto flag : split(get("flags").Scalar(), " ")) settings.flags.emplace_back(flag);
+    } else {
+      settings.flags = texts(file_, get("flags"), "flags");
+    }
+    return located_at(file_.place(get("kernel")), [&] { return load_or_compile(path, choice, settings); });
+  }
+
+  [[nodiscard]] Launch read(Kernel kernel, const Arch& arch, ArgumentLists& arguments) const {
+    Launch launch{std::move(kernel)};
+    launch.block = read_dimensions(values_, "block", launch.places.block);
+    read_cluster(launch);
+    launch.places.dynamic_lds = file_.place(get("dynamic_lds"));
+    if (get("dynamic_lds")) launch.dynamic_lds = values_.integer(get("dynamic_lds"), "dynamic_lds", 0, INT64_MAX / 2);
+
+    // The grid alone may depend on the compiled kernel.
+    Parameters with_occupancy = values_.parameters;
+    with_occupancy.provide("WORKGROUPS_PER_CU", [&] {
+      check_launch(launch, arch);
+      const auto threads = static_cast<int>(volume(launch.block));
+      return std::max(1, kernel_occupancy(launch.kernel, threads, launch.dynamic_lds, arch).workgroups_per_cu);
+    });
+    launch.grid = launch.cluster;
+    launch.grid = read_dimensions({file_, with_occupancy}, "grid", launch.places.grid);
+
+    launch.places.arguments = file_.place(node_["args"] ? node_["args"] : node_);
+    launch.arguments = arguments.read(node_["args"], "args");
+    return launch;
+  }
+
+ private:
+  [[nodiscard]] YAML::Node get(const char* key) const { return node_[key] ? node_[key] : file_.root()[key]; }
+
+  Dim3 read_dimensions(const LaunchValues& values, const char* key, FilePlace& place) const {
+    place = file_.place(get(key));
+    Dim3 sizes{1, 1, 1};
+    if (!get(key)) return sizes;
+    const std::vector<int64_t> given = values.integers(get(key), key, 1, UINT32_MAX);
+    if (given.empty() || given.size() > sizes.size())
+      refuse_at(place, "{} takes one to three sizes, not {}", key, given.size());
+    std::ranges::copy(given, sizes.begin());
+    return sizes;
+  }
+
+  void read_cluster(Launch& launch) const {
+    launch.cluster = read_dimensions(values_, "cluster", launch.places.cluster);
+    const auto& metadata = launch.kernel.metadata;
+    if (!metadata || !metadata->required_cluster || volume(*metadata->required_cluster) == 0) return;
     const Dim3& required = *metadata->required_cluster;
-    if (root["cluster"] && launch.cluster != required) {
+    if (get("cluster") && launch.cluster != required) {
       refuse_at(launch.places.cluster, "the kernel was compiled for a cluster of [{}, {}, {}]", required[0],
                 required[1], required[2]);
     }
     launch.cluster = required;
   }
-  launch.places.dynamic_lds = values.file.place(root["dynamic_lds"]);
-  if (root["dynamic_lds"]) launch.dynamic_lds = values.integer(root["dynamic_lds"], "dynamic_lds", 0, INT64_MAX / 2);
+
+  const YAML::Node node_;
+  const LaunchValues& values_;
+  const YamlFile& file_;
+};
+
+// The maps that describe a launch: the entries of `launches`, or else the file itself.
+std::vector<YAML::Node> launch_nodes(const YamlFile& file) {
+  const YAML::Node& root = file.root();
+  if (root["version"] && file.text(root["version"], "version") != kFormatVersion) {
+    refuse_at(file.place(root["version"]), "this is a launch file of version {}; this wavecast reads version {}",
+              quote(root["version"].Scalar()), kFormatVersion);
+  }
+  const std::vector<std::string> of_launch = {"kernel",  "entry",       "grid",  "block",
+                                              "cluster", "dynamic_lds", "flags", "args"};
+  std::vector<std::string> of_file = {"version", "description", "arch",    "archs",   "params",
+                                      "require", "reference",   "buffers", "launches"};
+  of_file.insert(of_file.end(), of_launch.begin(), of_launch.end());
+  file.check_keys(root, "a launch file", of_file);
+
+  const YAML::Node list = root["launches"];
+  if (!list) return {root};
+  if (!list.IsSequence() || list.size() == 0) refuse_at(file.place(list), "launches must be a list of one or more");
+  if (root["args"])
+    refuse_at(file.place(root["args"]), "with 'launches', each has its own args; share data through 'buffers'");
+  std::vector<YAML::Node> nodes;
+  for (const YAML::Node& node : list) {
+    rejoin_split_calls(node);
+    file.check_keys(node, "a launch", of_launch);
+    nodes.push_back(node);
+  }
+  return nodes;
 }
 
 }  // namespace
 
 Job read_launch_file(const std::filesystem::path& path, const Overrides& overrides) {
   const std::string extension = path.extension().string();
-  for (const std::string_view of_kernels : {".amdgcn", ".s", ".hsaco", ".co"}) {
+  for (const std::string_view of_kernels : {".amdgcn", ".s", ".hsaco", ".co", ".hip"}) {
     if (extension == of_kernels)
       refuse_at({path.string()}, "this is a kernel; name it in a launch file, or try 'wavecast inspect'");
   }
   const YamlFile file(path.string(), read_file(path));
-  const YAML::Node& root = file.root();
-  if (root["version"] && file.text(root["version"], "version") != kFormatVersion) {
-    refuse_at(file.place(root["version"]), "this is a launch file of version {}; this wavecast reads version {}",
-              quote(root["version"].Scalar()), kFormatVersion);
-  }
-  file.check_keys(
-      root, "a launch file",
-      {"version", "kernel", "entry", "arch", "grid", "block", "cluster", "dynamic_lds", "args", "params", "flags"});
-  for (const char* key : {"kernel", "grid", "block"}) {
-    if (!root[key]) refuse_at({path.string(), 1}, "the launch file needs '{}'", key);
-  }
-
-  const std::filesystem::path folder = path.parent_path();
-  Parameters parameters = read_parameters(file, overrides);
-  std::optional<Arch> arch = named_arch(file, folder, overrides);
-  const KernelChoice choice{root["entry"] ? file.text(root["entry"], "entry") : "",
-                            arch ? std::optional(arch->target) : std::nullopt};
+  const std::vector<YAML::Node> nodes = launch_nodes(file);
   Job job;
   job.file = path.string();
-  job.launch.kernel = located_at(file.place(root["kernel"]),
-                                 [&] { return load_kernel(folder / file.text(root["kernel"], "kernel"), choice); });
-  job.arch =
-      arch ? std::move(*arch) : load_arch(std::string(target_name(job.launch.kernel.target())), overrides.settings);
+  Parameters& parameters = job.reference_inputs->parameters = read_parameters(file, overrides);
+  const LaunchValues values{file, parameters, path.parent_path()};
 
-  parameters.provide("WAVE", wave_size(job.arch.target));
-  const LaunchValues values{file, parameters};
-  read_geometry(values, job.launch);
-  job.launch.places.arguments = file.place(root["args"] ? root["args"] : root);
-  read_arguments(root["args"], values, folder, job);
+  std::optional<Arch> arch = named_arch(values, overrides);
+  // Compiled code names its own target.
+  std::optional<Kernel> first_kernel;
+  if (!arch) {
+    first_kernel = LaunchReader(nodes.front(), values).read_kernel(std::nullopt);
+    arch = load_arch(std::string(target_name(first_kernel->target())), overrides.settings);
+  }
+  job.arch = std::move(*arch);
+  check_target(file, path.stem(), job.arch);
+  parameters.provide("WAVE", [size = wave_size(job.arch.target)] { return size; });
+  parameters.provide("CUS", [units = job.arch.compute_units()] { return units; });
+  check_requirements(values, path.stem());
+
+  // Pointers to the buffers must stay valid as more are added.
+  const auto length = [](const YAML::Node& list) { return list ? list.size() : 0; };
+  size_t most_buffers = length(file.root()["buffers"]);
+  for (const YAML::Node& node : nodes) most_buffers += length(node["args"]);
+  job.buffers.reserve(most_buffers);
+  ArgumentLists arguments{values, job};
+  for (const Argument& entry : arguments.read(file.root()["buffers"], "buffers")) {
+    if (entry.buffer == nullptr) refuse_at(entry.place, "{} is a scalar; it belongs in 'args'", quote(entry.name));
+  }
+  for (const YAML::Node& node : nodes) {
+    const LaunchReader reader(node, values);
+    Kernel kernel = first_kernel && job.launches.empty() ? *first_kernel : reader.read_kernel(job.arch.target);
+    job.launches.push_back(reader.read(std::move(kernel), job.arch, arguments));
+  }
+  job.reference_inputs->buffers = job.buffers;
   return job;
 }
 

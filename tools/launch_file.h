@@ -3,6 +3,7 @@
 
 #include "sim/launch.h"
 #include "tools/compare.h"
+#include "tools/library/reference.h"
 
 namespace wavecast {
 
@@ -15,8 +16,9 @@ struct Job {
   std::string file;
   Arch arch{};
   std::vector<Buffer> buffers;
-  Launch launch;
+  std::vector<Launch> launches;  // run one after another
   std::vector<Expectation> expectations;
+  std::shared_ptr<ReferenceInputs> reference_inputs = std::make_shared<ReferenceInputs>();
 };
 
 // What the command line lays over a file.

@@ -48,13 +48,13 @@ std::vector<int64_t> LaunchValues::integers(const YAML::Node& node, std::string_
 }
 
 double LaunchValues::real(const YAML::Node& node, std::string_view what) const {
-  const std::string text = parameters.resolve(file.text(node, what));
-  double number = 0;
-  if (parse_whole_text(text, number) || YAML::convert<double>::decode(YAML::Node(text), number)) return number;
-  // Whole-number division would turn 1/8 into 0 without a word.
-  if (text.find_first_of("/.") != std::string::npos)
-    refuse_at(file.place(node), "{} must be a number such as 0.125, not {}", what, quote(text));
-  return static_cast<double>(integer(node, what, INT64_MIN, INT64_MAX));
+  const std::string text = file.text(node, what);
+  if (double number = 0; parse_whole_text(parameters.resolve(text), number)) return number;
+  try {
+    return parameters.real(text);
+  } catch (const InputError& error) {
+    refuse_at(file.place(node), "{}: {}", what, error.cause());
+  }
 }
 
 uint64_t LaunchValues::bits(const YAML::Node& node, std::string_view what, const DType& type) const {

@@ -10,6 +10,7 @@ namespace wavecast {
 struct LaunchValues {
   const YamlFile& file;
   const Parameters& parameters;
+  std::filesystem::path folder;  // where the paths in the file start
 
   // `what` names the value in messages.
   [[nodiscard]] int64_t integer(const YAML::Node& node, std::string_view what, int64_t low, int64_t high) const;

@@ -1,7 +1,9 @@
 #include "isa/text/expression.h"
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
+#include <numeric>
 #include <vector>
 
 #include "arch/input.h"
@@ -149,12 +151,19 @@ class Parser {
     if (function == "min") return std::ranges::min(x);
     if (function == "cdiv" && x.size() == 2) return ceiling(x[0], x[1]);
     if (function == "alignto" && x.size() == 2) return apply("*", ceiling(x[0], x[1]), x[1]);
+    if (function == "select" && x.size() == 3) return x[0] != 0 ? x[1] : x[2];
+    const bool all_moderate = std::ranges::all_of(x, [](int64_t value) { return value >= 0 && value < INT64_MAX / 2; });
+    if ((function == "gcd" || function == "next_power_of_2") && !all_moderate) refuse("{} takes 0 to 2^62", function);
+    if (function == "gcd" && x.size() == 2) return std::gcd(x[0], x[1]);
+    if (function == "next_power_of_2" && x.size() == 1) return static_cast<int64_t>(std::bit_ceil<uint64_t>(x[0]));
     // LLVM writes the rest into the descriptors of kernels that call functions.
     if (function == "or") return std::ranges::any_of(x, [](int64_t bit) { return bit != 0; }) ? 1 : 0;
     if (function == "totalnumvgprs" && x.size() == 2) return x[0] > 0 ? ceiling(x[1], 4) * 4 + x[0] : x[1];
     if (function == "extrasgprs" && x.size() == 3) return 6;
-    refuse("unknown function {} of {} argument(s); there are cdiv(a, b), alignto(a, b), min and max", quote(function),
-           x.size());
+    refuse(
+        "unknown function {} of {} argument(s); there are cdiv(a, b), alignto(a, b), gcd(a, b), "
+        "next_power_of_2(a), select(condition, a, b), min and max",
+        quote(function), x.size());
   }
 
   Cursor& cursor_;

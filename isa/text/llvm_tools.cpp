@@ -11,9 +11,7 @@
 #include "arch/input.h"
 
 namespace wavecast {
-namespace {
-
-std::string find_tool(std::string_view tool) {
+std::string find_llvm_tool(std::string_view tool) {
   const char* chosen = std::getenv("WAVECAST_LLVM");
   const char* path = chosen != nullptr ? chosen : std::getenv("PATH");
   for (const std::string_view version : {"-22", "-23", "-24", ""}) {
@@ -25,8 +23,6 @@ std::string find_tool(std::string_view tool) {
   refuse("this needs {} from LLVM 22 or later, which is not in {}; on Debian, install clang-22, llvm-22 and lld-22",
          tool, chosen != nullptr ? "the folder that WAVECAST_LLVM names" : "PATH");
 }
-
-}  // namespace
 
 TemporaryFolder::TemporaryFolder() {
   const char* parent = std::getenv("TMPDIR");
@@ -46,8 +42,8 @@ std::string TemporaryFolder::write(std::string_view name, std::string_view conte
   return path(name);
 }
 
-std::string run_llvm_tool(std::string_view tool, const std::vector<std::string>& arguments) {
-  std::vector<std::string> words = {find_tool(tool)};
+ToolRun try_llvm_tool(std::string_view tool, const std::vector<std::string>& arguments) {
+  std::vector<std::string> words = {find_llvm_tool(tool)};
   words.insert(words.end(), arguments.begin(), arguments.end());
   std::vector<char*> argv(words.size() + 1, nullptr);
   for (size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
@@ -67,9 +63,14 @@ std::string run_llvm_tool(std::string_view tool, const std::vector<std::string>&
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
   if (WIFSIGNALED(status)) refuse("{} crashed on this input", tool);
+  return {WEXITSTATUS(status), read_file(output), read_file(errors)};
+}
+
+std::string run_llvm_tool(std::string_view tool, const std::vector<std::string>& arguments) {
   constexpr size_t kLongestMessage = 4000;
-  if (WEXITSTATUS(status) != 0) refuse("{} failed:\n{}", tool, trim(read_file(errors).substr(0, kLongestMessage)));
-  return read_file(output);
+  ToolRun run = try_llvm_tool(tool, arguments);
+  if (run.status != 0) refuse("{} failed:\n{}", tool, trim(std::string_view(run.errors).substr(0, kLongestMessage)));
+  return std::move(run.output);
 }
 
 }  // namespace wavecast

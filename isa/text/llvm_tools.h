@@ -24,8 +24,17 @@ class TemporaryFolder {
   std::filesystem::path path_;
 };
 
-// Runs a tool such as "llvm-objdump" and returns its standard output. A failure is an InputError with its messages.
-// The tool is taken from the folder WAVECAST_LLVM if that is set, and otherwise from PATH, preferring version 22.
+// The path of a tool such as "llvm-objdump": in the folder WAVECAST_LLVM if that is set, and otherwise in PATH,
+// preferring version 22. Refuses, saying how to install it, if there is none.
+std::string find_llvm_tool(std::string_view tool);
+
+struct ToolRun {
+  int status = 0;
+  std::string output, errors;
+};
+ToolRun try_llvm_tool(std::string_view tool, const std::vector<std::string>& arguments);
+
+// Returns the tool's standard output. A failure is an InputError with its messages.
 std::string run_llvm_tool(std::string_view tool, const std::vector<std::string>& arguments);
 
 }  // namespace wavecast

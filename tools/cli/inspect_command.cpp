@@ -1,27 +1,54 @@
 #include "tools/cli/command.h"
+#include "tools/compile/compiler.h"
 #include "tools/driver.h"
+#include "tools/library/library.h"
 #include "tools/report/json.h"
 #include "tools/report/text.h"
 
 namespace wavecast::cli {
 namespace {
 
-Outcome inspect(const Arguments& arguments) {
-  std::optional<Arch> arch;
-  if (arguments.has("arch")) arch = load_arch(arguments.text("arch"), arguments.list("set"));
-  const Kernel kernel =
-      load_kernel(arguments.operand(), {arguments.text("entry"), arch ? std::optional(arch->target) : std::nullopt});
-  if (!arch) arch = load_arch(std::string(target_name(kernel.target())), arguments.list("set"));
-  const auto threads = static_cast<int>(arguments.integer("threads", 0, 1, INT32_MAX));
-  const Inspection inspection = inspect_kernel(kernel, *arch, threads, arguments.integer("lds", 0, 0, INT32_MAX));
+Outcome outcome_of(const Inspection& inspection, const Arguments& arguments) {
   return {to_text(inspection, arguments.has("listing")), to_json(inspection, arguments.has("listing"))};
 }
 
+Outcome inspect_launch(const std::filesystem::path& path, const Arguments& arguments) {
+  const Job job = read_launch_file(path, {arguments.text("arch"), arguments.list("set"), arguments.list("define")});
+  std::vector<std::string> names;
+  for (const Launch& launch : job.launches) {
+    names.push_back(launch.kernel.name);
+    if (arguments.has("entry") ? arguments.text("entry") != launch.kernel.name : job.launches.size() > 1) continue;
+    const auto threads = arguments.integer("threads", static_cast<int64_t>(volume(launch.block)), 1, INT32_MAX);
+    const auto lds = arguments.integer("lds", static_cast<int64_t>(launch.dynamic_lds), 0, INT32_MAX);
+    return outcome_of(inspect_kernel(launch.kernel, job.arch, static_cast<int>(threads), lds), arguments);
+  }
+  refuse("set --entry to one of {}", join(names, ", "));
+}
+
+Outcome inspect(const Arguments& arguments) {
+  const std::filesystem::path path = find_launch(arguments.operand());
+  if (path.extension() == ".yaml" || path.extension() == ".yml") return inspect_launch(path, arguments);
+  std::optional<Arch> arch;
+  if (arguments.has("arch")) arch = load_arch(arguments.text("arch"), arguments.list("set"));
+  Parameters parameters;
+  for (const std::string& assignment : arguments.list("define")) {
+    parameters.declare(assignment.substr(0, assignment.find('=')), "");
+    parameters.override_with(assignment);
+  }
+  const KernelChoice choice{arguments.text("entry"), arch ? std::optional(arch->target) : std::nullopt};
+  const Kernel kernel = load_or_compile(arguments.operand(), choice, {.macros = parameters.macros()});
+  if (!arch) arch = load_arch(std::string(target_name(kernel.target())), arguments.list("set"));
+  const auto threads = static_cast<int>(arguments.integer("threads", 0, 1, INT32_MAX));
+  return outcome_of(inspect_kernel(kernel, *arch, threads, arguments.integer("lds", 0, 0, INT32_MAX)), arguments);
+}
+
 const Registration kInspect({"inspect", "KERNEL", "Show a kernel's registers, spills, occupancy and instruction mix",
-                             "Reads assembly text or a code object; needs no launch.\n\n"
+                             "Reads assembly text, a code object or HIP source, and needs no launch. It also takes "
+                             "a launch file or a library kernel's name.\n\n"
                              "Example: wavecast inspect kernel.amdgcn --lds 32768 --listing",
                              [](Options& options) {
                                options.machine()
+                                   .repeated("define,D", "NAME=VALUE", "set a parameter")
                                    .value("entry", "NAME", "which kernel, when the file has several")
                                    .value("threads", "N",
                                           "threads per workgroup (default: the most it was compiled for)")

@@ -4,6 +4,7 @@
 #include "tools/cli/command.h"
 #include "tools/cli/progress.h"
 #include "tools/driver.h"
+#include "tools/library/library.h"
 #include "tools/report/json.h"
 #include "tools/report/text.h"
 
@@ -17,7 +18,7 @@ void declare_launch_options(Options& options) {
 }
 
 Job read_job(const Arguments& arguments) {
-  return read_launch_file(arguments.operand(),
+  return read_launch_file(find_launch(arguments.operand()),
                           {arguments.text("arch"), arguments.list("set"), arguments.list("define")});
 }
 
@@ -53,7 +54,8 @@ Outcome predict(const Arguments& arguments) {
 
 const Registration kRun(
     {"run", "LAUNCH", "Execute a kernel, compare its outputs and predict its time",
-     "Executes every workgroup of the launch, compares the buffers that have 'expect', and predicts the time.\n\n"
+     "Executes every workgroup of the launch, compares the buffers that have 'expect', and predicts the time. "
+     "LAUNCH is a launch file, or a name from 'wavecast kernels'.\n\n"
      "Example: wavecast run launch.yaml --arch mi355x --set lds.banks=32",
      [](Options& options) {
        declare_launch_options(options);

@@ -207,7 +207,7 @@ json::object to_json(const Report& report) {
                       {"grid", array_of(report.grid)},
                       {"block", array_of(report.block)}};
   for (auto& entry : to_json(report.inspection, false)) object[entry.key()] = std::move(entry.value());
-  const LdsTally::Entry lds = report.lds.total();
+  const LdsTally::Entry lds = report.lds_total();
   const auto conflict_json = [&](const auto& access) {
     json::object entry = location_json(locate(program, program.instructions[access.first]));
     entry.insert({{"conflict_cycles", access.second.conflict_cycles}, {"ways", access.second.worst_ways}});
@@ -220,6 +220,8 @@ json::object to_json(const Report& report) {
   object["stats"] = {{"wave_instructions", report.wave_instructions},
                      {"execute_seconds", report.execute_seconds},
                      {"predict_seconds", report.predict_seconds}};
+  if (!report.launches.empty())
+    object["launches"] = array_of(report.launches, [](const Report& launch) { return to_json(launch); });
   return object;
 }
 

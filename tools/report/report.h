@@ -30,6 +30,9 @@ struct Report {
   LdsTally lds;
   uint64_t wave_instructions = 0;
   double execute_seconds = 0, predict_seconds = 0;
+  std::vector<Report> launches;  // each one's own report, when there are several; see combine()
+
+  [[nodiscard]] LdsTally::Entry lds_total() const;
 
   // Unset when nothing was compared.
   [[nodiscard]] std::optional<bool> outputs_match() const {
@@ -38,6 +41,9 @@ struct Report {
   }
   [[nodiscard]] bool is_clean() const { return findings.empty() && outputs_match().value_or(true); }
 };
+
+// Times, counts and findings are those of all the launches. The rest describes the one that stopped, or took longest.
+Report combine(std::vector<Report> launches);
 
 // The instructions with bank conflicts, the worst first.
 std::vector<std::pair<uint32_t, LdsTally::Entry>> conflicting_accesses(const Report& report);

@@ -132,6 +132,13 @@ void add_timing(Page& page, const Report& report, const Timing& timing) {
            fmt::format("{:.{}f} us on {} ({} at {:.0f} MHz{})", timing.microseconds, timing.microseconds < 100 ? 2 : 0,
                        report.inspection.arch.name, counted(timing.cycles, "cycle"), timing.clock_mhz,
                        tflops >= 1 ? fmt::format(", {} TFLOP/s", grouped(std::llround(tflops))) : ""));
+  for (const Report& launch : report.launches) {
+    page.row(
+        &launch == report.launches.data() ? "Launches" : "",
+        fmt::format("{}: {:.2f} us, limited by {}{}", launch.inspection.kernel.name, launch.timing->microseconds,
+                    launch.timing->bottleneck,
+                    launch.inspection.kernel.program == report.inspection.kernel.program ? " (described below)" : ""));
+  }
   page.row("Limited by", explain_bottleneck(report, timing));
   const auto lines = std::span(timing.lines).first(std::min(timing.lines.size(), kShownLines));
   size_t width = 0;

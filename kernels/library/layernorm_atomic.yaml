@@ -1,0 +1,26 @@
+description: Layer norm of long rows, with moments summed by atomics
+kernel: layernorm_atomic.hip
+archs: [gfx942, gfx950, gfx1250]
+reference: layernorm
+params:
+  M: 64                   # rows
+  N: 32768                # columns
+  DTYPE: f16              # f16, bf16 or f32
+  BLOCK: 2048             # columns per workgroup
+  WAVES: 4
+  EPSILON: 1.0e-5
+  LIMIT: 4                # inputs are random, up to this size
+  N_MULTIPLE: gcd(N, 8)   # what the compiler may assume of N
+require:
+  - min(M, N) >= 1
+grid: [M, cdiv(N, BLOCK)]
+block: WAVES * WAVE
+args:
+  - {name: x, dtype: DTYPE, shape: [M, N], fill: random, range: [-LIMIT, LIMIT]}
+  - {name: weight, dtype: DTYPE, shape: [N], fill: random}
+  - {name: bias, dtype: DTYPE, shape: [N], fill: random}
+  - {name: moments, dtype: f32, shape: [M, 2], fill: 0}
+  - {name: arrivals, dtype: i32, shape: [M], fill: 0}
+  - {name: y, dtype: DTYPE, shape: [M, N], expect: reference, rtol: 5.0e-3, atol: 1.0e-4}
+  - {name: n, dtype: i32, value: N}
+  - {name: epsilon, dtype: f32, value: EPSILON}

@@ -1,0 +1,21 @@
+description: Softmax of each row, on a grid that just fills the chip
+kernel: softmax_persistent.hip
+archs: [gfx942, gfx950, gfx1250]
+reference: softmax
+params:
+  M: 5000                 # rows
+  N: 512                  # columns
+  DTYPE: f16              # f16, bf16 or f32
+  BLOCK: min(next_power_of_2(N), 8192)  # columns held in registers
+  WAVES: 4
+  LIMIT: 4                # inputs are random, up to this size
+  N_MULTIPLE: gcd(N, 8)   # what the compiler may assume of N
+require:
+  - min(M, N) >= 1
+grid: min(M, CUS * WORKGROUPS_PER_CU)
+block: WAVES * WAVE
+args:
+  - {name: x, dtype: DTYPE, shape: [M, N], fill: random, range: [-LIMIT, LIMIT]}
+  - {name: y, dtype: DTYPE, shape: [M, N], expect: reference, rtol: 5.0e-3, atol: 1.0e-7}
+  - {name: m, dtype: i32, value: M}
+  - {name: n, dtype: i32, value: N}

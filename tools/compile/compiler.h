@@ -1,0 +1,27 @@
+// Compiling HIP source with clang, through a cache.
+#pragma once
+
+#include <map>
+
+#include "isa/kernel.h"
+
+namespace wavecast {
+
+struct Compilation {
+  std::filesystem::path source;
+  Target target = Target::gfx942;
+  std::map<std::string, std::string> macros;
+  std::vector<std::string> flags;
+  std::filesystem::path folder;  // where relative paths in `flags` start; empty for the current one
+};
+
+bool is_hip_source(const std::filesystem::path& path);
+
+// Returns the file of assembly text. It is reused while the source, its headers, the macros that they mention, the
+// flags and clang stay the same.
+std::filesystem::path compile(const Compilation& compilation);
+
+// load_kernel(), compiling first if the file is HIP source.
+Kernel load_or_compile(const std::filesystem::path& path, const KernelChoice& choice, Compilation settings = {});
+
+}  // namespace wavecast

@@ -1,0 +1,23 @@
+// Expected outputs computed on the host, in f64, for launch files that name a `reference`.
+#pragma once
+
+#include <span>
+
+#include "sim/memory.h"
+#include "tools/parameters.h"
+
+namespace wavecast {
+
+// A reference finds its inputs by the names of buffers and parameters; docs/library.md lists them.
+struct ReferenceInputs {
+  std::span<const Buffer> buffers;
+  Parameters parameters;
+};
+
+// Refuses an unknown reference, or an output that it does not compute.
+void check_reference(const std::string& reference, const std::string& output);
+
+// The elements of `output` as f64, from the initial contents of the other buffers.
+Storage compute_reference(const std::string& reference, const Buffer& output, const ReferenceInputs& inputs);
+
+}  // namespace wavecast
