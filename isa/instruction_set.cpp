@@ -111,6 +111,9 @@ Instruction InstructionSet::decode(std::string_view text, Target target, uint64_
   if (is_dual) {
     const std::string_view second_text = trim(text.substr(separator + 2));
     if (!second_text.starts_with("v_dual_")) refuse("only a v_dual_ instruction can follow '::'");
+    // The short encoding has no room for integer arithmetic in the first half.
+    const std::string_view first_name = Cursor(text).peek_word();
+    long_encoding |= !mentions(first_name, "_f32") && !mentions(first_name, "mov") && !mentions(first_name, "cndmask");
     Instruction second;
     long_encoding |= decode_one(second_text, target, rules, second);
     join_dual_issue(instruction, second, long_encoding);

@@ -121,7 +121,7 @@ class Transfer {
 
   [[nodiscard]] Addresses lds_addresses() const {
     Addresses wide;
-    std::copy_n(access_.lds_address.begin(), wave_.lanes, wide.begin());
+    map_lanes(wide.data(), wave_.lanes, [narrow = access_.lds_address.data()](ptrdiff_t lane) { return narrow[lane]; });
     return wide;
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <map>
 
@@ -32,6 +33,17 @@ Comparison::Spread spread_of(const std::vector<bool>& wrong) {
   return spread;
 }
 
+// The common case, without the cost of being general.
+bool is_close(const uint8_t* contents, const uint8_t* wanted, uint64_t index, const Expectation& expectation, double& largest_error) {
+  float got = 0, want = 0;
+  std::memcpy(&got, contents + index * sizeof got, sizeof got);
+  std::memcpy(&want, wanted + index * sizeof want, sizeof want);
+  const double error = std::abs(double{got} - want);
+  const bool close = std::isfinite(error) && error <= expectation.atol + expectation.rtol * std::abs(want);
+  if (close) largest_error = std::max(largest_error, error);
+  return close;
+}
+
 }  // namespace
 
 void Expectation::use_default_tolerance() {
@@ -50,7 +62,9 @@ Comparison compare(const Expectation& expectation, const uint8_t* contents) {
   const uint64_t unwritten_bits = low_bits(8 * type.bytes) / 0xff * Buffer::kUnwrittenByte;
   std::vector<std::vector<bool>> wrong_at;
   long double worst_excess = -1;
+  const bool is_single = type.name == "f32" && &type == &wanted_type;
   for (uint64_t index = 0; index < result.elements; ++index) {
+    if (is_single && is_close(contents, wanted.get(), index, expectation, result.largest_error)) continue;
     const uint64_t bits = type.bits_at(contents + index * type.bytes);
     const uint64_t wanted_bits = wanted_type.bits_at(wanted.get() + index * wanted_type.bytes);
     if (bits == wanted_bits && &type == &wanted_type) continue;

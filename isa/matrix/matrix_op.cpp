@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "isa/host_kernels.h"
 #include "isa/ops/integer_math.h"
 
 namespace wavecast {
@@ -48,8 +49,7 @@ void unpack_registers(const u32* registers, int count, int lanes, float* panel, 
 void unpack(const u32* registers, Type type, int items, int lanes, float* panel) {
   const int bits = bit_width(type);
   const int count = items * bits / 32;
-  if (type == Type::f16)
-    return unpack_registers<16>(registers, count, lanes, panel, [](u32 code) { return kF16.decode(code); });
+  if (type == Type::f16) return unpack_f16_registers(registers, count, lanes, panel);
   if (type == Type::bf16)
     return unpack_registers<16>(registers, count, lanes, panel, [](u32 code) { return float_from(code << 16); });
   if (type == Type::f32)

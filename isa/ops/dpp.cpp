@@ -4,7 +4,7 @@ namespace wavecast {
 namespace {
 
 using SourceOfLane = std::function<int(int)>;
-constexpr int kNone = Dpp::kOutOfRange;
+constexpr int kNone = -1;
 
 SourceOfLane take_group_permutation(Decoder& decoder, std::string_view modifier, int group) {
   const std::vector<int64_t> picks = decoder.numbers(modifier, 0, group - 1);
@@ -63,7 +63,8 @@ std::shared_ptr<const Dpp> take_dpp(Decoder& decoder) {
   dpp->reads_inactive = decoder.is_gfx1250() && decoder.number("fi", 0, 1) == 1;
   dpp->enabled = 0;
   for (int lane = 0; lane < decoder.lanes(); ++lane) {
-    dpp->source[lane] = static_cast<int8_t>(source_of(lane));
+    dpp->source[lane] = std::max(source_of(lane), 0);
+ dpp->out_of_range |= static_cast<LaneMask>(source_of(lane) == kNone) << lane;
     dpp->enabled |= static_cast<LaneMask>(rows >> lane / 16 & banks >> lane % 16 / 4 & 1) << lane;
   }
   decoder.extra_dword = true;

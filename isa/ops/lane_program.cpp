@@ -3,6 +3,8 @@
 #include <cfenv>
 #include <cmath>
 
+#include "isa/host_kernels.h"
+
 namespace wavecast {
 namespace {
 
@@ -19,38 +21,40 @@ constexpr auto kLaneIds = [] {
   return ids;
 }();
 
-// The registers that hold the input, or a broadcast of them in `spare`.
-inline const u32* stored_rows(const Wave& wave, const Instruction& instruction, const LaneInput& input, u32* spare) {
-  if (input.operand < 0) {
-    if (input.operand == LaneInput::kLaneId) return kLaneIds.data();
+const u32* broadcast_input(const Wave& wave, const Instruction& instruction, const LaneInput& input, u32* spare) {
+  if (input.operand == LaneInput::kLaneId) return kLaneIds.data();
+  if (input.operand == LaneInput::kValue) {
     broadcast_row(spare, input.value, wave.lanes);
     return spare;
   }
   const Operand& operand = instruction.operands[input.operand];
-  const int first = input.offset / 32;
-  if (operand.is_vector()) return wave.row(operand.index + first);
   if (input.type == Type::mask) {
     expand_mask(spare, wave.read(operand), wave.lanes);
     return spare;
   }
+  const int first = input.offset / 32;
   broadcast_row(spare, wave.lane_value(operand, 0, first), wave.lanes);
-  if (input.offset % 32 + bit_width(input.type) > 32) {
-    broadcast_row(spare + wave.lanes, wave.lane_value(operand, 0, first + 1), wave.lanes);
-  }
+  if (input.spans_two_dwords) broadcast_row(spare + wave.lanes, wave.lane_value(operand, 0, first + 1), wave.lanes);
   return spare;
+}
+
+// The registers that hold the input, or a broadcast of them in `spare`.
+[[gnu::always_inline]] inline const u32* stored_rows(const Wave& wave, const Instruction& instruction, const LaneInput& input, u32* spare) {
+  if (!input.in_vector) return broadcast_input(wave, instruction, input, spare);
+  return wave.row(instruction.operands[input.operand].index + (input.offset >> 5));
 }
 
 // Returns the lanes that are still written.
 LaneMask permute(const Dpp& dpp, const Wave& wave, const u32* in, u32* out, int dwords) {
-  const LaneMask readable = dpp.reads_inactive ? wave.all_lanes() : wave.exec();
   const int lanes = wave.lanes;
-  LaneMask missing = 0;
-  for (int lane = 0; lane < lanes; ++lane) {
-    const int source = dpp.source[lane] & (kMostLanes - 1);
-    const bool present = dpp.source[lane] != Dpp::kOutOfRange && (readable >> source & 1) != 0;
-    missing |= static_cast<LaneMask>(!present) << lane;
-    out[lane] = present ? in[source] : 0;
-    if (dwords > 1) out[lanes + lane] = present ? in[lanes + source] : 0;
+  LaneMask missing = dpp.out_of_range;
+  if (const LaneMask exec = wave.exec(); exec != wave.all_lanes() && !dpp.reads_inactive) {
+    missing |= lanes_where(lanes, [=, sources = dpp.source.data()](ptrdiff_t lane) { return (exec >> sources[lane] & 1) == 0; });
+  }
+  for (ptrdiff_t dword = 0; dword < dwords; ++dword) {
+    static constexpr Rows kZeros{};
+    gather_row(out + dword * lanes, in + dword * lanes, dpp.source.data(), lanes);
+    if (dpp.zero_if_missing && missing != 0) blend_row(out + dword * lanes, kZeros.values, missing, lanes);
   }
   return dpp.enabled & (dpp.zero_if_missing ? ~LaneMask{0} : ~missing);
 }
@@ -216,18 +220,19 @@ void write_result(Wave& wave, const Instruction& instruction, const LaneStep& st
 
 LaneProgram::LaneProgram(Steps steps, std::shared_ptr<const Dpp> dpp, const Instruction& instruction)
     : steps_(std::move(steps)), dpp_(std::move(dpp)) {
-  is_simple_ = steps_.size() == 1 && !dpp_;
   for (LaneStep& step : steps_) {
     for (LaneInput& input : step.inputs) {
+      input.in_vector = input.operand >= 0 && instruction.operands[input.operand].is_vector();
+      input.spans_two_dwords = input.offset % 32 + bit_width(input.type) > 32;
       input.as_stored = input.type == Type::mask || (bit_width(input.type) >= 32 && input.offset % 32 == 0 &&
                                                      input.field_bits == 0 && !input.neg && !input.abs);
-      is_simple_ &= input.as_stored;
     }
     LaneOutput& output = step.output;
     output.as_computed = instruction.operands[output.operand].is_vector() && bit_width(output.type) >= 32 &&
                          output.field_bits == 0 && !output.clamp && output.factor == 1 && !step.flushes_denormals;
-    is_simple_ &= output.as_computed && output.offset == 0 && step.carry_operand < 0;
   }
+  const LaneStep& first = steps_.front();
+  is_simple_ = steps_.size() == 1 && !dpp_ && first.output.as_computed;
 }
 
 void LaneProgram::append(const LaneProgram& other, int first_operand) {
@@ -240,22 +245,26 @@ void LaneProgram::append(const LaneProgram& other, int first_operand) {
 }
 
 void LaneProgram::operator()(Wave& wave, const Instruction& instruction) const {
-  if (!is_simple_ || wave.exec() != wave.all_lanes() || !wave.mode.plain_floats())
-    return run_in_general(wave, instruction);
+  if (!is_simple_ || wave.exec() != wave.all_lanes() || !wave.mode.plain_floats()) return run_in_general(wave, instruction);
   const LaneStep& step = steps_.front();
-  Rows spare[kMostLaneInputs + 1];
+  Rows spare[kMostLaneInputs], extra;
   LaneRows rows;
-  for (size_t i = 0; i < step.inputs.size(); ++i)
-    rows.in[i] = stored_rows(wave, instruction, step.inputs[i], spare[i].values);
+  for (size_t i = 0; i < step.inputs.size(); ++i) {
+    const LaneInput& input = step.inputs[i];
+    rows.in[i] = stored_rows(wave, instruction, input, spare[i].values);
+    if (!input.as_stored) rows.in[i] = convert_input(input, rows.in[i], spare[i].values, wave.lanes);
+  }
   rows.out = wave.row(instruction.operands[step.output.operand]);
-  rows.extra = spare[kMostLaneInputs].values;
+  rows.extra = extra.values;
   rows.lanes = wave.lanes;
   step.kernel(rows);
+  if (step.carry_operand >= 0) wave.write(instruction.operands[step.carry_operand], nonzero_lanes(extra.values, wave.lanes));
 }
 
 void LaneProgram::run_in_general(Wave& wave, const Instruction& instruction) const {
   const int lanes = wave.lanes;
   const Mode mode = wave.mode;
+  const bool plain = mode.plain_floats();
   LaneMask active = wave.exec();
   Rows spare[kMostLaneInputs], extra, results[kMostSteps];
   for (size_t s = 0; s < steps_.size(); ++s) {
@@ -270,7 +279,7 @@ void LaneProgram::run_in_general(Wave& wave, const Instruction& instruction) con
         in = own;
       }
       if (!input.as_stored) in = convert_input(input, in, own, lanes);
-      if (follows_mode(input.type) && (step.flushes_denormals || mode.flushes_input(input.type))) {
+      if ((step.flushes_denormals || (!plain && mode.flushes_input(input.type))) && follows_mode(input.type)) {
         flush_denormals(own, in, input.type, lanes);
         in = own;
       }
@@ -279,8 +288,8 @@ void LaneProgram::run_in_general(Wave& wave, const Instruction& instruction) con
     rows.out = results[s].values;
     rows.extra = extra.values;
     rows.lanes = lanes;
-    run_kernel(step, rows, mode);
-    convert_output(step, rows.out, rows.extra, mode, lanes);
+    plain ? step.kernel(rows) : run_kernel(step, rows, mode);
+    if (!plain || !step.output.as_computed) convert_output(step, rows.out, rows.extra, mode, lanes);
   }
   for (size_t s = 0; s < steps_.size(); ++s) write_result(wave, instruction, steps_[s], results[s].values, active);
   if (const int carry = steps_.back().carry_operand; carry >= 0) {

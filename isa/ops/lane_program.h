@@ -18,7 +18,8 @@ struct LaneInput {
   int offset = 0;      // bits from the start of the operand
   int field_bits = 0;  // when SDWA selects fewer bits than the type has
   bool sext = false, neg = false, abs = false;
-  bool as_stored = false;  // none of the above applies; set by LaneProgram
+  // Set by LaneProgram. An input is taken as stored when none of the above applies.
+  bool as_stored = false, in_vector = false, spans_two_dwords = false;
   uint32_t value = 0;
 
   static LaneInput of_value(uint32_t value) { return {.operand = kValue, .value = value}; }
@@ -53,9 +54,8 @@ struct LaneStep {
 
 // Which lane each lane reads the first source from.
 struct Dpp {
-  static constexpr int kOutOfRange = -1;
-
-  std::array<int8_t, kMostLanes> source{};
+  std::array<uint32_t, kMostLanes> source{};
+  LaneMask out_of_range = 0;  // lanes that have no source
   LaneMask enabled = ~LaneMask{0};
   bool zero_if_missing = false;  // otherwise such a lane is not written
   bool reads_inactive = false;
@@ -76,7 +76,7 @@ class LaneProgram {
   void run_in_general(Wave& wave, const Instruction& instruction) const;
 
   Steps steps_;
-  bool is_simple_ = false;  // one step that needs no conversion, modifier or permutation
+  bool is_simple_ = false;  // one step, whose kernel can write the destination itself
   std::shared_ptr<const Dpp> dpp_;
 };
 

@@ -1,4 +1,5 @@
 // The ds_ instructions: LDS loads, stores and atomics, mbarrier arrivals, and the permutes that use LDS's crossbar.
+#include "isa/host_kernels.h"
 #include "isa/ops/families.h"
 #include "isa/ops/memory_forms.h"
 #include "isa/rows.h"
@@ -121,12 +122,12 @@ void finish_permute(Decoder& decoder, Instruction::Execute execute) {
 // Each active lane takes the value of lane `source_of(lane)`, or zero when that lane is not among `readable`.
 template <class SourceOf>
 void pull(Wave& wave, const Operand& to, const Operand& from, LaneMask readable, SourceOf source_of) {
-  const uint32_t* in = wave.row(from);
   const int lanes = wave.lanes;
-  alignas(32) uint32_t values[kMostLanes];
-  for (int lane = 0; lane < lanes; ++lane) {
-    const uint32_t source = source_of(lane) & (lanes - 1);
-    values[lane] = in[source] & -static_cast<uint32_t>(readable >> source & 1);
+  alignas(64) uint32_t sources[kMostLanes] = {}, values[kMostLanes];
+  map_lanes(sources, lanes, source_of);
+  gather_row(values, wave.row(from), sources, lanes);
+  for (int lane = 0; lane < lanes && readable != wave.all_lanes(); ++lane) {
+    if ((readable >> sources[lane] % lanes & 1) == 0) values[lane] = 0;
   }
   blend_row(wave.row(to), values, wave.exec(), lanes);
 }
@@ -139,7 +140,7 @@ void decode_permute(Decoder& decoder) {
   const bool pushes = decoder.name == "ds_permute_b32", reads_inactive = mentions(decoder.name, "_fi_");
   finish_permute(decoder, [=](Wave& wave, const Instruction& instruction) {
     const auto& operands = instruction.operands;
-    const auto other = [=, addresses = wave.row(operands[1])](int lane) { return (addresses[lane] + offset) / 4; };
+    const auto other = [=, addresses = wave.row(operands[1])](ptrdiff_t lane) { return (addresses[lane] + offset) / 4; };
     if (!pushes) return pull(wave, operands[0], operands[2], reads_inactive ? wave.all_lanes() : wave.exec(), other);
     std::array<uint32_t, kMostLanes> values{};
     for_each_lane(wave.exec(), [&](int lane) { values[other(lane) % wave.lanes] = wave.row(operands[2])[lane]; });
@@ -197,7 +198,7 @@ void decode_swizzle(Decoder& decoder) {
   std::array<uint8_t, kMostLanes> sources{};
   for (uint32_t lane = 0; lane < kMostLanes; ++lane) sources[lane] = (lane & 32) | swizzle_source(pattern, lane % 32);
   finish_permute(decoder, [=](Wave& wave, const Instruction& instruction) {
-    pull(wave, instruction.operands[0], instruction.operands[1], wave.exec(), [&](int lane) { return sources[lane]; });
+    pull(wave, instruction.operands[0], instruction.operands[1], wave.exec(), [&](ptrdiff_t lane) { return sources[lane]; });
   });
 }
 

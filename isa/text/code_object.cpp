@@ -16,10 +16,19 @@ std::string link(const TemporaryFolder& folder, const std::string& object) {
   return read_file(folder.path("linked.hsaco"));
 }
 
+template <class Number>
+bool read_hex(std::string_view digits, Number& number) {
+  return std::from_chars(digits.data(), digits.data() + digits.size(), number, 16).ec == std::errc();
+}
+
 // A line is "; path:line", or "<tab>instruction // ADDRESS: WORDS".
 void read_disassembly(std::string_view text, Module& module) {
-  const ExpressionRules rules{
-      [](std::string_view name, std::string_view) -> Value { refuse("unknown symbol {}", quote(name)); }};
+  // The only symbols are branch targets. Their names may repeat, so the offset in the instruction word is used.
+  uint64_t address = 0;
+  uint32_t first_word = 0;
+  const ExpressionRules rules{[&](std::string_view, std::string_view) {
+    return Value{static_cast<int64_t>(kImageBase + address) + 4 + 4 * static_cast<int16_t>(first_word), true};
+  }};
   int source_file = -1, source_line = 0;
   for (const std::string_view line : split(text, "\n")) {
     if (line.starts_with("; ")) {
@@ -35,10 +44,7 @@ void read_disassembly(std::string_view text, Module& module) {
     const size_t comment = line.find("// ");
     if (comment == std::string_view::npos || comment == 0) continue;
     const auto words = split(line.substr(comment + 3), " :");
-    uint64_t address = 0;
-    if (words.empty() ||
-        std::from_chars(words[0].data(), words[0].data() + words[0].size(), address, 16).ec != std::errc())
-      continue;
+    if (words.size() < 2 || !read_hex(words[0], address) || !read_hex(words[1], first_word)) continue;
     std::string code(line.substr(0, comment));
     for (size_t start = code.find("/*"); start != std::string::npos; start = code.find("/*")) {
       code.erase(start,
