@@ -13,9 +13,11 @@ namespace wavecast {
 namespace {
 
 #ifdef __x86_64__
-[[gnu::target("avx512f")]] void gather_with_avx512(uint32_t* out, const uint32_t* in, const uint32_t* sources, int lanes) {
+[[gnu::target("avx512f")]] void gather_with_avx512(uint32_t* out, const uint32_t* in, const uint32_t* sources,
+                                                   int lanes) {
   const uint32_t* upper = in + (lanes - 32);
-  const __m512i parts[] = {_mm512_loadu_si512(in), _mm512_loadu_si512(in + 16), _mm512_loadu_si512(upper), _mm512_loadu_si512(upper + 16)};
+  const __m512i parts[] = {_mm512_loadu_si512(in), _mm512_loadu_si512(in + 16), _mm512_loadu_si512(upper),
+                           _mm512_loadu_si512(upper + 16)};
   for (int first = 0; first < lanes; first += 16) {
     const __m512i picks = _mm512_loadu_si512(sources + first);
     _mm512_storeu_si512(out + first, _mm512_mask_blend_epi32(_mm512_test_epi32_mask(picks, _mm512_set1_epi32(32)),
@@ -33,7 +35,8 @@ namespace {
     for (unsigned pending = 0xff; pending != 0;) {
       const auto part = static_cast<int>(sources[first + std::countr_zero(pending)] & (lanes - 8));
       const __m256i is_here = _mm256_cmpeq_epi32(part_of_pick, _mm256_set1_epi32(part));
-      const __m256i values = _mm256_permutevar8x32_epi32(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(in + part)), picks);
+      const __m256i values =
+          _mm256_permutevar8x32_epi32(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(in + part)), picks);
       result = _mm256_blendv_epi8(result, values, is_here);
       pending &= ~_mm256_movemask_ps(_mm256_castsi256_ps(is_here));
     }
@@ -42,7 +45,8 @@ namespace {
 }
 
 [[gnu::target("avx2,f16c")]] void unpack_with_f16c(const uint32_t* registers, int count, int lanes, float* rows) {
-  const __m256i halves_apart = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
+  const __m256i halves_apart =
+      _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
   for (int r = 0; r < count; ++r, rows += ptrdiff_t{2} * lanes) {
     for (int first = 0; first < lanes; first += 8, registers += 8) {
       const __m256i pairs = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(registers));

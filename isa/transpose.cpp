@@ -35,8 +35,7 @@ void transpose(const uint8_t* __restrict in, uint8_t* __restrict out) {
     for (int n = 0; n < kElements; ++n) {
       const Source source = source_of<kBits, kLanes>(lane, n);
       uint16_t window = 0;
-      std::memcpy(&window, &in[source.lane * kLaneBytes + source.element * kBits / 8],
-                  kBits == 6 ? 2 : 1);
+      std::memcpy(&window, &in[source.lane * kLaneBytes + source.element * kBits / 8], kBits == 6 ? 2 : 1);
       gathered |= __uint128_t{static_cast<unsigned>(window >> source.element * kBits % 8 & ((1 << kBits) - 1))}
                   << n * kBits;
     }

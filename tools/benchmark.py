@@ -106,7 +106,9 @@ def matmul_seconds() -> float:
 
 def measure_launch(wavecast: Path, launch: Path, buffers: float, repeats: int) -> dict[str, float]:
     """Takes turns, so that a noisy moment hits all sides alike, and keeps the best of each."""
-    rounds = [(matmul_seconds(), unchecked(wavecast, launch, 1), unchecked(wavecast, launch, 2)) for _ in range(repeats)]
+    rounds = [
+        (matmul_seconds(), unchecked(wavecast, launch, 1), unchecked(wavecast, launch, 2)) for _ in range(repeats)
+    ]
     matmul = min(seconds for seconds, _, _ in rounds)
     one = min(single.seconds for _, single, _ in rounds)
     return {

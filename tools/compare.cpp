@@ -34,7 +34,8 @@ Comparison::Spread spread_of(const std::vector<bool>& wrong) {
 }
 
 // The common case, without the cost of being general.
-bool is_close(const uint8_t* contents, const uint8_t* wanted, uint64_t index, const Expectation& expectation, double& largest_error) {
+bool is_close(const uint8_t* contents, const uint8_t* wanted, uint64_t index, const Expectation& expectation,
+              double& largest_error) {
   float got = 0, want = 0;
   std::memcpy(&got, contents + index * sizeof got, sizeof got);
   std::memcpy(&want, wanted + index * sizeof want, sizeof want);

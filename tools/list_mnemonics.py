@@ -119,7 +119,7 @@ def gfx1250_probes() -> Iterator[Probe]:
         for second, third in ((18, 34), (18, 0), (0, 0)):
             words = (0xCF000000 | 8 << 18 | op << 12 | V0, V16 + 2, 66 << 24 | third << 16 | second << 8 | 64)
             yield "VOPD3", words
-            yield "VOPD3", (0xCF000000 | op << 18 | 8 << 12 | V0, third << 24 | second << 16 | V16 + 1, 67 << 24 | 64)
+            yield "VOPD3", (0xCF000000 | op << 18 | 8 << 12 | V0, third << 24 | second << 16 | V16 + 2, 67 << 24 | 64)
 
 
 def llvm_tool(name: str) -> str:
@@ -141,13 +141,20 @@ def disassemble(target: str, probes: list[Probe]) -> list[tuple[str, str]]:
     return [(probes[int(index)][0], text) for index, text in found if "nvalid" not in text]
 
 
+def modifier_count(text: str) -> int:
+    return len(re.findall(r" \w+:", text))
+
+
 def samples(target: str) -> dict[str, tuple[str, str]]:
-    """Each mnemonic's shortest encoding and one instruction that uses it."""
+    """Each mnemonic's shortest encoding and the plainest instruction that uses it."""
     probes = [*common_probes(), *(gfx1250_probes() if target == "gfx1250" else cdna_probes())]
     result: dict[str, tuple[str, str]] = {}
     for encoding, text in ASSEMBLED[target] + disassemble(target, probes):
         for half in text.split("::"):
-            result.setdefault(re.sub(r"_e(32|64)$", "", half.split()[0]), (encoding, text))
+            mnemonic = re.sub(r"_e(32|64)$", "", half.split()[0])
+            known_encoding, known_text = result.setdefault(mnemonic, (encoding, text))
+            if encoding == known_encoding and modifier_count(text) < modifier_count(known_text):
+                result[mnemonic] = encoding, text
     return result
 
 

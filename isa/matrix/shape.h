@@ -26,6 +26,8 @@ struct MatrixShape {
 
   static std::optional<MatrixShape> from_mnemonic(std::string_view mnemonic, Target target);
 
+  // Such products run on the vector ALUs' multipliers.
+  [[nodiscard]] bool has_wide_inputs() const { return bit_width(a) >= 32 && !xf32; }
   [[nodiscard]] Type type(Side side) const { return side == Side::a ? a : b; }
   [[nodiscard]] int rows(Side side) const { return side == Side::a ? m : n; }
   [[nodiscard]] int depth(Side side) const { return side == Side::a && sparse ? k / 2 : k; }

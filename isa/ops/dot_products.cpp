@@ -35,19 +35,12 @@ void decode_float_dot(Decoder& decoder) {
 }
 
 enum DotOption : uint8_t { kSignedA = 1, kSignedB = 2, kSignedSum = 4, kSaturates = 8 };
-// Where the options hold two bits of op_sel, then two of op_sel_hi.
-constexpr u32 kHalfPicks = 4;
 
 template <u32 kBits>
 constexpr LaneKernel kIntegerDot = per_lane([](u32 a, u32 b, u32 c, u32 options) {
   const auto field = [](u32 packed, u32 offset, bool is_signed) {
     return is_signed ? i64{sign_extend(packed >> offset, kBits)} : i64{bit_field(packed, offset, kBits)};
   };
-  if constexpr (kBits == 16) {
-    const auto picked = [&](u32 pair, u32 picks) { return bit_field(pair, 16 * (picks & 1), 16) | bit_field(pair, 16 * (picks >> 2 & 1), 16) << 16; };
-    a = picked(a, options >> kHalfPicks);
-    b = picked(b, options >> (kHalfPicks + 1));
-  }
   i64 sum = (options & kSignedSum) != 0 ? i64{static_cast<i32>(c)} : i64{c};
   for (u32 offset = 0; offset < 32; offset += kBits) {
     sum += field(a, offset, (options & kSignedA) != 0) * field(b, offset, (options & kSignedB) != 0);
@@ -59,8 +52,8 @@ constexpr LaneKernel kIntegerDot = per_lane([](u32 a, u32 b, u32 c, u32 options)
 void decode_integer_dot(Decoder& decoder) {
   const std::string_view name = decoder.name;
   ValuBuilder builder(decoder);
-  const u32 picks = (builder.op_sel() & 3) | (decoder.bit_list("op_sel_hi", 3) & 3) << 2;
-  u32 options = picks << kHalfPicks | (builder.clamp() ? kSaturates : 0) | (mentions(name, "_i32") ? kSignedSum : 0);
+  if (builder.op_sel() != 0 || (decoder.bit_list("op_sel_hi", 3) & 3) != 3) refuse("{} does not take op_sel", name);
+  u32 options = (builder.clamp() ? kSaturates : 0) | (mentions(name, "_i32") ? kSignedSum : 0);
   if (mentions(name, "_iu")) {
     options |= decoder.bit_list("neg_lo") & (kSignedA | kSignedB);
   } else if (mentions(name, "_i32")) {

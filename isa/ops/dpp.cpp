@@ -64,7 +64,7 @@ std::shared_ptr<const Dpp> take_dpp(Decoder& decoder) {
   dpp->enabled = 0;
   for (int lane = 0; lane < decoder.lanes(); ++lane) {
     dpp->source[lane] = std::max(source_of(lane), 0);
- dpp->out_of_range |= static_cast<LaneMask>(source_of(lane) == kNone) << lane;
+    dpp->out_of_range |= static_cast<LaneMask>(source_of(lane) == kNone) << lane;
     dpp->enabled |= static_cast<LaneMask>(rows >> lane / 16 & banks >> lane % 16 / 4 & 1) << lane;
   }
   decoder.extra_dword = true;

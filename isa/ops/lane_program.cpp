@@ -39,7 +39,8 @@ const u32* broadcast_input(const Wave& wave, const Instruction& instruction, con
 }
 
 // The registers that hold the input, or a broadcast of them in `spare`.
-[[gnu::always_inline]] inline const u32* stored_rows(const Wave& wave, const Instruction& instruction, const LaneInput& input, u32* spare) {
+[[gnu::always_inline]] inline const u32* stored_rows(const Wave& wave, const Instruction& instruction,
+                                                     const LaneInput& input, u32* spare) {
   if (!input.in_vector) return broadcast_input(wave, instruction, input, spare);
   return wave.row(instruction.operands[input.operand].index + (input.offset >> 5));
 }
@@ -49,7 +50,8 @@ LaneMask permute(const Dpp& dpp, const Wave& wave, const u32* in, u32* out, int 
   const int lanes = wave.lanes;
   LaneMask missing = dpp.out_of_range;
   if (const LaneMask exec = wave.exec(); exec != wave.all_lanes() && !dpp.reads_inactive) {
-    missing |= lanes_where(lanes, [=, sources = dpp.source.data()](ptrdiff_t lane) { return (exec >> sources[lane] & 1) == 0; });
+    missing |= lanes_where(
+        lanes, [=, sources = dpp.source.data()](ptrdiff_t lane) { return (exec >> sources[lane] & 1) == 0; });
   }
   for (ptrdiff_t dword = 0; dword < dwords; ++dword) {
     static constexpr Rows kZeros{};
@@ -245,7 +247,8 @@ void LaneProgram::append(const LaneProgram& other, int first_operand) {
 }
 
 void LaneProgram::operator()(Wave& wave, const Instruction& instruction) const {
-  if (!is_simple_ || wave.exec() != wave.all_lanes() || !wave.mode.plain_floats()) return run_in_general(wave, instruction);
+  if (!is_simple_ || wave.exec() != wave.all_lanes() || !wave.mode.plain_floats())
+    return run_in_general(wave, instruction);
   const LaneStep& step = steps_.front();
   Rows spare[kMostLaneInputs], extra;
   LaneRows rows;
@@ -258,7 +261,8 @@ void LaneProgram::operator()(Wave& wave, const Instruction& instruction) const {
   rows.extra = extra.values;
   rows.lanes = wave.lanes;
   step.kernel(rows);
-  if (step.carry_operand >= 0) wave.write(instruction.operands[step.carry_operand], nonzero_lanes(extra.values, wave.lanes));
+  if (step.carry_operand >= 0)
+    wave.write(instruction.operands[step.carry_operand], nonzero_lanes(extra.values, wave.lanes));
 }
 
 void LaneProgram::run_in_general(Wave& wave, const Instruction& instruction) const {

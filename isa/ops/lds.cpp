@@ -140,7 +140,9 @@ void decode_permute(Decoder& decoder) {
   const bool pushes = decoder.name == "ds_permute_b32", reads_inactive = mentions(decoder.name, "_fi_");
   finish_permute(decoder, [=](Wave& wave, const Instruction& instruction) {
     const auto& operands = instruction.operands;
-    const auto other = [=, addresses = wave.row(operands[1])](ptrdiff_t lane) { return (addresses[lane] + offset) / 4; };
+    const auto other = [=, addresses = wave.row(operands[1])](ptrdiff_t lane) {
+      return (addresses[lane] + offset) / 4;
+    };
     if (!pushes) return pull(wave, operands[0], operands[2], reads_inactive ? wave.all_lanes() : wave.exec(), other);
     std::array<uint32_t, kMostLanes> values{};
     for_each_lane(wave.exec(), [&](int lane) { values[other(lane) % wave.lanes] = wave.row(operands[2])[lane]; });
@@ -198,7 +200,8 @@ void decode_swizzle(Decoder& decoder) {
   std::array<uint8_t, kMostLanes> sources{};
   for (uint32_t lane = 0; lane < kMostLanes; ++lane) sources[lane] = (lane & 32) | swizzle_source(pattern, lane % 32);
   finish_permute(decoder, [=](Wave& wave, const Instruction& instruction) {
-    pull(wave, instruction.operands[0], instruction.operands[1], wave.exec(), [&](ptrdiff_t lane) { return sources[lane]; });
+    pull(wave, instruction.operands[0], instruction.operands[1], wave.exec(),
+         [&](ptrdiff_t lane) { return sources[lane]; });
   });
 }
 

@@ -37,6 +37,7 @@ AssemblyLines split_assembly(std::string_view text, const std::string& file) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   if (text.find('\0') != std::string_view::npos)
     refuse_at({file}, "the file is neither assembly text nor a code object");
+  const bool is_compiled = text.find("; -- Begin function") != std::string_view::npos;
   AssemblyLines result;
   bool in_block_comment = false;
   for (int number = 1; !text.empty(); ++number) {
@@ -53,6 +54,10 @@ AssemblyLines split_assembly(std::string_view text, const std::string& file) {
     } else if (!line.code.empty()) {
       result.lines.push_back(std::move(line));
     }
+  }
+  if (is_compiled && result.metadata_line == 0 && !result.lines.empty()) {
+    refuse_at({file, result.lines.back().number},
+              "a compiler's output ends with .amdgpu_metadata, and this does not: the file is truncated");
   }
   return result;
 }

@@ -27,10 +27,10 @@ using f16x2 = f16 __attribute__((ext_vector_type(2)));
 using f32x2 = f32 __attribute__((ext_vector_type(2)));
 
 #ifndef __HIP__
-// Older host runtimes lack this.
-extern "C" bf16 __truncsfbf2(f32 value) {
+// Older host runtimes lack this. It returns the bits as f16, since returning bf16 would call it again.
+extern "C" f16 __truncsfbf2(f32 value) {
   const u32 bits = __builtin_bit_cast(u32, value);
-  return __builtin_bit_cast(bf16, u16(value != value ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16));
+  return __builtin_bit_cast(f16, u16(value != value ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16));
 }
 #endif
 
@@ -64,11 +64,11 @@ DEVICE __attribute__((noinline)) static u32 by_switch(u32 which, u32 x) {
 
 #define NAME(line) case_##line
 #define NAME_AT(line) NAME(line)
-#define CASE(Result, Argument, expression)                                   \
+#define CASE(Result, Argument, expression)                                    \
   KERNEL void NAME_AT(__LINE__)(const Argument* in, Result* out, int count) { \
-    FOR_EACH(i) {                                                            \
-      const Argument a = in[i], b = in[count + i], c = in[2 * count + i];    \
-      out[i] = expression;                                                   \
-    }                                                                        \
+    FOR_EACH(i) {                                                             \
+      const Argument a = in[i], b = in[count + i], c = in[2 * count + i];     \
+      out[i] = expression;                                                    \
+    }                                                                         \
   }
 #include "compiled_cases.inc"

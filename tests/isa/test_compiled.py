@@ -39,7 +39,7 @@ def arguments_for(name):
     noise = random.integers(0, 256, (3, half * dtype.itemsize), dtype=np.uint8).view(dtype)
     if name[0] in "iu":
         noise >>= random.integers(0, 8 * dtype.itemsize, noise.shape).astype(dtype)
-    return np.ascontiguousarray(np.hstack([edges[:, random.permutation(edges.shape[1])[:half]], noise]))
+    return np.ascontiguousarray(np.hstack([edges[:, random.integers(0, edges.shape[1], half)], noise]))
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +67,11 @@ def test_gpu_build_agrees_with_host_build(target, build, on_host, tmp_path):
         kernel, cases = assemble(kernel, target, tmp_path / "cases.hsaco"), CASES[-4:]
     for name, _, _, expression in cases:
         inputs, want = on_host[name]
-        arguments = {"in": inputs.view(np.uint8), "out": np.zeros_like(want).view(np.uint8), "count": {"dtype": "i32", "value": COUNT}}
+        arguments = {
+            "in": inputs.view(np.uint8),
+            "out": np.zeros_like(want).view(np.uint8),
+            "count": {"dtype": "i32", "value": COUNT},
+        }
         launch = write_launch(tmp_path, kernel, target, arguments, entry=name, grid=COUNT // 64, block=64)
         report("run", launch, "--no-timing", "--no-check", "--save", tmp_path / name)
         assert_same(np.load(tmp_path / name / "out.npy").view(want.dtype), want, expression, inputs)

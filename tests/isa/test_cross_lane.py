@@ -22,7 +22,9 @@ EVERYWHERE = {
     DPP + "row_ror:5": lambda i: i // 16 * 16 + (i - 5) % 16,
     DPP + "row_mirror row_mask:0x5 bank_mask:0x6": lambda i: i ^ 15 if i // 16 % 2 == 0 and 4 <= i % 16 < 12 else KEPT,
     DPP + "row_half_mirror": lambda i: i ^ 7,
-    ODD_LANES_OFF(DPP + "quad_perm:[1,0,0,3]"): lambda i: i // 4 * 4 + (1, 0, 0, 3)[i % 4] if i >= 32 or i % 4 == 2 else KEPT,
+    ODD_LANES_OFF(DPP + "quad_perm:[1,0,0,3]"): lambda i: (
+        i // 4 * 4 + (1, 0, 0, 3)[i % 4] if i >= 32 or i % 4 == 2 else KEPT
+    ),
     "ds_swizzle_b32 v60, v10 offset:swizzle(SWAP,8)": lambda i: i ^ 8,
     "ds_swizzle_b32 v60, v10 offset:swizzle(REVERSE,16)": lambda i: i ^ 15,
     "ds_swizzle_b32 v60, v10 offset:swizzle(BROADCAST,8,3)": lambda i: i // 8 * 8 + 3,
@@ -65,7 +67,9 @@ ONLY = {
 def test_lane_sources(target, host_vectors):
     cases, lanes = EVERYWHERE | ONLY[target], range(lanes_of(target))
     env = os.environ | {"WAVECAST_HOST_VECTORS": host_vectors}
-    for (text, source), got in zip(cases.items(), run_each(target, list(cases), [np.array(lanes) + 100], env=env), strict=True):
+    for (text, source), got in zip(
+        cases.items(), run_each(target, list(cases), [np.array(lanes) + 100], env=env), strict=True
+    ):
         assert got[0].tolist() == [source(lane) + 100 for lane in lanes], text
 
 

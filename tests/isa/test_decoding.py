@@ -77,10 +77,11 @@ def test_coverage_and_sizes_of_every_executed_mnemonic(target, tmp_path):
     assert coverage["share"] >= 0.9
     # These take names, labels or masks, for which the disassembler's samples have arbitrary values.
     skipped = ("s_branch", "s_cbranch", "s_call", "s_sendmsg_rtn", "s_getreg", "s_set_vgpr_msb", "s_code_end")
-    skipped += ("v_cndmask_b16",)
+    # And LLVM 22 assembles the 16-bit moves only with an option.
+    skipped += ("v_cndmask_b16", "v_mov_b16", "v_swap_b16")
     left_out = {*coverage["missing"], *coverage["trap_and_debug"]}
     samples = [
-        line
+        line.replace("s4", "m0") if "barrier" in line else line
         for line in lister(target, "--samples").splitlines()
         if line.split()[0].removesuffix("_e32").removesuffix("_e64") not in left_out and not line.startswith(skipped)
     ]

@@ -51,7 +51,13 @@ ARITHMETIC = {
     "rndne": lambda a: np.rint(a),
     "frexp_mant": lambda a: np.frexp(a)[0],
 }
-TRANSCENDENTAL = {"exp": np.exp2, "log": np.log2, "rcp": lambda a: 1 / a, "sqrt": np.sqrt, "rsq": lambda a: 1 / np.sqrt(a)}
+TRANSCENDENTAL = {
+    "exp": np.exp2,
+    "log": np.log2,
+    "rcp": lambda a: 1 / a,
+    "sqrt": np.sqrt,
+    "rsq": lambda a: 1 / np.sqrt(a),
+}
 RELATIONS = {"lt": np.less, "eq": np.equal, "le": np.less_equal, "gt": np.greater, "ge": np.greater_equal}
 RELATIONS |= {"lg": lambda a, b: (a < b) | (a > b), "o": lambda a, b: ~np.isnan(a) & ~np.isnan(b)}
 RELATIONS |= {"u" if name == "o" else f"n{name}": lambda a, b, f=holds: ~f(a, b) for name, holds in RELATIONS.items()}
@@ -64,7 +70,9 @@ def operands(name, count):
 
 def check(target, cases, rows, dtype, ulps=0, **options):
     assert cases
-    for (text, want), got in zip(cases.items(), run_each(target, list(cases), to_registers(rows), **options), strict=True):
+    for (text, want), got in zip(
+        cases.items(), run_each(target, list(cases), to_registers(rows), **options), strict=True
+    ):
         assert_same(from_registers(got, dtype), want, text, rows, ulps)
 
 
@@ -141,7 +149,9 @@ def test_packed_and_mixed(target):
             assert_same(from_registers(got >> 16 * half, np.float16), want[half], text, rows)
     singles = float_rows(np.float32)
     singles = np.vstack([singles, singles[0]])
-    (got,) = run_each(target, ["v_pk_mul_f32 v[60:61], v[10:11], v[12:13] op_sel:[1,0] neg_lo:[1,0]"], singles.view("u4"))
+    (got,) = run_each(
+        target, ["v_pk_mul_f32 v[60:61], v[10:11], v[12:13] op_sel:[1,0] neg_lo:[1,0]"], singles.view("u4")
+    )
     assert_same(got[0].view(np.float32), -singles[1] * singles[2], "low half", singles)
     assert_same(got[1].view(np.float32), singles[1] * singles[3], "high half", singles)
 

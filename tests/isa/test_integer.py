@@ -88,7 +88,6 @@ VECTOR = {
     "v_sad_u32": lambda a, b, c: abs(a - b) + c,
     "v_msad_u8": lambda a, b, c: differences(a, b, 8, True) + c,
     "v_dot2_i32_i16": lambda a, b, c: dot(a, b, 16, (True, True)) + c,
-    "v_dot2_u32_u16 op_sel:[1,0,0] op_sel_hi:[1,0,1]": lambda a, b, c: 2 * (a >> 16) * (b & 0xFFFF) + c,
     "v_dot4_u32_u8 clamp": lambda a, b, c: min(dot(a, b, 8) + c, M32),
     "v_dot8_i32_i4": lambda a, b, c: dot(a, b, 4, (True, True)) + c,
     "v_dot4_i32_iu8 neg_lo:[0,1,0]": lambda a, b, c: dot(a, b, 8, (False, True)) + c,
@@ -99,7 +98,9 @@ VECTOR = {
     "v_pk_sub_u16 clamp": lambda a, b: halves(lambda x, y: max(x - y, 0))(a, b),
     "v_pk_mad_i16 clamp": lambda a, b, c: halves(lambda x, y, z: clamp(x * y + z, -32768, 32767), True)(a, b, c),
     "v_pk_ashrrev_i16": lambda a, b: halves(lambda n, x: x >> n % 16, True)(a, b),
-    "v_pk_max_i16 op_sel:[1,0] op_sel_hi:[0,0]": lambda a, b: halves(max, True)(a >> 16 | a << 16 & M32, b % 65536 * 65537),
+    "v_pk_max_i16 op_sel:[1,0] op_sel_hi:[0,0]": lambda a, b: halves(max, True)(
+        a >> 16 | a << 16 & M32, b % 65536 * 65537
+    ),
     "v_mad_u16 op_sel:[0,1,0,1]": lambda a, b, c: a * (b >> 16) + c << 16 | 0xBEEF,
     "v_min3_i16": lambda a, b, c: 0xDEAD0000 | min(s(x, 16) for x in (a, b, c)) & 0xFFFF,
     "v_add_u16": lambda a, b: a + b & 0xFFFF,

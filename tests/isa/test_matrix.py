@@ -12,8 +12,21 @@ from support.kernels import lanes_of, run_lanes
 from support.matrices import pack_items, unpack_items
 from support.values import mnemonics
 
-FORMATS = {"FP8": ml.float8_e4m3fn, "BF8": ml.float8_e5m2, "FP6": ml.float6_e2m3fn, "BF6": ml.float6_e3m2fn, "FP4": ml.float4_e2m1fn}
-TYPES = {"f64": np.float64, "f32": np.float32, "xf32": np.float32, "f16": np.float16, "bf16": ml.bfloat16, "i32": np.int32}
+FORMATS = {
+    "FP8": ml.float8_e4m3fn,
+    "BF8": ml.float8_e5m2,
+    "FP6": ml.float6_e2m3fn,
+    "BF6": ml.float6_e3m2fn,
+    "FP4": ml.float4_e2m1fn,
+}
+TYPES = {
+    "f64": np.float64,
+    "f32": np.float32,
+    "xf32": np.float32,
+    "f16": np.float16,
+    "bf16": ml.bfloat16,
+    "i32": np.int32,
+}
 TYPES |= {"i8": np.int8, "iu8": np.uint8, "f4": FORMATS["FP4"], "fp8": FORMATS["FP8"], "bf8": FORMATS["BF8"]}
 FNUZ = {"fp8": ml.float8_e4m3fnuz, "bf8": ml.float8_e5m2fnuz}
 NAME = re.compile(r"v_(s?\w+?)_(scale\d*_)?([a-z0-9]+)_(\d+)x(\d+)x(\d+)_(?:(\d+)b_)?(\w+)")
@@ -33,7 +46,9 @@ def place_input(matrix, lanes, run):
     if lanes == 32 and rows == 32:
         return np.vstack([place_input(half, lanes, run) for half in np.split(matrix, 2, axis=1)])
     groups = lanes // (rows * blocks)
-    return matrix.reshape(blocks, rows, -1, groups, min(run, depth // groups)).transpose(2, 4, 3, 0, 1).reshape(-1, lanes)
+    return (
+        matrix.reshape(blocks, rows, -1, groups, min(run, depth // groups)).transpose(2, 4, 3, 0, 1).reshape(-1, lanes)
+    )
 
 
 def place_output(matrix, lanes, run):

@@ -12,6 +12,8 @@ def pack_items(items, bits):
 
 
 def unpack_items(registers, bits):
-    stream = (registers[:, None, :] >> np.arange(32, dtype=np.uint32)[None, :, None] & 1).reshape(-1, registers.shape[1])
+    stream = (registers[:, None, :] >> np.arange(32, dtype=np.uint32)[None, :, None] & 1).reshape(
+        -1, registers.shape[1]
+    )
     stream = stream[: len(stream) // bits * bits].reshape(-1, bits, registers.shape[1]).astype(np.uint64)
     return (stream << np.arange(bits, dtype=np.uint64)[:, None]).sum(1).astype(f"u{(bits + 7) // 8}")

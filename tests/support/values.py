@@ -77,8 +77,10 @@ def assert_same(got, want, what, inputs, ulps=0):
     with np.errstate(all="ignore"):
         want = np.asarray(want).astype(got.dtype)
         unsigned = f"u{got.itemsize}"
-        distance = np.maximum(got.view(unsigned), want.view(unsigned)) - np.minimum(got.view(unsigned), want.view(unsigned))
-        wrong = np.flatnonzero((distance > ulps) & ~((got != got) & (want != want)))  # noqa: PLR0124
+        distance = np.maximum(got.view(unsigned), want.view(unsigned)) - np.minimum(
+            got.view(unsigned), want.view(unsigned)
+        )
+        wrong = np.flatnonzero((distance > ulps) & ~((got != got) & (want != want)))
     assert not len(wrong), (
         f"{what}: {len(wrong)} wrong; {np.atleast_2d(inputs)[:, wrong[0]]} gave {got[wrong[0]]}, not {want[wrong[0]]}"
     )

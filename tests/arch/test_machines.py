@@ -1,0 +1,62 @@
+"""The shipped machines, and users' files that extend them."""
+
+import pytest
+
+from support.cli import report
+
+NAMES = ["gfx1250", "gfx942", "gfx950", "mi300x", "mi308x", "mi325x", "mi350x", "mi355x", "mi455x"]
+
+
+def values(*words, **options):
+    return {key: entry["value"] for key, entry in report("arch", *words, **options)["keys"].items()}
+
+
+def test_the_list_works_from_any_directory(tmp_path):
+    assert [arch["name"] for arch in report("arch", cwd=tmp_path)["archs"]] == NAMES
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_number_has_a_source(name):
+    for key, entry in report("arch", name)["keys"].items():
+        assert entry["basis"] in {"documented", "measured", "fitted", "assumed"}, key
+        assert entry["source"], key
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "petaflops"),
+    [("mi300x", "32x32x8", 1.307), ("mi355x", "32x32x16", 2.517), ("mi455x", "16x16x32", 5.033)],
+)
+def test_peak_f16_rate_is_the_advertised_one(name, shape, petaflops):
+    arch = values(name)
+    m, n, k = map(int, shape.split("x"))
+    simds = arch["chip.xcds"] * arch["chip.cus_per_xcd"] * arch["chip.simds_per_cu"]
+    rate = 2 * m * n * k / arch[f"matrix.cycles.f16_{shape}"] * simds * arch["clock.peak_mhz"] / 1e9
+    assert rate == pytest.approx(petaflops, rel=0.001)
+
+
+def test_extends_and_set(tmp_path):
+    (tmp_path / "base.yaml").write_text("extends: mi350x\nlds: {banks: 16, latency: {value: 9, measured: my bench}}")
+    (tmp_path / "mine.yaml").write_text("extends: base.yaml\nlds.banks: 8")
+    got = values(tmp_path / "mine.yaml", "--set", "l2.latency=77")
+    assert got == values("mi350x") | {"lds.banks": 8, "lds.latency": 9, "l2.latency": 77}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("extends: gfx942\nlds: {bank: 8}", ":2: unknown key 'lds.bank' (did you mean 'lds.banks'?)"),
+        ("extends: gfx942\nlds: {banks: 0}", ":2: lds.banks must be a whole number from 1"),
+        ("extends: gfx942\ntdm: {latency: 1}", ":2: unknown key 'tdm.latency'"),
+        ("extends: gfx942\nlds.lane_groups.read_b32: 0-7 | 7-63", ":2: lane 7 is in two groups"),
+        ("extends: mine.yaml", ":1: 'extends' goes round in a circle"),
+        ("lds: {banks: 8}", "give 'extends' or 'target'"),
+    ],
+)
+def test_bad_files(tmp_path, text, cause):
+    (tmp_path / "mine.yaml").write_text(text)
+    assert cause in report("arch", tmp_path / "mine.yaml", status=2)["error"]
+
+
+@pytest.mark.parametrize("setting", ["lds.bank=3", "lds.banks", "lds.banks=many", "target=gfx950"])
+def test_bad_settings(setting):
+    assert "--set" in report("arch", "gfx942", "--set", setting, status=2)["error"]

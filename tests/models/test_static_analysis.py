@@ -1,0 +1,41 @@
+"""`inspect` against the compiler's own figures, and register pressure on code small enough to count."""
+
+import csv
+
+import pytest
+
+from support.cli import data_folder, report
+from support.kernels import kernel_text
+
+CORPUS = data_folder("corpus")
+CASES = list(csv.DictReader((CORPUS / "cases.csv").read_text().splitlines()))
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda c: c["name"])
+def test_corpus_kernel(case):
+    got = report("inspect", CORPUS / case["name"] / "kernel.amdgcn")
+    registers = got["registers"]
+    assert [registers[key] for key in ("vgprs", "agprs", "sgprs")] == [
+        int(case[key]) for key in ("vgpr", "agpr", "sgpr")
+    ]
+    assert got["spills"]["vgprs"] == int(case["spills"])
+    assert (got["spills"]["stores"] > 0) == (int(case["scratch_bytes"]) > 0)
+    assert got["occupancy"]["llvm_waves_per_simd"] == int(case["occupancy"])
+    # The allocator packs registers well, so the peak lies a little below what it used.
+    assert 0.5 * registers["vgprs"] <= registers["peak_live_vgprs"] <= registers["vgprs"]
+
+
+def test_a_value_stays_live_around_a_loop(tmp_path):
+    body = """v_mov_b32 v1, 1
+    v_mov_b32 v2, 2
+    again:
+    v_add_u32 v2, v1, v2
+    v_mov_b64 v[4:5], 0
+    v_add3_u32 v2, v2, v4, v5
+    s_cbranch_scc1 again
+    v_mov_b32 v3, v2"""
+    (tmp_path / "k.s").write_text(kernel_text("gfx942", body))
+    got = report("inspect", tmp_path / "k.s", "--listing")
+    assert [entry["live_vgprs"] for entry in got["listing"]][1:] == [1, 2, 2, 4, 4, 2, 1, 0]
+    assert got["registers"]["peak_location"]["instruction"] == "v_mov_b64 v[4:5], 0"
+    assert got["code"]["mix_in_loops"]["valu"] == 3

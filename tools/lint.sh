@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Runs the formatters' checks, the linters and the type checker. It needs the build that tools/test.sh configures.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+tools/setup.sh lint
+files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
+
+files '*.h' '*.cpp' '*.hip' | xargs -0 clang-format-22 --dry-run --Werror
+files '*.sh' .ci/run | xargs -0 shellcheck
+.venv/bin/ruff format --check --quiet .
+.venv/bin/ruff check --quiet .
+files '*.py' ':!tests' | xargs -0 .venv/bin/mypy
+# The build's flags are GCC's, and clang does not know them all.
+mkdir -p build/lint
+sed -E 's/ -f(vect-cost-model=dynamic|no-tree-loop-distribute-patterns|peel-loops)//g' build/compile_commands.json \
+  >build/lint/compile_commands.json
+files '*.cpp' | xargs -0 -n 4 -P "$(nproc)" clang-tidy-22 -p build/lint --quiet
+echo "Lint passed."

@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Installs what is missing on a Debian machine. Usage: tools/setup.sh build|test|lint (each includes the one before).
+set -euo pipefail
+cd "$(dirname "$0")/.."
+level=${1:?usage: tools/setup.sh build|test|lint}
+
+is_installed() { [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+
+apt_get() {
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@" >&2
+}
+
+if ! command -v dpkg-query >/dev/null; then
+  echo "This is not Debian, so nothing is installed for you; README.md lists what the build needs." >&2
+  exit 0
+fi
+
+# Debian 12's default Boost is too old, and its newer one has the version in its name.
+boost=
+grep -q '^VERSION_CODENAME=bookworm' /etc/os-release && boost=1.81
+packages=(g++ make cmake libfmt-dev libyaml-cpp-dev libeigen3-dev clang-22 llvm-22 lld-22
+  "libboost$boost-dev" "libboost-json$boost-dev" "libboost-program-options$boost-dev")
+[[ $level == build ]] || packages+=(python3-venv time "$([[ $boost ]] && echo catch2 || echo libcatch2-dev)")
+[[ $level != lint ]] || packages+=(clang-format-22 clang-tidy-22 shellcheck git)
+
+missing=()
+for package in "${packages[@]}"; do
+  is_installed "$package" || missing+=("$package")
+done
+if ((${#missing[@]} > 0)); then
+  echo "Installing ${missing[*]}" >&2
+  apt_get update
+  apt_get install --yes --no-install-recommends "${missing[@]}"
+fi
+
+if [[ $level != build ]] && ! cmp -s tests/requirements.txt .venv/requirements.txt; then
+  python3 -m venv .venv
+  .venv/bin/pip install --quiet --disable-pip-version-check --requirement tests/requirements.txt
+  cp tests/requirements.txt .venv/requirements.txt
+fi
