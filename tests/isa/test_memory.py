@@ -162,7 +162,8 @@ def test_atomic_operations_on_edge_values(target):
         if name != ("ds_cmpst_rtn_b32" if target == "gfx1250" else "ds_cmpstore_rtn_b32")
     }
     snippets = [
-        f"v_lshlrev_b32 v2, 2, v0\nds_write_b32 v2, v10\n{name} v60, v2, v11{', v12' * ('cmp' in name or 'msk' in name)}\nds_read_b32 v61, v2"
+        "v_lshlrev_b32 v2, 2, v0\nds_write_b32 v2, v10\n"
+        f"{name} v60, v2, v11{', v12' * ('cmp' in name or 'msk' in name)}\nds_read_b32 v61, v2"
         for name in cases
     ]
     for (name, function), got in zip(cases.items(), run_each(target, snippets, rows, descriptor=LDS), strict=True):

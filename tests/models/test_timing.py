@@ -76,7 +76,8 @@ def test_dependent_loads_take_the_measured_latency():
 
 
 def streaming(target, gigabytes, options=()):
-    body = "s_lshl_b32 s20, GROUP_ID, 14\ns_lshr_b32 s21, GROUP_ID, 18\ns_add_u32 s8, s8, s20\ns_addc_u32 s9, s9, s21\nv_lshlrev_b32 v1, 4, v0\n"
+    body = "s_lshl_b32 s20, GROUP_ID, 14\ns_lshr_b32 s21, GROUP_ID, 18\n"
+    body += "s_add_u32 s8, s8, s20\ns_addc_u32 s9, s9, s21\nv_lshlrev_b32 v1, 4, v0\n"
     body += "".join(
         f"v_add_u32 v2, {4096 * i}, v1\nglobal_load_dwordx4 v[{4 + 4 * i}:{7 + 4 * i}], v2, s[8:9]\n" for i in range(4)
     )

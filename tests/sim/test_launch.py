@@ -11,9 +11,11 @@ struct Pair { short low; long high; };
 extern "C" __attribute__((global)) void other(int* out) { *out = 1; }
 __attribute__((global)) void ids(long* out, char tiny, Pair pair, double real) {
   const auto* hidden = (const __attribute__((address_space(4))) unsigned*)__builtin_amdgcn_implicitarg_ptr();
-  const long group = __builtin_amdgcn_workgroup_id_x() + hidden[0] * (__builtin_amdgcn_workgroup_id_y() + hidden[1] * __builtin_amdgcn_workgroup_id_z());
+  const long group = __builtin_amdgcn_workgroup_id_x() +
+                     hidden[0] * (__builtin_amdgcn_workgroup_id_y() + hidden[1] * __builtin_amdgcn_workgroup_id_z());
   const long width = __builtin_amdgcn_workgroup_size_x(), height = __builtin_amdgcn_workgroup_size_y();
-  const long thread = __builtin_amdgcn_workitem_id_x() + width * (__builtin_amdgcn_workitem_id_y() + height * __builtin_amdgcn_workitem_id_z());
+  const long thread = __builtin_amdgcn_workitem_id_x() +
+                      width * (__builtin_amdgcn_workitem_id_y() + height * __builtin_amdgcn_workitem_id_z());
   const long index = group * width * height * __builtin_amdgcn_workgroup_size_z() + thread;
   out[index] = index + tiny + pair.low + pair.high + long(real) + __builtin_amdgcn_grid_size_y();
 }
