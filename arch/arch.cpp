@@ -158,6 +158,7 @@ void bind_pipelines(const Binder& bind, Arch& arch) {
   bind.power_of_two("issue.fetch_bytes", issue.fetch_bytes, {4, 4096});
   bind("issue.fetch_straddle_cycles", issue.fetch_straddle_cycles, kCycles);
   bind("matrix.valu_blocked_cycles", arch.matrix.valu_blocked_cycles, kCycles);
+  bind("matrix.sparse_valu_blocked_cycles", arch.matrix.sparse_valu_blocked_cycles, kCycles);
   bind("matrix.valu_blocked_share", arch.matrix.valu_blocked_share, kShare);
   bind("matrix.wide_valu_blocked_share", arch.matrix.wide_valu_blocked_share, kShare);
   bind("matrix.result_latency", arch.matrix.result_latency, kCycles);

@@ -71,7 +71,7 @@ struct Arch {
     int taken_branch_cycles, barrier_cycles, sleep_cycles, fetch_bytes, fetch_straddle_cycles;
   } issue;
   struct {
-    int valu_blocked_cycles, result_latency;
+    int valu_blocked_cycles, sparse_valu_blocked_cycles, result_latency;
     double valu_blocked_share, wide_valu_blocked_share;
     std::map<std::string, int> cycles;  // by input class and shape, such as "f16_32x32x8"
   } matrix;

@@ -90,7 +90,8 @@ struct MemoryOp {
 struct MatrixInfo {
   std::string cycles_key;  // into Arch::matrix.cycles
   int64_t operations;      // multiplies and adds
-  bool wide_inputs;        // f32 or f64, which share the vector ALUs
+  bool sparse;
+  bool wide_inputs;  // f32 or f64, which share the vector ALUs
 };
 
 struct Instruction {

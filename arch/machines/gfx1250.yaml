@@ -59,6 +59,7 @@ issue:
   fetch_straddle_cycles: {value: 0, assumed: no penalty is known}
 matrix:
   valu_blocked_cycles: {value: 0, documented: LLVM co-execution windows}
+  sparse_valu_blocked_cycles: {value: 0, assumed: as the dense forms}
   valu_blocked_share: {value: 0.5, documented: LLVM co-execution windows}
   wide_valu_blocked_share: {value: 1, assumed: as gfx942}
   result_latency: {value: 4, documented: LLVM 22 (four v_nop)}

@@ -60,6 +60,7 @@ issue:
   fetch_straddle_cycles: {value: 4, assumed: as gfx950}
 matrix:
   valu_blocked_cycles: {value: 4, documented: AMD matrix instruction calculator}
+  sparse_valu_blocked_cycles: {value: 8, documented: AMD matrix instruction calculator}
   valu_blocked_share: {value: 0, documented: AMD matrix instruction calculator}
   wide_valu_blocked_share: {value: 1, documented: AMD matrix instruction calculator}
   result_latency: {value: 12, documented: LLVM 22 (three wait states)}

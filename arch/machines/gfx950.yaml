@@ -68,6 +68,7 @@ issue:
   fetch_straddle_cycles: {value: 4, measured: lijinpei-amd/gfx950-fetch-align-demo}
 matrix:
   valu_blocked_cycles: {value: 8, documented: gfx950 Gluon tutorials}
+  sparse_valu_blocked_cycles: {value: 8, assumed: as the dense forms}
   valu_blocked_share: {value: 0, documented: gfx950 Gluon tutorials}
   wide_valu_blocked_share: {value: 1, assumed: as gfx942}
   result_latency: {value: 16, documented: LLVM 22 (four wait states)}

@@ -111,8 +111,9 @@ void decode_matrix(Decoder& decoder) {
   take_operands(decoder, shape, options);
   Instruction& instruction = decoder.instruction;
   instruction.unit = Unit::matrix;
-  instruction.matrix = std::make_shared<MatrixInfo>(
-      MatrixInfo{shape.cycles_key(), int64_t{2} * shape.m * shape.n * shape.k * shape.blocks, shape.has_wide_inputs()});
+  instruction.matrix = std::make_shared<MatrixInfo>(MatrixInfo{shape.cycles_key(),
+                                                               int64_t{2} * shape.m * shape.n * shape.k * shape.blocks,
+                                                               shape.sparse, shape.has_wide_inputs()});
   instruction.execute = MatrixOp(shape, std::move(options));
 }
 

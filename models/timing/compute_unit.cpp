@@ -110,9 +110,10 @@ Cycles ComputeUnit::occupy_valu(Simd& simd, const Instruction& instruction, Cycl
 Cycles ComputeUnit::occupy_matrix(Simd& simd, uint32_t pc, Cycles now) const {
   const Cycles cycles = matrix_cycles_[pc];
   const auto& matrix = arch_.matrix;
-  const double share = dispatch_.program.instructions[pc].matrix->wide_inputs ? matrix.wide_valu_blocked_share
-                                                                              : matrix.valu_blocked_share;
-  const Cycles blocked = std::min(cycles, matrix.valu_blocked_cycles + share * cycles);
+  const MatrixInfo& info = *dispatch_.program.instructions[pc].matrix;
+  const double share = info.wide_inputs ? matrix.wide_valu_blocked_share : matrix.valu_blocked_share;
+  const int fixed = info.sparse ? matrix.sparse_valu_blocked_cycles : matrix.valu_blocked_cycles;
+  const Cycles blocked = std::min(cycles, fixed + share * cycles);
   simd.free_at[index_of(Unit::matrix)] = now + cycles;
   simd.free_at[index_of(Unit::valu)] = now + blocked;
   simd.matrix_busy += cycles;

@@ -31,7 +31,7 @@ TEST_CASE("MFMA cycles agree with AMD's calculator") {
     CHECK(2 * shape.m * shape.n * shape.k * shape.blocks * arch.chip.simds_per_cu / cycles ==
           row["ops_per_cu_per_cycle"]);
     const double share = shape.has_wide_inputs() ? arch.matrix.wide_valu_blocked_share : arch.matrix.valu_blocked_share;
-    CHECK(std::max(0.0, cycles * (1 - share) - arch.matrix.valu_blocked_cycles) ==
-          (row["valu_coexec"] != 0 ? row["valu_coexec_cycles"] : 0));
+    const int fixed = shape.sparse ? arch.matrix.sparse_valu_blocked_cycles : arch.matrix.valu_blocked_cycles;
+    CHECK(std::max(0.0, cycles * (1 - share) - fixed) == (row["valu_coexec"] != 0 ? row["valu_coexec_cycles"] : 0));
   }
 }
