@@ -212,8 +212,13 @@ std::optional<int> Decoder::choice(std::string_view modifier, std::initializer_l
 }
 
 void Decoder::ignore_rest() {
+  // The cache policies, and the fields of s_delay_alu, s_wait_alu and s_sendmsg.
+  const auto known = split("offset scale_offset th scope nv inst depctr_ sendmsg", " ");
   next_ = statement_.operands.size();
-  for (ModifierText& modifier : statement_.modifiers) modifier.used = true;
+  for (ModifierText& modifier : statement_.modifiers) {
+    modifier.used =
+        std::ranges::any_of(known, [&](std::string_view start) { return modifier.name.starts_with(start); });
+  }
 }
 
 void Decoder::finish() {

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "isa/rows.h"
+#include "sim/kernarg.h"
 
 namespace wavecast {
 namespace {
@@ -47,6 +48,11 @@ std::span<uint8_t> AddressMap::range(Space space, uint64_t address, uint64_t byt
   if (space == Space::global) {
     const Allocation* allocation = dispatch.memory.nearest(address);
     if (allocation != nullptr && allocation->holds(address, bytes)) return {allocation->host(address), bytes};
+    if (address - kHostServices < uint64_t{1} << 20) {
+      refuse_at(
+          dispatch.program.source_place(instruction_),
+          "the kernel calls on the host (printing, a device assertion's message, or malloc), which is not supported");
+    }
     report(lane, bytes, false, [&] { return describe_global(allocation, address); });
     if (allocation == nullptr || !allocation->holds(address, 1)) return {};
     return {allocation->host(address), allocation->address + allocation->bytes - address};

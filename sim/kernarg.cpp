@@ -16,11 +16,13 @@ void put(std::vector<uint8_t>& bytes, uint64_t offset, uint64_t value, uint32_t 
 
 uint32_t align_up(uint32_t offset, uint32_t alignment) { return (offset + alignment - 1) / alignment * alignment; }
 
-// The rest, such as the heap and the printf buffer, stay null.
+// The rest stay zero.
 uint64_t hidden_value(std::string_view kind, const Launch& launch) {
   const size_t axis = kind.back() - 'x';
   if (kind.starts_with("hidden_block_count_") && axis < 3) return launch.grid[axis] / launch.cluster[axis];
   if (kind.starts_with("hidden_group_size_") && axis < 3) return launch.block[axis];
+  if (kind == "hidden_hostcall_buffer" || kind == "hidden_printf_buffer" || kind == "hidden_heap_v1")
+    return kHostServices;
   if (kind == "hidden_dynamic_lds_size") return launch.dynamic_lds;
   if (kind == "hidden_shared_base") return kSharedAperture >> 32;
   if (kind == "hidden_private_base") return kPrivateAperture >> 32;

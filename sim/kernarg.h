@@ -5,6 +5,9 @@
 
 namespace wavecast {
 
+// Hidden arguments that lead to the host, for printf and malloc, point here. Nothing answers.
+inline constexpr uint64_t kHostServices = uint64_t{1} << 33;
+
 // Places the launch's arguments and fills in the hidden ones. Refuses arguments that do not match the kernel's.
 std::vector<uint8_t> pack_arguments(const Launch& launch, const GlobalMemory& memory);
 

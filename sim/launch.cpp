@@ -59,10 +59,11 @@ void check_launch(const Launch& launch, const Arch& arch) {
               "a workgroup needs {} bytes of LDS ({} static, {} dynamic), and {} has {}", launch.lds_bytes(),
               kernel.descriptor.static_lds, launch.dynamic_lds, arch.name, arch.lds.bytes);
   }
-  constexpr uint32_t kMostScratch = 1 << 20;
-  if (kernel.descriptor.scratch_per_lane > kMostScratch) {
+  // What the size field of a wave's scratch can express.
+  const uint32_t most_scratch = arch.target == Target::gfx1250 ? 2 << 20 : 128 << 10;
+  if (kernel.descriptor.scratch_per_lane > most_scratch) {
     refuse_at(kernel.descriptor_place, "{} bytes of scratch per lane; the most is {}",
-              kernel.descriptor.scratch_per_lane, kMostScratch);
+              kernel.descriptor.scratch_per_lane, most_scratch);
   }
 }
 

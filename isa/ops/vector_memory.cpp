@@ -2,6 +2,7 @@
 #include "isa/ops/buffer_resource.h"
 #include "isa/ops/families.h"
 #include "isa/ops/memory_forms.h"
+#include "isa/program.h"
 #include "isa/rows.h"
 
 namespace wavecast {
@@ -134,8 +135,10 @@ struct BufferAddress {
 
   void operator()(Wave& wave, const Instruction& instruction) const {
     const BufferResource buffer(wave, instruction.operands[resource], target);
-    if (buffer.swizzled)
-      throw KernelFault("the buffer descriptor asks for swizzled addressing, which is not simulated");
+    if (buffer.swizzled) {
+      refuse_at(wave.program->place(instruction),
+                "the buffer descriptor asks for swizzled addressing, which is not simulated");
+    }
     Access& access = wave.request.access;
     access.lanes = wave.exec();
     lds.fill(wave, instruction, offset);

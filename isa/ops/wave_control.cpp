@@ -171,7 +171,7 @@ void define_hints(InstructionSet& set) {
   const auto add = [&](std::string_view names, Unit unit) {
     for (const auto name : split(names, " ")) {
       set.add(name, [=](Decoder& decoder) {
-        decoder.ignore_rest();
+        if (unit != Unit::valu && unit != Unit::lds) decoder.ignore_rest();
         decoder.instruction.unit = unit;
         decoder.instruction.execute = do_nothing;
       });

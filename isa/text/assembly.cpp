@@ -1,4 +1,5 @@
 // Reads assembly text in two passes: the first places every label, the second decodes what refers to them.
+#include <charconv>
 #include <set>
 #include <utility>
 
@@ -58,9 +59,9 @@ std::optional<FilePlace> line_in_own_file(std::string_view comment) {
   std::vector<FilePlace> frames;
   for (const auto frame : split(comment, "@[]")) {
     const auto parts = split(frame, ":");
-    if (parts.size() >= 2)
-      frames.push_back(
-          {std::string(parts[0]), std::atoi(std::string(parts[1]).c_str())});  // NOLINT(cert-err34-c): 0 is no line
+    if (parts.size() < 2) continue;
+    frames.push_back({std::string(parts[0])});
+    std::from_chars(parts[1].data(), parts[1].data() + parts[1].size(), frames.back().line);
   }
   if (frames.size() < 2) return std::nullopt;
   const auto own = std::ranges::find_if(

@@ -71,11 +71,11 @@ std::string take_string_literal(std::string_view& text) {
       text.remove_prefix(i + 1);
       return bytes;
     }
-    if (text[i] != '\\' || ++i == text.size()) {
-      bytes += text[std::min(i, text.size() - 1)];
+    if (text[i] != '\\' || i + 1 == text.size()) {
+      bytes += text[i];
       continue;
     }
-    const std::string_view digits = text.substr(i, 3);
+    const std::string_view digits = text.substr(++i, 3);
     unsigned code = 0;
     const auto octal = std::from_chars(digits.data(), digits.data() + digits.size(), code, 8);
     const size_t named = std::string_view("ntrbf").find(text[i]);

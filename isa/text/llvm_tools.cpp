@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -59,10 +60,14 @@ ToolRun try_llvm_tool(std::string_view tool, const std::vector<std::string>& arg
   const int failure = posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) refuse("cannot start {}: {}", words[0], std::strerror(failure));
+  // A macro can expand without end, and the tool would outlive a wavecast that is killed.
+  constexpr rlimit kMemory{rlim_t{4} << 30, rlim_t{4} << 30}, kProcessorSeconds{300, 300};
+  prlimit(child, RLIMIT_DATA, &kMemory, nullptr);
+  prlimit(child, RLIMIT_CPU, &kProcessorSeconds, nullptr);
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
-  if (WIFSIGNALED(status)) refuse("{} crashed on this input", tool);
+  if (WIFSIGNALED(status)) refuse("{} crashed on this input, or needed more than 4 GB or five minutes", tool);
   return {WEXITSTATUS(status), read_file(output), read_file(errors)};
 }
 

@@ -64,6 +64,7 @@ VECTOR = {
     "v_med3_i32": lambda a, b, c: sorted(map(s, (a, b, c)))[1],
     "v_maxmin_u32": lambda a, b, c: min(max(a, b), c),
     "v_add_max_i32": lambda a, b, c: max(clamp(s(a) + s(b), -(2**31), 2**31 - 1), s(c)),
+    "v_add_min_u32": lambda a, b, c: min(a + b, M32, c),
     "v_xnor_b32": lambda a, b: ~(a ^ b),
     "v_ashrrev_i32": lambda n, a: s(a) >> n % 32,
     "v_lshl_add_u32": lambda a, n, c: (a << n % 32) + c,

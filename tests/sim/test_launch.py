@@ -44,6 +44,28 @@ def test_three_dimensional_ids_and_arguments_of_every_size(target, preloaded, tm
     assert report("run", launch)["outputs_match"]
 
 
+def test_calling_on_the_host_is_refused_as_unsupported(tmp_path):
+    source = (
+        'extern "C" __attribute__((global)) void k() { **((int* const*)__builtin_amdgcn_implicitarg_ptr() + 10) = 1; }'
+    )
+    llvm(
+        "clang",
+        "-x",
+        "hip",
+        "--cuda-device-only",
+        "--offload-arch=gfx942",
+        "-nogpuinc",
+        "-nogpulib",
+        "-O2",
+        "-S",
+        "-o",
+        tmp_path / "k.s",
+        "-",
+        text=source,
+    )
+    assert "calls on the host" in report("run", write_launch(tmp_path, "k.s", "gfx942", {}), status=2)["error"]
+
+
 def test_arguments_placed_by_hand_and_macros():
     body = """.macro put reg, at
     v_mov_b32 v1, \\reg

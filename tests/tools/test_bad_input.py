@@ -80,6 +80,8 @@ def test_launch_file(folder, old, new, line, cause):
         ("v_mov_b32 v300, 0", "no register v300"),
         ("v_mov_b32 v200, 0", "next_free_vgpr"),
         ("s_branch nowhere", "unknown symbol 'nowhere'"),
+        ("v_nop v1", "does not take the operand"),
+        ("s_dcache_inv shiny:1", "modifier 'shiny'"),
         (".frobnicate", "unsupported directive"),
     ],
 )
