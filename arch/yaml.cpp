@@ -5,13 +5,31 @@
 
 namespace wavecast {
 
+namespace {
+
+// YAML counts a lone carriage return as a line break, and yaml-cpp does not.
+std::string with_newlines(std::string_view text) {
+  std::string result(text);
+  if (text.find('\n') == std::string_view::npos) std::ranges::replace(result, '\r', '\n');
+  return result;
+}
+
+// The usual causes of a syntax error that cannot be seen in an editor.
+std::string_view invisible_cause(std::string_view text) {
+  if (text.find("\u00a0") != std::string_view::npos)
+    return "; the file has a no-break space, which is no space to YAML";
+  return text.find("\n\t") != std::string_view::npos ? "; indent with spaces, not tabs" : "";
+}
+
+}  // namespace
+
 YamlFile::YamlFile(std::string name, std::string_view text, int first_line)
     : name_(std::move(name)), first_line_(first_line) {
   std::vector<YAML::Node> documents;
   try {
-    documents = YAML::LoadAll(std::string(text));
+    documents = YAML::LoadAll(with_newlines(text));
   } catch (const YAML::Exception& error) {
-    refuse_at({name_, error.mark.line + first_line_}, "not valid YAML: {}", error.msg);
+    refuse_at({name_, error.mark.line + first_line_}, "not valid YAML: {}{}", error.msg, invisible_cause(text));
   }
   std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
   if (documents.empty()) refuse_at({name_, first_line_}, "the file is empty");
