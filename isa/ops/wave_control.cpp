@@ -96,11 +96,15 @@ void define_hardware_registers(InstructionSet& set) {
       [](Decoder& decoder) {
         const HardwareField field = take_hardware_field(decoder);
         decoder.scalar_in(Type::u32);
-        decoder.literal_bytes = mentions(decoder.name, "imm32") ? 4 : 0;
+        const bool is_literal = mentions(decoder.name, "imm32");
+        decoder.literal_bytes = is_literal ? 4 : 0;
         if (field.which == Register::schedule_mode) return finish_salu(decoder, do_nothing);
         if (field.which != Register::mode) refuse("only MODE and SCHED_MODE can be written");
         finish_salu(decoder, [=](Wave& wave, const Instruction& instruction) {
-          write_mode(wave, field.mask(), static_cast<uint32_t>(wave.read(instruction.operands[0])) << field.offset);
+          const auto value = static_cast<uint32_t>(wave.read(instruction.operands[0]));
+          write_mode(wave, field.mask(), value << field.offset);
+          // gfx1250 takes these from the unshifted value whatever the field is, and LLVM sets them that way.
+          if (wave.lanes == 32 && is_literal) write_mode(wave, kMsbBitsInMode, value);
         });
       });
   for (const int offset : {0, 4}) {

@@ -73,6 +73,21 @@ def test_lane_sources(target, host_vectors):
         assert got[0].tolist() == [source(lane) + 100 for lane in lanes], text
 
 
+def test_setting_any_field_of_mode_sets_the_vgpr_msbs():
+    """This is how LLVM starts a kernel whose first vector instruction writes above v255."""
+    body = """
+    v_mov_b32 v20, 1
+    s_setreg_imm32_b32 hwreg(HW_REG_WAVE_MODE, 25, 1), 0x1001
+    v_mov_b32 v20, 2
+    s_set_vgpr_msb 1
+    v_mov_b32 v60, v20
+    s_set_vgpr_msb 0
+    v_mov_b32 v61, v20"""
+    (got,) = run_each("gfx1250", [body], [np.arange(32)], descriptor={"next_free_vgpr": 300})
+    assert (got[0] == 2).all()
+    assert (got[1] == 1).all()
+
+
 def test_vgpr_msb_follows_the_path_taken():
     body = """
     s_set_vgpr_msb 0x40
