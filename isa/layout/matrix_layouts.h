@@ -15,6 +15,33 @@ struct OperandAxes {
   constexpr OperandAxes(int index, int rank) : outer(rank - 2 + index), k(rank - 1 - index) {}
 };
 
+// Waves side by side, each with a block of instruction tiles.
+struct WaveGrid {
+  Dims waves;
+  Dims tiles_per_wave;  // empty means one
+
+  [[nodiscard]] constexpr const char* problem(const Shape& shape) const {
+    if (waves.rank != shape.rank || !waves.all_powers_of_two()) return "waves need a power of two per dimension";
+    const bool fits = tiles_per_wave.rank == 0 || tiles_per_wave.rank == shape.rank;
+    return fits && tiles_per_wave.all_powers_of_two() ? nullptr : "tiles per wave need a power of two per dimension";
+  }
+
+  // Extends one instruction's tile to the whole shape. Waves along an operand's `k_dim` hold copies.
+  [[nodiscard]] constexpr RegisterLayout finish(LayoutBuilder& layout, int k_dim = -1) const {
+    if (k_dim >= 0) layout.repeat(k_dim, layout.shape[k_dim]);
+    for (int dim = layout.shape.rank - 1; dim >= 0; --dim) {
+      if (dim == k_dim) {
+        LayoutBuilder::copy(layout.wave, waves[dim]);
+        continue;
+      }
+      if (tiles_per_wave.rank != 0 && dim >= layout.shape.rank - 2) layout.spread(layout.reg, dim, tiles_per_wave[dim]);
+      layout.spread(layout.wave, dim, waves[dim]);
+      layout.repeat(dim, layout.shape[dim]);
+    }
+    return layout.finish();
+  }
+};
+
 // The result of MFMA instructions (gfx942, gfx950). If `transposed`, a lane holds runs of columns, not of rows.
 struct Mfma {
   static constexpr int kLanes = 64;
@@ -28,15 +55,14 @@ struct Mfma {
   [[nodiscard]] constexpr RegisterLayout on(const Shape& shape) const {
     if (const char* cause = problem(shape)) return no_layout(cause);
     const int rows = shape.rank - 2, columns = shape.rank - 1;
-    const bool swapped = instruction[0] == instruction[1] ? transposed : instruction[1] == 4;
-    const int run_dim = swapped ? columns : rows, lane_dim = swapped ? rows : columns;
+    const int run_dim = transposed ? columns : rows, lane_dim = transposed ? rows : columns;
     const int across = instruction[lane_dim - rows];
     LayoutBuilder layout(shape);
     layout.spread(layout.reg, run_dim, element_bits == 64 ? 1 : 4);
     layout.spread(layout.lane, lane_dim, across);
     layout.spread(layout.lane, run_dim, kLanes / across);
     layout.repeat(run_dim, instruction[run_dim - rows]);
-    return over_waves(layout, -1);
+    return WaveGrid{waves, tiles_per_wave}.finish(layout);
   }
 
   [[nodiscard]] constexpr RegisterLayout operand_on(const Shape& shape, int index, int k_width) const {
@@ -48,8 +74,7 @@ struct Mfma {
     layout.spread(layout.lane, axes.k, kLanes / instruction[index]);
     // The wide side of a 4x64 instruction holds in registers what the narrow side spreads over lanes.
     if (instruction[index] == kLanes) layout.spread(layout.reg, axes.k, kLanes / 4);
-    layout.repeat(axes.k, shape[axes.k]);
-    return over_waves(layout, axes.k);
+    return WaveGrid{waves, tiles_per_wave}.finish(layout, axes.k);
   }
 
   // A lane has the scale of the block that it would hold of a 4-bit operand.
@@ -64,50 +89,22 @@ struct Mfma {
     const bool known = (m == n && (m == 16 || m == 32)) || (m == 4 && n == 64) || (m == 64 && n == 4);
     if (instruction.rank != 3 || !known) return "an MFMA shape is M, N, K with M x N 16x16, 32x32, 4x64 or 64x4";
     if (element_bits != 32 && element_bits != 64) return "MFMA results have 32 or 64 bits";
-    if (waves.rank != shape.rank || !waves.all_powers_of_two()) return "waves need a power of two per dimension";
-    if (tiles_per_wave.rank != 0 && (tiles_per_wave.rank != shape.rank || !tiles_per_wave.all_powers_of_two())) {
-      return "tiles per wave need a power of two per dimension";
-    }
-    return nullptr;
-  }
-
-  // Waves along `k_dim` hold copies.
-  [[nodiscard]] constexpr RegisterLayout over_waves(LayoutBuilder& layout, int k_dim) const {
-    for (int dim = layout.shape.rank - 1; dim >= 0; --dim) {
-      if (dim == k_dim) {
-        LayoutBuilder::copy(layout.wave, waves[dim]);
-        continue;
-      }
-      if (tiles_per_wave.rank != 0 && dim >= layout.shape.rank - 2) layout.spread(layout.reg, dim, tiles_per_wave[dim]);
-      layout.spread(layout.wave, dim, waves[dim]);
-      layout.repeat(dim, layout.shape[dim]);
-    }
-    return layout.finish();
+    return WaveGrid{waves, tiles_per_wave}.problem(shape);
   }
 };
 
-// The result of WMMA instructions (gfx1250). The bases count in instruction tiles.
+// The result of WMMA instructions (gfx1250). Its waves form a grid as in Mfma, or follow bases.
 struct Wmma {
   static constexpr int kLanes = 32, kSide = 16;
 
   Dims instruction;  // M, N, K
   bool transposed;
-  Points wave_bases, register_bases = {};
+  Dims waves = {}, tiles_per_wave = {};
+  Points wave_bases = {}, register_bases = {};  // in instruction tiles; used if `waves` is empty
 
-  // Waves side by side, as in Mfma.
-  static constexpr Wmma grid(const Dims& instruction, bool transposed, const Dims& waves,
-                             const Dims& tiles_per_wave = {}) {
-    Wmma layout{instruction, transposed, {}};
-    if (!waves.all_powers_of_two() || !tiles_per_wave.all_powers_of_two()) layout.wave_bases.rank = -1;
-    for (int dim = waves.rank - 1; dim >= 0 && layout.wave_bases.rank >= 0; --dim) {
-      const int tile_bits = index_bits(tiles_per_wave[dim]);
-      for (int bit = 0; bit < tile_bits + index_bits(waves[dim]) && bit < Shape::kMostBits; ++bit) {
-        Dims basis;
-        for (int i = 0; i < waves.rank; ++i) basis.push(i == dim ? 1 << bit : 0);
-        (bit < tile_bits ? layout.register_bases : layout.wave_bases).push(basis);
-      }
-    }
-    return layout;
+  static constexpr Wmma with_bases(const Dims& instruction, bool transposed, const Points& wave_bases,
+                                   const Points& register_bases = {}) {
+    return {instruction, transposed, {}, {}, wave_bases, register_bases};
   }
 
   [[nodiscard]] constexpr RegisterLayout on(const Shape& shape) const {
@@ -118,9 +115,7 @@ struct Wmma {
     layout.spread(layout.lane, lane_dim, kSide);
     layout.spread(layout.lane, run_dim, 2);
     layout.repeat(run_dim, instruction[0]);
-    layout.tile(register_bases, wave_bases);
-    layout.repeat_all(order_or_row_major({}, shape.rank));
-    return layout.finish();
+    return finish(layout, -1);
   }
 
   [[nodiscard]] constexpr RegisterLayout operand_on(const Shape& shape, int index, int k_width) const {
@@ -139,8 +134,9 @@ struct Wmma {
         (instruction[0] != kSide && instruction[0] != 2 * kSide)) {
       return "a WMMA shape is M, N, K with M x N 16x16 or 32x16 and K a power of two";
     }
+    if (waves.rank != 0) return WaveGrid{waves, tiles_per_wave}.problem(shape);
     if (!wave_bases.has_rank(shape.rank) || !register_bases.has_rank(shape.rank)) {
-      return "waves need a power of two per dimension, and bases a coordinate per dimension";
+      return "each basis needs one coordinate per dimension of the tile";
     }
     return nullptr;
   }
@@ -158,9 +154,14 @@ struct Wmma {
       layout.repeat(axes.k, instruction[2]);
     }
     layout.repeat(axes.outer, instruction[transposed ? 1 - index : index]);
-    layout.tile(register_bases, wave_bases, axes.k);
-    layout.repeat(axes.k, shape[axes.k]);
-    layout.repeat_all(order_or_row_major({}, shape.rank));
+    return finish(layout, axes.k);
+  }
+
+  [[nodiscard]] constexpr RegisterLayout finish(LayoutBuilder& layout, int k_dim) const {
+    if (waves.rank != 0) return WaveGrid{waves, tiles_per_wave}.finish(layout, k_dim);
+    layout.tile(register_bases, wave_bases, k_dim);
+    if (k_dim >= 0) layout.repeat(k_dim, layout.shape[k_dim]);
+    layout.repeat_all(order_or_row_major({}, layout.shape.rank));
     return layout.finish();
   }
 };

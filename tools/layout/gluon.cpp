@@ -126,10 +126,9 @@ Wmma read_wmma(const Term& term) {
   if (call.number("version") != 3) refuse("AMDWMMALayout: gfx1250 is version 3; the others are for RDNA");
   const Dims instruction = call.dims_or("instr_shape", {16, 16, 16});
   const bool transposed = call.number("transposed") != 0;
-  if (is_grid)
-    return Wmma::grid(instruction, transposed, call.dims("warps_per_cta"), call.dims_or("tiles_per_warp", {}));
-  return {instruction, transposed, call.points("warp_bases"),
-          call.has("reg_bases") ? call.points("reg_bases") : Points{}};
+  if (is_grid) return {instruction, transposed, call.dims("warps_per_cta"), call.dims_or("tiles_per_warp", {})};
+  return Wmma::with_bases(instruction, transposed, call.points("warp_bases"),
+                          call.has("reg_bases") ? call.points("reg_bases") : Points{});
 }
 
 // For the layouts that state a shape of their own.

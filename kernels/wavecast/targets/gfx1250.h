@@ -3,6 +3,9 @@
 
 #include "wavecast/types.h"
 
+// Allowing for clusters costs a dozen instructions before a wave knows its workgroup.
+#define WAVECAST_TARGET_ATTRIBUTES __attribute__((no_cluster))
+
 namespace wave::target {
 
 using namespace detail;
@@ -18,7 +21,7 @@ inline constexpr int kDirectToLdsBytes = 0;
 inline constexpr float kLargestFp8 = 448;
 
 constexpr Wmma matrix_layout(const Dims& instruction, const Dims& waves, const Dims& tiles_per_wave) {
-  return Wmma::grid(instruction, true, waves, tiles_per_wave);
+  return {instruction, true, waves, tiles_per_wave};
 }
 
 // K of the fastest 16x16 instruction.
@@ -30,7 +33,7 @@ int wave_id() __asm("llvm.amdgcn.wave.id");
 
 inline void barrier() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
-  __builtin_amdgcn_s_barrier();
+  __wavecast_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
 }
 
