@@ -68,9 +68,20 @@ WAVECAST_COORDINATES(gridDim, __wavecast_workgroups(0), __wavecast_workgroups(1)
 #define hipGridDim_y gridDim.y
 #define hipGridDim_z gridDim.z
 
+// LLVM 22 moves an s_set_vgpr_msb that should follow a barrier one instruction too far up, which gives that instruction
+// the wrong registers in a kernel with more than 256. It leaves a barrier alone that it cannot see.
+WAVECAST_INLINE void __wavecast_barrier() {
+#if defined(__gfx1250__) && __clang_major__ == 22
+  asm volatile("s_barrier_signal -1" ::: "memory");
+  asm volatile("s_barrier_wait -1" ::: "memory");
+#else
+  __builtin_amdgcn_s_barrier();
+#endif
+}
+
 WAVECAST_INLINE void __syncthreads() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
-  __builtin_amdgcn_s_barrier();
+  __wavecast_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
 WAVECAST_INLINE void __syncwarp(unsigned long long /*mask*/ = ~0ULL) {

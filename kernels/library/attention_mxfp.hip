@@ -8,7 +8,7 @@ constexpr int kHeadBlocks = HEAD_DIM / kScaleBlock, kKeyBlocks = BLOCK_N / kScal
 WAVECAST_KERNEL(WAVES)
 attention_mxfp(const FORMAT* q, const e8m0* q_scales, const FORMAT* k, const e8m0* k_scales, const fp8* v,
                const e8m0* v_scales, f16* o, int queries, int keys) {
-  __shared__ LdsRing<FORMAT, 2, BLOCK_N, HEAD_DIM, PaddedRows{128 / kBits<FORMAT>}> k_ring;
+  __shared__ LdsRing<FORMAT, 2, BLOCK_N, HEAD_DIM, PaddedRows{256 / kBits<FORMAT>}> k_ring;
   __shared__ LdsRing<fp8, 2, BLOCK_N, HEAD_DIM, PaddedRows{16}> v_ring;
   const int top = workgroup_id(0) * BLOCK_M;
   const auto of_head = [](auto* data, int rows, int columns) {

@@ -10,7 +10,7 @@ constexpr auto kFetched = coalesced(WAVES, HEAD_DIM, 8);
 // `q`, `k` and `v` are one head's.
 __device__ auto attend(const f16* q, const f16* k, const f16* v, Visibility seen, int begin, int end) {
   __shared__ LdsTile<f16, BLOCK_N, HEAD_DIM, conflict_free<f16>(HEAD_DIM)> k_tile;
-  __shared__ LdsTile<f16, BLOCK_N, HEAD_DIM, PaddedRows{kWaveSize / 4}> v_tile;
+  __shared__ LdsTile<f16, BLOCK_N, HEAD_DIM, PaddedRows{16}> v_tile;
   const auto queries =
       load<BLOCK_M, HEAD_DIM, operand_a<f16>(kProduct)>(tensor(q, seen.queries, HEAD_DIM).at(seen.first_query, 0));
   end = min(end, seen.end_for(BLOCK_M - 1));

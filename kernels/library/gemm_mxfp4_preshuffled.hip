@@ -17,7 +17,7 @@ __device__ auto shuffled(const Element* data, int rows, int columns) {
 WAVECAST_KERNEL(kWaves)
 gemm_mxfp4_preshuffled(const fp4* a, const e8m0* a_scales, const fp4* b, const e8m0* b_scales, f32* c, int m, int n,
                        int k) {
-  __shared__ LdsRing<fp4, STAGES, BLOCK_M, BLOCK_K, PaddedRows{32}> a_ring;
+  __shared__ LdsRing<fp4, STAGES, BLOCK_M, BLOCK_K, PaddedRows{64}> a_ring;
   __shared__ LdsRing<fp4, STAGES, BLOCK_N / kGroup, kGroup * BLOCK_K> b_ring;
   __shared__ LdsRing<e8m0, STAGES, BLOCK_M / kGroup, kGroup * kBlocks> a_scale_ring;
   __shared__ LdsRing<e8m0, STAGES, BLOCK_N / kGroup, kGroup * kBlocks> b_scale_ring;

@@ -13,7 +13,7 @@ params:
   WAVES_N: 2
   PRODUCERS: 2            # waves that only start copies
   STAGES: 3               # LDS buffers per operand
-  PAD: 8                  # unused elements after each row in LDS
+  PAD: 16                 # unused elements after each row in LDS
 require:
   - min(M, N, K) >= 1
 grid: [cdiv(M, BLOCK_M), cdiv(N, BLOCK_N)]

@@ -29,6 +29,7 @@ gemm_streamk(const f16* a, const f16* b, f32* c, f32* partials, int* published, 
       tdm::load(a_ring[slot], a_tiles.at(top, (step - tile_start) * BLOCK_K), step < end);
       tdm::load(b_ring[slot], b_tiles.at(left, (step - tile_start) * BLOCK_K), step < end);
     };
+#pragma nounroll  // or each slot's descriptors would be kept in scalar registers throughout
     for (int slot = 0; slot < STAGES; ++slot) fetch(slot, begin + slot);
 
     Tile<f32, BLOCK_M, BLOCK_N, kAccumulator> total;

@@ -9,10 +9,10 @@ params:
   BLOCK_M: 128            # a workgroup's tile of c
   BLOCK_N: 128
   BLOCK_K: 64             # depth of one step
-  WAVES_M: 2              # the grid of waves on that tile
+  WAVES_M: 4              # the grid of waves on that tile
   WAVES_N: 2
   STAGES: 3               # LDS buffers per operand
-  PAD: 8                  # unused elements after each row in LDS
+  PAD: 16                 # unused elements after each row in LDS
   STEPS: cdiv(M, BLOCK_M) * cdiv(N, BLOCK_N) * cdiv(K, BLOCK_K)
   WORKGROUPS: min(CUS, cdiv(STEPS, 6))  # one per compute unit, if there is work enough
 require:

@@ -12,7 +12,7 @@ params:
   WAVES_M: 2              # the grid of waves on that tile
   WAVES_N: 2
   STAGES: 3               # LDS buffers per operand
-  PAD: 8                  # unused elements after each row in LDS
+  PAD: 16                 # unused elements after each row in LDS
   TRANSPOSE_B: 1          # 1 if b is N x K, 0 if it is K x N
 require:
   - min(M, N, K) >= 1

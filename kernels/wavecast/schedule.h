@@ -5,6 +5,13 @@
 
 namespace wave {
 
+// Runs `body` where it stands: the compiler's scheduler moves no instruction into it or out of it.
+void in_order(const auto& body) {
+  __builtin_amdgcn_sched_barrier(0);
+  body();
+  __builtin_amdgcn_sched_barrier(0);
+}
+
 // The waves of one role. Layouts and copies inside the role are for `kWaves` waves.
 template <int kFirstWave, int kWaveCount>
 struct Team {
@@ -18,9 +25,12 @@ struct Team {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
     if constexpr (kWaves > 1) {
       static __shared__ __amdgpu_named_workgroup_barrier_t named;
-      __builtin_amdgcn_s_barrier_join(&named);
-      __builtin_amdgcn_s_barrier_signal_var(&named, kWaves);
-      __builtin_amdgcn_s_barrier_wait(1);
+      // With no vector instruction next to these, the fault that __wavecast_barrier() avoids cannot arise.
+      in_order([] {
+        __builtin_amdgcn_s_barrier_join(&named);
+        __builtin_amdgcn_s_barrier_signal_var(&named, kWaves);
+        __builtin_amdgcn_s_barrier_wait(1);
+      });
     }
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
   }
@@ -44,9 +54,9 @@ void specialize(const Role<kWaves, Body>& first, const Others&... others) {
   detail::require_waves<kFirstWave + kWaves>();
   if (wave_id() < kFirstWave + kWaves) {
     if constexpr (std::is_invocable_v<Body, Team<kFirstWave, kWaves>>) {
-      [[clang::always_inline]] first.body(Team<kFirstWave, kWaves>{});
+      first.body(Team<kFirstWave, kWaves>{});
     } else {
-      [[clang::always_inline]] first.body();
+      first.body();
     }
   } else if constexpr (sizeof...(Others) > 0) {
     specialize<kFirstWave + kWaves>(others...);
@@ -58,12 +68,11 @@ struct Stage {
   static_assert(kPriority >= 0 && kPriority <= 3, "a priority is 0 (lowest) to 3");
   Body body;
 
-  // The compiler moves no instruction into or out of a stage.
   void operator()(int step) const {
-    __builtin_amdgcn_sched_barrier(0);
-    __builtin_amdgcn_s_setprio(kPriority);
-    [[clang::always_inline]] body(step);
-    __builtin_amdgcn_sched_barrier(0);
+    in_order([&] {
+      __builtin_amdgcn_s_setprio(kPriority);
+      body(step);
+    });
   }
 };
 template <int kPriority, class Body>

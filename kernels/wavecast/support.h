@@ -36,7 +36,7 @@ int multiple_of(int value) {
 template <int kCount, class Body>
 void unrolled(const Body& body) {
   [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
-    [[clang::always_inline]] (void) std::initializer_list<int>{(body(kIndex), 0)...};
+    (void)std::initializer_list<int>{(body(kIndex), 0)...};
   }(std::make_integer_sequence<int, kCount>{});
 }
 

@@ -167,8 +167,7 @@ auto map(const Function& function, const Operands&... operands) {
   using namespace detail;
   using Whole = Frame<common_extent<Operands...>(0), common_extent<Operands...>(1), leading_layout<Operands...>()>;
   TileLike<decltype(function(operand_at<Whole>(operands, 0)...)), Whole> result;
-  Whole::each_register(
-      [&](int i) { [[clang::always_inline]] result.registers.set(i, function(operand_at<Whole>(operands, i)...)); });
+  Whole::each_register([&](int i) { result.registers.set(i, function(operand_at<Whole>(operands, i)...)); });
   return result;
 }
 

@@ -16,7 +16,6 @@
 #pragma clang attribute(__attribute__((nodebug)), apply_to = hasType(functionType))
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Wc++26-extensions"
-#pragma clang diagnostic ignored "-Wignored-attributes"
 
 #include "wavecast/async_copy.h"
 #include "wavecast/global.h"

@@ -6,12 +6,16 @@
 // Opens a kernel of `waves` waves per workgroup: WAVECAST_KERNEL(4) scale(float* x) { ... }
 #define WAVECAST_KERNEL(waves)                              \
   static_assert(sizeof(::wave::detail::KernelOf<(waves)>)); \
-  extern "C" __global__ __attribute__((                     \
-      flatten, amdgpu_flat_work_group_size((waves) * ::wave::kWaveSize, (waves) * ::wave::kWaveSize))) void
+  extern "C" __global__ WAVECAST_TARGET_ATTRIBUTES          \
+      __attribute__((amdgpu_flat_work_group_size((waves) * ::wave::kWaveSize, (waves) * ::wave::kWaveSize))) void
 
 namespace wave {
 
-inline int workgroup_id(int axis = 0) { return axis == 0 ? blockIdx.x : (axis == 1 ? blockIdx.y : blockIdx.z); }
+inline int workgroup_id(int axis = 0) {
+  const int id = axis == 0 ? blockIdx.x : (axis == 1 ? blockIdx.y : blockIdx.z);
+  __builtin_assume(id >= 0);
+  return id;
+}
 inline int workgroup_count(int axis = 0) { return axis == 0 ? gridDim.x : (axis == 1 ? gridDim.y : gridDim.z); }
 // Workgroups have one dimension.
 inline int thread_id() { return threadIdx.x; }

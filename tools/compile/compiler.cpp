@@ -57,6 +57,8 @@ std::vector<std::string> clang_arguments(const Compilation& compilation, const f
   std::vector<std::string> arguments = {
       "-x", "hip", "--cuda-device-only", fmt::format("--offload-arch={}", target_name(compilation.target)), "-nogpuinc",
       "-nogpulib", "-std=c++20", "-O3", "-S", "-w", "-fuse-cuid=none", "-munsafe-fp-atomics",
+      // The first arguments arrive in registers, which saves each wave a trip to memory.
+      "-mllvm", "-amdgpu-kernarg-preload-count=16",
       // For threadIdx.x and its kin.
       "-fdeclspec",
       // A tile that is passed to a real call ends up in scratch memory.

@@ -69,6 +69,8 @@ InputError compile_error(std::string_view messages, const std::function<bool(con
     const auto blamed = std::find_if(error, next, is_users);
     const Diagnostic& shown = blamed != next ? *blamed : *error;
     if (count > 0 && blamed != error) break;
+    // Clang keeps no trail to what it instantiates at the end of the file.
+    if (blamed == next && !error->place.file.empty()) return InputError(error->message);
     if (count == 0) first_place = shown.place;
     parts.push_back((count == 0 ? "" : shown.place.text() + ": ") + error->message + shown.excerpt);
     // After an error in a template, the rest only follow from it.

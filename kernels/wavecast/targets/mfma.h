@@ -3,6 +3,8 @@
 
 #include "wavecast/types.h"
 
+#define WAVECAST_TARGET_ATTRIBUTES
+
 namespace wave::target {
 
 using namespace detail;
