@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds, and runs a TDM GEMM on gfx1250. Arguments go to `wavecast run`.
+# Installs what is missing, builds, and runs the library's TDM GEMM on gfx1250. Arguments go to `wavecast run`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -7,4 +7,4 @@ tools/setup.sh build
 cmake -S . -B build -DCMAKE_BUILD_TYPE=Release --log-level=WARNING
 cmake --build build --parallel "$(nproc)" --target wavecast
 echo
-build/wavecast run tests/corpus/tdm_gemm_nk_pad8-gfx1250/launch.yaml "$@"
+build/wavecast run gemm_tdm --arch gfx1250 "$@"

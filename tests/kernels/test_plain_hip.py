@@ -1,0 +1,44 @@
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from support.cli import TARGETS
+from support.hip import run_hip
+
+SOURCE = Path(__file__).with_name("plain_cases.hip")
+pytestmark = pytest.mark.parametrize("target", TARGETS)
+
+
+def test_transpose_through_lds(target):
+    x = np.arange(20 * 37, dtype=np.float32).reshape(20, 37)
+    arguments = {"x": x, "y": np.zeros((37, 20), np.float32), "rows": 20, "columns": 37}
+    got = run_hip(SOURCE, target, arguments, entry="transpose", grid=[3, 2], block=[16, 16])
+    assert_array_equal(got["y"], x.T * 10.0 ** (np.arange(20) % 3))
+
+
+def test_sum_with_dynamic_lds_and_atomics(target):
+    x = np.random.default_rng(1).integers(-9, 10, (3, 512, 4)).astype(np.float32)
+    arguments = {"x": x, "total": np.zeros(1, np.float32), "positives": np.zeros(1, np.uint32), "n": 3 * 512}
+    got = run_hip(SOURCE, target, arguments, entry="sum", grid=2, block=256, dynamic_lds=32)
+    assert (got["total"][0], got["positives"][0]) == (2 * x.sum(), (x.sum((0, 2)) > 0).sum())
+
+
+def test_shuffles(target):
+    lane = np.arange(64)
+    want = [lane // 8 * 8 + 3, np.where(lane % 16 >= 2, lane - 2, lane), lane ^ 5, lane + (lane % 4 < 3)]
+    got = run_hip(SOURCE, target, {"out": np.zeros((64, 4), np.int32)}, entry="shuffles", block=64)
+    assert_array_equal(got["out"].T, want)
+
+
+def test_functions(target):
+    sizes = np.geomspace(1e-6, 60, 512, dtype=np.float32)
+    single = np.concatenate([sizes, -sizes])
+    x = single.astype(float)
+    want = [np.exp(x), np.expm1(x), np.log1p(abs(x)), np.tanh(x), [*map(math.erf, x)]]
+    want += [np.sin((1000 * single).astype(float)), np.cos(x), np.arctan(x), np.arctan2(1, x), x**3, 1.5**x, np.sinh(x)]
+    want += [np.exp(x) + np.sqrt(np.maximum(x, 0)) + np.maximum(x, 1), single.astype(np.float16) + np.float16(1)]
+    arguments = {"x": single, "out": np.zeros((len(want), 1024), np.float32), "n": 1024}
+    assert_allclose(run_hip(SOURCE, target, arguments, entry="functions", grid=4, block=256)["out"], want, rtol=3e-6)
