@@ -90,6 +90,11 @@ def test_compile_error_is_on_the_users_line(project):
     assert "out[threadIdx.x] = kValeu" in result.stderr
 
 
+def test_a_parameter_that_is_also_declared_is_pointed_out(project):
+    (project / "k.hip").write_text("__global__ void fill(int* out, int COUNT) {}")
+    assert "macro 'COUNT', a parameter" in report("run", project / "launch.yaml", status=2)["error"]
+
+
 def test_hip_needs_a_target(project):
     assert "--arch" in report("inspect", project / "k.hip", status=2)["error"]
     assert report("inspect", project / "k.hip", "--arch=gfx942", "-DFACTOR=1")["target"] == "gfx942"

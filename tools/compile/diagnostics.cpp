@@ -77,6 +77,8 @@ InputError compile_error(std::string_view messages, const std::function<bool(con
     if (blamed != error) break;
     for (auto note = error + 1; note != next && note - error <= std::ptrdiff_t{kMostNotes}; ++note) {
       if (is_users(*note)) parts.push_back(fmt::format("{}: note: {}", note->place.text(), note->message));
+      if (note->place.file.empty() && note->message.starts_with("expanded from macro"))
+        parts.push_back(fmt::format("note: {}, a parameter; the kernel cannot also declare that name", note->message));
     }
     error = next;
   }
