@@ -11,6 +11,9 @@ using State = ResidentWave::State;
 // A wave that neither sleeps nor meets a barrier gives way at its first backward branch after this many instructions.
 constexpr uint64_t kSlice = 1024;
 constexpr int kPollsBeforeGivingWay = 2;
+// A random schedule stops interrupting waves after a while, so that a deadlock settles into a cycle that can be seen.
+constexpr uint64_t kEffectsPerTurn = 16, kRestlessRounds = 128;
+constexpr uint64_t kRoundsBeforeHurrying = 16;
 
 bool reaches_global(const Instruction& instruction) {
   const auto space = instruction.memory.space;
@@ -42,8 +45,10 @@ ClusterRunner::ClusterRunner(const Dispatch& dispatch, const SharedAccesses& sha
     : cluster(dispatch), shared_(shared), settings_(settings), looks_at_every_instruction_(settings.skips_matrix) {
   for (const ObserverFactory& make : settings.observers) {
     observers_.push_back(make(dispatch));
-    looks_at_every_instruction_ |= observers_.back()->watches_every_instruction();
+    if (observers_.back()->watches_every_instruction()) close_observers_.push_back(observers_.back().get());
   }
+  if (settings.schedule.late_counters != 0) late_.emplace(cluster, settings.schedule.late_counters);
+  looks_at_every_instruction_ |= !close_observers_.empty() || late_;
 }
 
 void ClusterRunner::start(uint64_t index) {
@@ -52,6 +57,13 @@ void ClusterRunner::start(uint64_t index) {
   polls_.reset();
   executed_ = reported_ = 0;
   failed_ = false;
+  rounds_since_barrier_ = 0;
+  random_.seed(settings_.schedule.seed * 0x9e3779b97f4a7c15 + index);
+  turns_.clear();
+  for (Workgroup& workgroup : cluster.workgroups) {
+    for (ResidentWave& wave : workgroup.waves) turns_.emplace_back(&workgroup, &wave);
+  }
+  if (late_) late_->clear();
   for (const auto& observer : observers_) observer->started(cluster);
 }
 
@@ -63,11 +75,16 @@ bool ClusterRunner::apply_effect(Workgroup& workgroup, ResidentWave& wave, const
     return false;
   }
   for (const auto& observer : observers_) observer->issued(workgroup, wave, instruction);
-  workgroup.complete(wave, instruction, wave.request);
+  late_ ? late_->accept(workgroup, wave, instruction) : workgroup.complete(wave, instruction, wave.request);
+  if (instruction.effect == Effect::barrier || instruction.effect == Effect::end) {
+    for (Observer* observer : close_observers_) observer->synchronized(workgroup, wave, instruction);
+  }
   if (is_shared && SharedAccesses::may_poll(instruction) && polls_.is_repeat(cluster, wave)) {
     ++repeated_polls_;
     return false;
   }
+  if (settings_.schedule.seed != 0 && rounds_since_barrier_ < kRestlessRounds && random_() % kEffectsPerTurn == 0)
+    return false;
   return wave.state == State::running && instruction.effect != Effect::sleep;
 }
 
@@ -81,15 +98,18 @@ void ClusterRunner::run_slice(Workgroup& workgroup, ResidentWave& wave) {
       ++wave.pc;
       continue;
     }
+    if constexpr (kEveryInstruction) {
+      wave.latest = &wave.program->instructions[pc];
+      for (Observer* observer : close_observers_) observer->issuing(workgroup, wave, wave.program->fetch(wave));
+    }
     const Instruction& instruction = workgroup.issue(wave);
     if (instruction.effect != Effect::none) {
       keeps_turn = apply_effect(workgroup, wave, instruction);
       continue;
     }
     if constexpr (kEveryInstruction) {
-      for (const auto& observer : observers_) {
-        if (observer->watches_every_instruction()) observer->issued(workgroup, wave, instruction);
-      }
+      for (Observer* observer : close_observers_) observer->issued(workgroup, wave, instruction);
+      if (late_ && instruction.counters != 0) late_->accept(workgroup, wave, instruction);
     }
     keeps_turn = wave.pc > pc || wave.clock - start < kSlice;
   }
@@ -97,22 +117,34 @@ void ClusterRunner::run_slice(Workgroup& workgroup, ResidentWave& wave) {
 }
 
 bool ClusterRunner::run_round() {
+  if (settings_.schedule.seed != 0) {
+    for (size_t i = turns_.size(); i > 1; --i) std::swap(turns_[i - 1], turns_[random_() % i]);
+  }
+  const uint64_t releases = cluster.barrier_releases;
   bool any_ran = false;
-  for (Workgroup& workgroup : cluster.workgroups) {
-    for (ResidentWave& wave : workgroup.waves) {
-      if (wave.state != State::running || failed_) continue;
-      any_ran = true;
-      try {
-        looks_at_every_instruction_ ? run_slice<true>(workgroup, wave) : run_slice<false>(workgroup, wave);
-      } catch (const KernelFault& fault) {
-        cluster.findings.add("fault", *wave.program, {wave.latest}, [&] {
-          return fmt::format("{} ({}, wave {})", fault.what(), workgroup.name(), wave.index_in_workgroup);
-        });
-        failed_ = true;
-      }
+  for (const auto& turn : turns_) {
+    Workgroup& workgroup = *turn.first;
+    ResidentWave& wave = *turn.second;
+    if (wave.state != State::running || failed_) continue;
+    any_ran = true;
+    try {
+      looks_at_every_instruction_ ? run_slice<true>(workgroup, wave) : run_slice<false>(workgroup, wave);
+    } catch (const KernelFault& fault) {
+      cluster.findings.add("fault", *wave.program, {wave.latest}, [&] {
+        return fmt::format("{} ({}, wave {})", fault.what(), workgroup.name(), wave.index_in_workgroup);
+      });
+      failed_ = true;
     }
   }
+  rounds_since_barrier_ = cluster.barrier_releases == releases ? rounds_since_barrier_ + 1 : 0;
   return any_ran;
+}
+
+bool ClusterRunner::advance_late_operations() {
+  if (!late_) return false;
+  if (rounds_since_barrier_ != 0 && rounds_since_barrier_ % 2 == 0)
+    late_->hurry(rounds_since_barrier_ % kRoundsBeforeHurrying == 0);
+  return late_->any_pending();
 }
 
 ClusterRunner::Outcome ClusterRunner::resume(const std::function<bool()>& before_shared_access,
@@ -127,7 +159,7 @@ ClusterRunner::Outcome ClusterRunner::resume(const std::function<bool()>& before
     if (!run_round()) return give_up("deadlock", "cannot go on");
     if (failed_ || !keep_going()) return Outcome::failed;
     if (cluster.finished()) break;
-    if (repetition_.repeats(cluster)) {
+    if (!advance_late_operations() && repetition_.repeats(cluster)) {
       repetition_.reset();
       if (repetition_.loop_reads_global(cluster)) return Outcome::stuck;
       return give_up("deadlock", "never ends, for it keeps coming back to the same state");
@@ -137,7 +169,9 @@ ClusterRunner::Outcome ClusterRunner::resume(const std::function<bool()>& before
                      fmt::format("was stopped after {} wave instructions (--max-instructions raises the limit)",
                                  settings_.instruction_limit));
     }
-    if (repeated_polls_ >= kPollsBeforeGivingWay) return Outcome::polling;
+    if (repeated_polls_ < kPollsBeforeGivingWay) continue;
+    if (late_) late_->hurry(true);
+    return Outcome::polling;
   }
   for (const auto& observer : observers_) observer->finished(cluster);
   return Outcome::finished;

@@ -1,8 +1,11 @@
 // Runs one cluster without a clock: each wave in turn, until it must let another go.
 #pragma once
 
+#include <random>
+
 #include "sim/observer.h"
 #include "sim/repetition.h"
+#include "sim/schedule.h"
 
 namespace wavecast {
 
@@ -33,6 +36,7 @@ class ClusterRunner {
     uint64_t instruction_limit = 0;
     bool skips_matrix = false;  // leaves the results of matrix instructions undefined
     std::vector<ObserverFactory> observers;
+    Schedule schedule;
   };
 
   ClusterRunner(const Dispatch& dispatch, const SharedAccesses& shared, const Settings& settings);
@@ -53,11 +57,18 @@ class ClusterRunner {
   bool apply_effect(Workgroup& workgroup, ResidentWave& wave, const Instruction& instruction);
   // Returns whether any wave could run.
   bool run_round();
+  // Returns whether operations are still in flight.
+  bool advance_late_operations();
 
   const SharedAccesses& shared_;
   const Settings& settings_;
   std::vector<std::unique_ptr<Observer>> observers_;
+  std::vector<Observer*> close_observers_;  // those that watch every instruction
   bool looks_at_every_instruction_ = false;
+  std::vector<std::pair<Workgroup*, ResidentWave*>> turns_;
+  std::minstd_rand random_;
+  std::optional<LateCompletions> late_;
+  uint64_t rounds_since_barrier_ = 0;
   RepetitionDetector repetition_;
   PollDetector polls_;
   const std::function<bool()>* before_shared_access_ = nullptr;

@@ -88,7 +88,7 @@ class Executor {
       : dispatch_(dispatch),
         options_(options),
         shared_(dispatch),
-        settings_{options.instruction_limit, false, options.observers},
+        settings_{options.instruction_limit, false, options.observers, options.schedule},
         waiting_(options.instruction_limit) {
     // Batches spare tiny workgroups the lock. Their size must not depend on the thread count, or reports would.
     constexpr uint64_t kFewestBatches = 256, kLargestBatch = 64;
@@ -131,7 +131,9 @@ class Executor {
       has_turn = !stopped_;
       return has_turn;
     };
-    const std::function<bool()> keep_going = [&] { return !stopped_; };
+    const std::function<bool()> keep_going = [&] {
+      return !stopped_ && !(options_.has_seen_enough && options_.has_seen_enough());
+    };
     const uint64_t end = std::min(dispatch_.cluster_count(), (batch + 1) * batch_size_);
     for (uint64_t index = batch * batch_size_; index < end && !tally.failed; ++index) {
       if (!runner) runner = std::make_unique<ClusterRunner>(dispatch_, shared_, settings_);

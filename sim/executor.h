@@ -5,6 +5,7 @@
 #pragma once
 
 #include "sim/observer.h"
+#include "sim/schedule.h"
 
 namespace wavecast {
 
@@ -15,7 +16,10 @@ struct ExecutionOptions {
   uint64_t instruction_limit = kDefaultInstructionLimit;  // for each workgroup
   // How many clusters the GPU holds at once. If all of them wait, no other can start.
   uint64_t resident_clusters = UINT64_MAX;
+  Schedule schedule;
   std::vector<ObserverFactory> observers;
+  // If set, it is asked between rounds, and can end the run early with no finding.
+  std::function<bool()> has_seen_enough;
   // Called now and then, on any thread but never on two at once, with the share of the grid that is done.
   std::function<void(double)> progress;
 };

@@ -13,6 +13,8 @@ void Findings::add(std::string_view kind, const Program& program, const std::vec
     key.second.emplace_back(instruction->source_file,
                             instruction->source_line != 0 ? instruction->source_line : instruction->address);
   }
+  // Which of two lines ran first depends on the schedule.
+  std::ranges::sort(key.second);
   const auto [entry, is_new] = positions_.try_emplace(key, list_.size());
   if (!is_new) {
     ++list_[entry->second].count;

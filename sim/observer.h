@@ -13,11 +13,16 @@ class Observer {
   Observer& operator=(const Observer&) = delete;
   virtual ~Observer() = default;
 
-  // Otherwise `issued` is called only for instructions with an effect, and the rest run at full speed.
+  // Otherwise only `issued` is called, only for instructions with an effect, and the rest run at full speed.
   [[nodiscard]] virtual bool watches_every_instruction() const { return false; }
   virtual void started(Cluster& /*cluster*/) {}
+  // Before the issue step, while the sources still hold their values. `wave.pc` is the instruction's index.
+  virtual void issuing(Workgroup& /*workgroup*/, const ResidentWave& /*wave*/, const Instruction& /*instruction*/) {}
   // Between the issue step and the completion step.
   virtual void issued(Workgroup& workgroup, const ResidentWave& wave, const Instruction& instruction) = 0;
+  // After a barrier instruction, or the end of a wave, has taken effect.
+  virtual void synchronized(Workgroup& /*workgroup*/, const ResidentWave& /*wave*/,
+                            const Instruction& /*instruction*/) {}
   virtual void finished(Cluster& /*cluster*/) {}
 };
 

@@ -265,6 +265,8 @@ LaneMask copying_lanes(const Access& access, const Arch& arch) {
          lanes_where(wave_size(arch.target), [=](ptrdiff_t lane) { return addresses[lane] < beyond_any; });
 }
 
+bool is_absurd(const TensorCopy& copy, const Arch& arch) { return copy.total_bytes() > uint64_t{64} * arch.lds.bytes; }
+
 void complete_access(Workgroup& workgroup, ResidentWave& wave, const Instruction& instruction, const Access& access) {
   if (access.lanes != 0) Transfer(workgroup, wave, instruction, access).run();
 }
@@ -272,8 +274,7 @@ void complete_access(Workgroup& workgroup, ResidentWave& wave, const Instruction
 void complete_tensor_copy(Workgroup& workgroup, const ResidentWave& wave, const Instruction& instruction,
                           const TensorCopy& copy) {
   const AddressMap map(workgroup, wave, instruction);
-  // A descriptor of garbage can describe terabytes.
-  if (copy.total_bytes() > uint64_t{64} * workgroup.dispatch.arch.lds.bytes) {
+  if (is_absurd(copy, workgroup.dispatch.arch)) {
     throw KernelFault(fmt::format("the TDM descriptor describes a tile of {} bytes or more, far beyond the size of LDS",
                                   copy.total_bytes()));
   }

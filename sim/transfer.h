@@ -9,6 +9,9 @@ void complete_access(Workgroup& workgroup, ResidentWave& wave, const Instruction
 void complete_tensor_copy(Workgroup& workgroup, const ResidentWave& wave, const Instruction& instruction,
                           const TensorCopy& copy);
 
+// A descriptor of garbage can describe terabytes.
+bool is_absurd(const TensorCopy& copy, const Arch& arch);
+
 // Compilers mask a lane of a copy by giving it an LDS address that no workgroup can have. These are the others.
 LaneMask copying_lanes(const Access& access, const Arch& arch);
 

@@ -53,6 +53,10 @@ def unchecked(wavecast: Path, launch: Path, jobs: int) -> Run:
     return run(wavecast, launch, "--no-check", "--no-timing", "--jobs", str(jobs))
 
 
+def checked(wavecast: Path, launch: Path) -> Run:
+    return run(wavecast, launch, "--no-timing", "--jobs", "1")
+
+
 def resized(case: Path, folder: Path, grid: list[int], values: dict[str, Any]) -> tuple[Path, float]:
     """The case's launch with new data and scalars, and the megabytes of its buffers."""
     launch = yaml.safe_load((case / "launch.yaml").read_text())
@@ -118,6 +122,7 @@ def measure_launch(wavecast: Path, launch: Path, buffers: float, repeats: int) -
         "million_instructions_per_second": rounds[0][1].report["stats"]["wave_instructions"] / one / 1e6,
         "two_thread_speedup": one / min(double.seconds for _, _, double in rounds),
         "megabytes_beyond_buffers": max(double.peak_megabytes for _, _, double in rounds) - buffers,
+        "checked_times_unchecked": min(checked(wavecast, launch).seconds for _ in range(repeats)) / one,
     }
 
 
@@ -143,7 +148,7 @@ def main() -> None:
     if options.json:
         print(json.dumps({"launches": results, "corpus": corpus}, indent=2))
         return
-    headings = ("matmul ms", "ms", "x matmul", "M instr/s", "2 threads", "extra MB")
+    headings = ("matmul ms", "ms", "x matmul", "M instr/s", "2 threads", "extra MB", "checked x")
     print(f"{'':26}" + "".join(f"{heading:>11}" for heading in headings))
     for name, result in results.items():
         print(f"{name:26}" + "".join(f"{value:>11.2f}" for value in result.values()))

@@ -54,7 +54,8 @@ void Expectation::use_default_tolerance() {
   std::tie(rtol, atol) = found == by_type.end() ? std::pair(0.0, 0.0) : found->second;
 }
 
-Comparison compare(const Expectation& expectation, const uint8_t* contents) {
+Comparison compare(const Expectation& expectation, const uint8_t* contents,
+                   const std::function<bool(uint64_t)>& counts) {
   const Buffer& buffer = *expectation.buffer;
   const DType &type = *buffer.dtype, &wanted_type = *expectation.dtype;
   const Storage wanted = expectation.load();
@@ -75,7 +76,7 @@ Comparison compare(const Expectation& expectation, const uint8_t* contents) {
     const long double error = finite ? std::abs(got - want) : std::numeric_limits<long double>::infinity();
     const long double allowed = finite ? expectation.atol + expectation.rtol * std::abs(want) : 0;
     if (finite) result.largest_error = std::max(result.largest_error, static_cast<double>(error));
-    if (error <= allowed) continue;
+    if (error <= allowed || (counts && !counts(index))) continue;
 
     if (++result.mismatches == 1) {
       result.first = {"", index, got, want};

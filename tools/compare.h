@@ -41,6 +41,8 @@ struct Comparison {
   std::vector<Spread> spread;  // by dimension; empty without mismatches
 };
 
-Comparison compare(const Expectation& expectation, const uint8_t* contents);
+// If `counts` is given, only the elements for which it holds can be mismatches.
+Comparison compare(const Expectation& expectation, const uint8_t* contents,
+                   const std::function<bool(uint64_t index)>& counts = {});
 
 }  // namespace wavecast

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "tools/execution.h"
 #include "tools/npy.h"
 
 namespace wavecast {
@@ -61,26 +62,6 @@ void prepare_save_folder(const Job& job, const std::filesystem::path& folder) {
   }
 }
 
-void execute_launch(const Job& job, const Launch& launch, const GlobalMemory& memory, const RunOptions& options,
-                    Report& report) {
-  const Dispatch dispatch(launch, job.arch, memory);
-  ExecutionOptions execution_options = options.execution;
-  const uint64_t resident =
-      static_cast<uint64_t>(report.inspection.occupancy.workgroups_per_cu) * job.arch.compute_units();
-  execution_options.resident_clusters = std::max<uint64_t>(1, resident / volume(launch.cluster));
-  LdsTally lds;
-  execution_options.observers.push_back(lds.observer_factory());
-  const Execution execution = execute(dispatch, execution_options);
-
-  report.executed = true;
-  report.finished = execution.finished;
-  report.findings = execution.findings.list();
-  report.wave_instructions = execution.wave_instructions;
-  report.execute_seconds = execution.seconds;
-  // After a stop, how far the other workgroups had come is a matter of chance.
-  if (execution.finished) report.lds = std::move(lds);
-}
-
 void compare_and_save(const Job& job, const GlobalMemory& memory, const RunOptions& options, Report& report) {
   for (const Expectation& expectation : job.expectations) {
     report.outputs.push_back(compare(expectation, memory.of_buffer(*expectation.buffer).data.get()));
@@ -103,11 +84,7 @@ Inspection inspect_kernel(const Kernel& kernel, const Arch& arch, int threads, u
 Report run_job(const Job& job, const RunOptions& options) {
   std::vector<Report> reports = start_reports(job);
   if (!options.save_folder.empty()) prepare_save_folder(job, options.save_folder);
-  const GlobalMemory memory(job.buffers, GlobalMemory::Contents::exact);
-  for (size_t i = 0; i < reports.size(); ++i) {
-    execute_launch(job, job.launches[i], memory, options, reports[i]);
-    if (!reports[i].finished) reports.resize(i + 1);
-  }
+  const GlobalMemory memory = execute_job(job, options, reports);
   const bool finished = reports.back().finished;
   for (size_t i = 0; i < reports.size() && options.timing && finished; ++i) {
     const Prediction prediction = add_prediction(job, job.launches[i], options.execution.instruction_limit, reports[i]);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/executor.h"
+#include "tools/ignore.h"
 #include "tools/launch_file.h"
 #include "tools/report/report.h"
 
@@ -12,6 +13,7 @@ struct RunOptions {
   bool timing = true;
   ExecutionOptions execution;
   std::filesystem::path save_folder;  // where the buffers go afterwards, as NAME.npy; empty for nowhere
+  std::vector<IgnoreRule> ignored;
 };
 
 Report run_job(const Job& job, const RunOptions& options);

@@ -32,6 +32,21 @@ int usable_cores() {
   return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
+uint8_t late_counters(const Arguments& arguments, Target target) {
+  std::vector<std::string> names;
+  for (int counter = 0; counter < kCounterCount; ++counter)
+    names.emplace_back(counter_name(static_cast<Counter>(counter), target));
+  uint8_t counters = 0;
+  for (const std::string& name : arguments.list("late")) {
+    if (!arguments.has("no-check")) refuse("--late needs --no-check; the checks already allow for any delay");
+    if (name != "all" && std::ranges::count(names, name) == 0)
+      refuse("{} has no counter {}{}", target_name(target), quote(name), did_you_mean(name, names));
+    for (int counter = 0; counter < kCounterCount; ++counter)
+      counters |= name == "all" || name == names[counter] ? 1 << counter : 0;
+  }
+  return counters;
+}
+
 Outcome outcome_of(const Report& report) { return {to_text(report), to_json(report), report.is_clean()}; }
 
 Outcome run(const Arguments& arguments) {
@@ -41,6 +56,9 @@ Outcome run(const Arguments& arguments) {
   options.execution.jobs = static_cast<int>(arguments.integer("jobs", usable_cores(), 1, 1024));
   options.execution.instruction_limit = instruction_limit(arguments);
   const Job job = read_job(arguments);
+  for (const std::string& rule : arguments.list("ignore")) options.ignored.push_back(IgnoreRule::parse(rule));
+  options.execution.schedule = {static_cast<uint64_t>(arguments.integer("wave-order", 0, 0, INT64_MAX)),
+                                late_counters(arguments, job.arch.target)};
   ProgressLine progress("running");
   options.execution.progress = [&](double share) { progress.set_share(share); };
   return outcome_of(run_job(job, options));
@@ -60,6 +78,9 @@ const Registration kRun(
      [](Options& options) {
        declare_launch_options(options);
        options.flag("no-check", "skip the checks that slow a run down; stray addresses and hangs are still reported")
+           .repeated("ignore", "KIND[:[FILE:]LINE]", "silence findings or warnings of a kind, or those at a line")
+           .value("wave-order", "SEED", "interleave each workgroup's waves at random")
+           .repeated("late", "COUNTER", "complete a counter's operations (or 'all') as late as is legal")
            .flag("no-timing", "skip the prediction")
            .value("jobs,j", "N", "host threads (default: one per core)")
            .value("save", "FOLDER", "write each buffer to FOLDER/NAME.npy afterwards");

@@ -202,6 +202,8 @@ json::object to_json(const Report& report) {
                       {"outputs_match", match ? json::value(*match) : nullptr},
                       {"outputs", array_of(report.outputs, comparison_json)},
                       {"findings", array_of(report.findings, finding_json)},
+                      {"warnings", array_of(report.warnings, finding_json)},
+                      {"ignored", report.ignored},
                       {"timing", report.timing ? json::value(timing_json(*report.timing)) : nullptr},
                       {"assumptions", array_of(report.assumptions)},
                       {"grid", array_of(report.grid)},

@@ -22,9 +22,12 @@ Report combine(std::vector<Report> launches) {
   whole.wave_instructions = sum([](const Report& launch) { return launch.wave_instructions; });
   whole.execute_seconds = sum([](const Report& launch) { return launch.execute_seconds; });
   whole.predict_seconds = sum([](const Report& launch) { return launch.predict_seconds; });
+  whole.ignored = sum([](const Report& launch) { return launch.ignored; });
   whole.findings.clear();
+  whole.warnings.clear();
   for (const Report& launch : launches) {
     whole.findings.insert(whole.findings.end(), launch.findings.begin(), launch.findings.end());
+    whole.warnings.insert(whole.warnings.end(), launch.warnings.begin(), launch.warnings.end());
     for (const std::string& assumption : launch.assumptions) {
       if (std::ranges::count(whole.assumptions, assumption) == 0) whole.assumptions.push_back(assumption);
     }

@@ -24,7 +24,8 @@ struct Report {
   bool executed = false;  // every workgroup was run, as opposed to a sample
   bool finished = false;
   std::vector<Comparison> outputs;
-  std::vector<Finding> findings;
+  std::vector<Finding> findings, warnings;
+  size_t ignored = 0;  // findings and warnings that the user has silenced
   std::optional<Timing> timing;
   std::vector<std::string> assumptions;
   LdsTally lds;

@@ -70,20 +70,13 @@ void add_mismatch(Page& page, const Comparison& output) {
                output.never_written > 0 ? fmt::format("; {} were never written", grouped(output.never_written)) : ""));
   if (output.first) page.row("  first", describe(*output.first));
   if (output.worst) page.row("  worst", describe(*output.worst));
-  std::vector<std::string> dimensions;
-  for (size_t d = 0; d < output.spread.size(); ++d) {
-    const std::string name = output.spread.size() == 2
-                                 ? (d == 0 ? "rows" : "columns")
-                                 : (output.spread.size() == 1 ? "elements" : fmt::format("dimension {}", d));
-    dimensions.push_back(fmt::format("{}: {}", name, describe(output.spread[d])));
-  }
-  if (!dimensions.empty()) page.row("  where", join(dimensions, "; "));
+  if (!output.spread.empty()) page.row("  where", describe_region(output));
 }
 
-void add_findings(Page& page, const std::vector<Finding>& findings) {
+void add_findings(Page& page, std::string_view label, const std::vector<Finding>& findings) {
   for (const Finding& finding : std::span(findings).first(std::min(findings.size(), kShownFindings))) {
-    page.row("FINDING", fmt::format("{}: {}{}", finding.kind, finding.message,
-                                    finding.count > 1 ? fmt::format(", {} times", grouped(finding.count)) : ""));
+    page.row(label, fmt::format("{}: {}{}", finding.kind, finding.message,
+                                finding.count > 1 ? fmt::format(", {} times", grouped(finding.count)) : ""));
     for (const Location& location : finding.locations) {
       const bool has_source = location.source.file != location.assembly.file;
       page.short_row(
@@ -92,12 +85,13 @@ void add_findings(Page& page, const std::vector<Finding>& findings) {
     }
   }
   if (findings.size() > kShownFindings)
-    page.row("",
-             fmt::format("and {}; --json lists them all", counted(findings.size() - kShownFindings, "more finding")));
+    page.row("", fmt::format(
+                     "and {}; --json lists them all",
+                     counted(findings.size() - kShownFindings, label == "FINDING" ? "more finding" : "more warning")));
 }
 
 void add_verdict(Page& page, const Report& report) {
-  add_findings(page, report.findings);
+  add_findings(page, "FINDING", report.findings);
   size_t wrong = 0;
   std::vector<std::string> right;
   for (const Comparison& output : report.outputs) {
@@ -200,6 +194,17 @@ std::string describe_mix(const std::array<int, kUnitCount>& mix) {
 
 }  // namespace
 
+std::string describe_region(const Comparison& output) {
+  std::vector<std::string> dimensions;
+  for (size_t d = 0; d < output.spread.size(); ++d) {
+    const std::string name = output.spread.size() == 2
+                                 ? (d == 0 ? "rows" : "columns")
+                                 : (output.spread.size() == 1 ? "elements" : fmt::format("dimension {}", d));
+    dimensions.push_back(fmt::format("{}: {}", name, describe(output.spread[d])));
+  }
+  return join(dimensions, "; ");
+}
+
 std::string to_text(const Occupancy& occupancy) {
   std::vector<std::string> limits;
   limits.reserve(occupancy.limits.size());
@@ -242,6 +247,8 @@ std::string to_text(const Report& report) {
   const Inspection& inspection = report.inspection;
   Page page;
   add_verdict(page, report);
+  add_findings(page, "Warning", report.warnings);
+  if (report.ignored != 0) page.row("Ignored", fmt::format("{} of the findings and warnings", report.ignored));
   if (report.timing) add_timing(page, report, *report.timing);
   page.gap();
   page.row("Kernel", fmt::format("{}: {} workgroups of {}, {}{}", inspection.kernel.name, fmt::join(report.grid, " x "),

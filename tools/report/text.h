@@ -9,5 +9,7 @@ std::string to_text(const Occupancy& occupancy);
 std::string to_text(const Inspection& inspection, bool with_listing);
 // Opens with the verdict and fits one screen.
 std::string to_text(const Report& report);
+// Where the mismatches lie: "rows: 64-127; columns: all".
+std::string describe_region(const Comparison& output);
 
 }  // namespace wavecast

@@ -1,0 +1,155 @@
+#include "sim/checks/checks.h"
+
+#include "sim/checks/garbage_flow.h"
+#include "sim/checks/memory_races.h"
+#include "sim/checks/register_races.h"
+
+namespace wavecast {
+namespace {
+
+bool may_be_written(const Buffer* buffer, const Checks::Settings& settings) {
+  return settings.watches_inputs || std::ranges::count(settings.outputs, buffer) != 0 ||
+         (buffer != nullptr && buffer->initial <= Buffer::Initial::constant);
+}
+
+}  // namespace
+
+// What the clusters of one launch share.
+struct Checks::Launch {
+  Launch(const Dispatch& dispatch, std::vector<bool> watched_allocations)
+      : dispatch(dispatch),
+        facts(dispatch.program),
+        watched(std::move(watched_allocations)),
+        history(dispatch, watched),
+        hand_offs(dispatch, facts) {}
+
+  const Dispatch& dispatch;
+  CodeFacts facts;
+  std::vector<bool> watched;  // by allocation, as is `garbage`
+  std::vector<std::shared_ptr<GarbageMemory>> garbage;
+  GlobalHistory history;
+  HandOffs hand_offs;
+};
+
+class Checks::Checker final : public Observer {
+ public:
+  explicit Checker(Launch& shared)
+      : shared_(shared),
+        waves_per_workgroup_(shared.dispatch.launch.waves_per_workgroup()),
+        footprint_(shared.dispatch, shared.watched),
+        ordering_(shared.dispatch),
+        register_races_(shared.dispatch, ordering_),
+        memory_races_(shared.dispatch, {shared.facts, shared.watched, shared.history, shared.hand_offs}, ordering_),
+        garbage_(shared.dispatch, shared.garbage) {}
+
+  [[nodiscard]] bool watches_every_instruction() const override { return true; }
+
+  void started(Cluster& /*cluster*/) override {
+    ordering_.start();
+    register_races_.start();
+    memory_races_.start();
+    garbage_.start();
+  }
+
+  void issuing(Workgroup& workgroup, const ResidentWave& wave, const Instruction& instruction) override {
+    pc_ = wave.pc;
+    if (instruction.operands.empty() && !instruction.indexes_registers) return garbage_.skip();
+    const Step step = step_of(workgroup, wave, instruction);
+    register_races_.check(step);
+    garbage_.before_issue(step);
+  }
+
+  void issued(Workgroup& workgroup, const ResidentWave& wave, const Instruction& instruction) override {
+    const Step step = step_of(workgroup, wave, instruction);
+    garbage_.after_issue(step);
+    if (instruction.effect == Effect::none && instruction.counters == 0) return;
+    ordering_.issue(step);
+    register_races_.note(step);
+    if (instruction.effect != Effect::memory && instruction.effect != Effect::tensor) return;
+    footprint_.trace(step);
+    for (const Piece& piece : footprint_.writes) {
+      if (piece.region >= kFirstGlobalRegion && piece.bytes != 0 && !shared_.garbage[piece.region - kFirstGlobalRegion])
+        throw InputWasWritten();
+    }
+    memory_races_.check(step, footprint_);
+    garbage_.transfer(step, footprint_);
+  }
+
+  void synchronized(Workgroup& workgroup, const ResidentWave& wave, const Instruction& instruction) override {
+    ordering_.synchronize(step_of(workgroup, wave, instruction));
+  }
+
+ private:
+  [[nodiscard]] Step step_of(Workgroup& workgroup, const ResidentWave& wave, const Instruction& instruction) const {
+    return {workgroup,   wave,
+            instruction, shared_.facts.of[pc_],
+            pc_,         static_cast<int>(wave.index_in_cluster * waves_per_workgroup_ + wave.index_in_workgroup)};
+  }
+
+  Launch& shared_;
+  int waves_per_workgroup_;
+  uint32_t pc_ = 0;
+  Footprint footprint_;
+  Ordering ordering_;
+  RegisterRaces register_races_;
+  MemoryRaces memory_races_;
+  GarbageFlow garbage_;
+};
+
+Checks::Checks(Settings settings) : settings_(std::move(settings)) {}
+
+Checks::~Checks() = default;
+
+ObserverFactory Checks::begin_launch(const Dispatch& dispatch) {
+  std::vector<bool> watched;
+  std::vector<std::shared_ptr<GarbageMemory>> garbage;
+  for (const Allocation& allocation : dispatch.memory.allocations()) {
+    const Buffer* buffer = allocation.buffer;
+    watched.push_back(may_be_written(buffer, settings_));
+    auto& memory = garbage.emplace_back(buffer != nullptr ? buffers_[buffer] : nullptr);
+    if (!watched.back()) continue;
+    const bool is_unwritten = buffer != nullptr && buffer->initial == Buffer::Initial::unwritten;
+    if (!memory)
+      memory = std::make_shared<GarbageMemory>(0, allocation.bytes, is_unwritten ? kFromOnes : ByteDifference{});
+    memory->begin_launch(dispatches_.size(), kFirstGlobalRegion + garbage.size() - 1);
+    if (buffer != nullptr) buffers_[buffer] = memory;
+  }
+  dispatches_.push_back(&dispatch);
+  launch_ = std::make_unique<Launch>(dispatch, std::move(watched));
+  launch_->garbage = std::move(garbage);
+  return [this](const Dispatch&) { return std::make_unique<Checker>(*launch_); };
+}
+
+bool Checks::clusters_raced() const { return launch_->history.clusters_raced; }
+
+void Checks::report_garbage_in_outputs(size_t launch, Findings& findings) const {
+  const Dispatch& dispatch = *dispatches_[launch];
+  const std::vector<Instruction>& code = dispatch.program.instructions;
+  for (const auto& [buffer, memory] : buffers_) {
+    if (!memory || (!settings_.outputs.empty() && std::ranges::count(settings_.outputs, buffer) == 0)) continue;
+    const uint64_t width = buffer->dtype->bytes;
+    for (auto at = memory->next_stored_garbage(0); at; at = memory->next_stored_garbage((*at / width + 1) * width)) {
+      const GarbageMemory::Trail& trail = memory->trail(*at);
+      if (trail.launch != launch) continue;
+      std::vector<const Instruction*> places = {&code[trail.origin.pc]};
+      if (trail.origin.pc != trail.store_pc) places.push_back(&code[trail.store_pc]);
+      findings.add("uninitialized", dispatch.program, places, [&, output = buffer] {
+        return fmt::format("{}, and reaches the output {}", trail.origin.describe(dispatch),
+                           output->element_name(*at / width));
+      });
+    }
+  }
+}
+
+std::function<bool(uint64_t)> Checks::written_elements(const Buffer& buffer) const {
+  const GarbageMemory* memory = buffers_.at(&buffer).get();
+  if (memory == nullptr) return nullptr;
+  return [memory, width = buffer.dtype->bytes](uint64_t index) {
+    for (int byte = 0; byte < width; ++byte) {
+      if (memory->is_written(index * width + byte)) return true;
+    }
+    return false;
+  };
+}
+
+}  // namespace wavecast

@@ -1,0 +1,46 @@
+// The checks for races and for unwritten data, over launches that run one after another on the same buffers.
+#pragma once
+
+#include "sim/observer.h"
+
+namespace wavecast {
+
+class GarbageMemory;
+
+// Thrown out of the execution when a kernel writes what the checks took for an input.
+struct InputWasWritten : std::exception {};
+
+class Checks {
+ public:
+  struct Settings {
+    std::vector<const Buffer*> outputs;  // garbage that ends up in these is a finding; if empty, in any buffer
+    // Otherwise reads of what look like inputs go unrecorded, which saves most of the time and memory.
+    bool watches_inputs = false;
+  };
+
+  explicit Checks(Settings settings);
+  Checks(const Checks&) = delete;
+  Checks& operator=(const Checks&) = delete;
+  ~Checks();
+
+  // Ends the launch before. `dispatch` must outlive the checks.
+  ObserverFactory begin_launch(const Dispatch& dispatch);
+  // If so, and there were several host threads, the findings of the launch are a matter of chance.
+  [[nodiscard]] bool clusters_raced() const;
+
+  // Those of the garbage that the launch with this number has left in the outputs.
+  void report_garbage_in_outputs(size_t launch, Findings& findings) const;
+  // Whether any launch has written a byte of the element. Null if none has written the buffer at all.
+  [[nodiscard]] std::function<bool(uint64_t index)> written_elements(const Buffer& buffer) const;
+
+ private:
+  struct Launch;
+  class Checker;
+
+  Settings settings_;
+  std::map<const Buffer*, std::shared_ptr<GarbageMemory>> buffers_;
+  std::vector<const Dispatch*> dispatches_;
+  std::unique_ptr<Launch> launch_;
+};
+
+}  // namespace wavecast

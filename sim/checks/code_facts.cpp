@@ -1,0 +1,97 @@
+#include "sim/checks/code_facts.h"
+
+#include "sim/polling_loops.h"
+
+namespace wavecast {
+namespace {
+
+using Space = MemoryOp::Space;
+
+Stream stream_in(Counter counter, const Instruction& instruction) {
+  switch (counter) {
+    case Counter::load: return Stream::load;
+    case Counter::store: return Stream::store;
+    case Counter::scalar: return Stream::scalar;
+    case Counter::tensor: return Stream::tensor;
+    case Counter::lds: return instruction.unit == Unit::scalar_memory ? Stream::scalar : Stream::lds;
+    default:
+      return instruction.memory.action == MemoryOp::Action::copy_from_lds ? Stream::async_store : Stream::async_load;
+  }
+}
+
+bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+InstructionFacts facts_of(const Instruction& instruction) {
+  InstructionFacts facts{.crosses_lanes = crosses_lanes(instruction)};
+  for (int index = kCounterCount; index-- > 0;) {
+    if (!instruction.counts_in(static_cast<Counter>(index))) continue;
+    facts.stream = stream_in(static_cast<Counter>(index), instruction);
+    facts.streams |= 1 << static_cast<int>(facts.stream);
+  }
+  facts.is_scoped =
+      instruction.effect == Effect::memory && contains(instruction.text, " sc0") && !contains(instruction.text, " nt");
+  if (instruction.effect == Effect::fence) {
+    // Narrower scopes stop short of the caches that lie between workgroups.
+    const bool is_wide = std::ranges::any_of(std::array{"sc1", "SCOPE_DEV", "SCOPE_SYS"},
+                                             [&](const char* scope) { return contains(instruction.text, scope); });
+    facts.writes_back = is_wide && contains(instruction.mnemonic(), "_wb");
+    facts.invalidates = is_wide && contains(instruction.mnemonic(), "inv");
+  }
+  return facts;
+}
+
+}  // namespace
+
+Counter counter_of(Stream stream, Target target) {
+  constexpr Counter kCounters[kCountedStreams] = {Counter::lds,   Counter::load,  Counter::store, Counter::scalar,
+                                                  Counter::async, Counter::async, Counter::tensor};
+  return stream == Stream::scalar && target != Target::gfx1250 ? Counter::lds : kCounters[static_cast<int>(stream)];
+}
+
+std::string wait_text(Stream stream, int count, Target target) {
+  if (stream == Stream::scalar) count = 0;
+  const std::string_view name = counter_name(counter_of(stream, target), target);
+  return target == Target::gfx1250 ? fmt::format("s_wait_{} {}", name, count)
+                                   : fmt::format("s_waitcnt {}({})", name, count);
+}
+
+bool crosses_lanes(const Instruction& instruction) {
+  return instruction.unit == Unit::matrix || instruction.memory.transpose_bits != 0 ||
+         contains(instruction.mnemonic(), "lane") || contains(instruction.mnemonic(), "_fi_") ||
+         contains(instruction.text, "fi:1");
+}
+
+CodeFacts::CodeFacts(const Program& program) : has_mbarriers(may_use_mbarriers(program)) {
+  for (const Instruction& instruction : program.instructions) of.push_back(facts_of(instruction));
+  for (const PollingLoop& loop : find_polling_loops(program)) {
+    of[loop.load].polls = true;
+    of[loop.peeled_load.value_or(loop.load)].polls = true;
+  }
+  for (size_t index = 0; index < of.size(); ++index) {
+    const MemoryOp& op = program.instructions[index].memory;
+    if (op.result < 0) continue;
+    const bool in_lds = op.space == Space::lds || op.space == Space::flat;
+    polls_lds |= in_lds && (of[index].polls || op.coherent);
+    lds_atomics_return |= in_lds && op.action == MemoryOp::Action::atomic && !op.arrives;
+    reads_global_flags |= (op.space == Space::global || op.space == Space::flat) &&
+                          (op.coherent || of[index].polls || of[index].is_scoped);
+  }
+}
+
+std::string Step::actor() const { return fmt::format("{}, wave {}", workgroup.name(), wave.index_in_workgroup); }
+
+std::string register_name(bool is_vector, int index, Target target) {
+  if (is_vector) {
+    return target != Target::gfx1250 && index >= kFirstAgpr ? fmt::format("a{}", index - kFirstAgpr)
+                                                            : fmt::format("v{}", index);
+  }
+  switch (index) {
+    case sreg::kVcc:
+    case sreg::kVcc + 1: return "vcc";
+    case sreg::kM0: return "m0";
+    case sreg::kScc: return "scc";
+    default: return fmt::format("s{}", index);
+  }
+}
+
+}  // namespace wavecast

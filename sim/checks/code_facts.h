@@ -1,0 +1,57 @@
+// What the checks need to know about each instruction, worked out once.
+#pragma once
+
+#include "sim/workgroup.h"
+
+namespace wavecast {
+
+// A wave's operations of one stream complete in the order of their issue, except for scalar ones. The last two are
+// not counters: they say how far a wave's operations have been issued, and written back for other workgroups to see.
+enum class Stream : uint8_t { lds, load, store, scalar, async_load, async_store, tensor, issued, written_back };
+inline constexpr int kCountedStreams = 7, kStreamCount = 9;
+
+Counter counter_of(Stream stream, Target target);
+// "s_waitcnt vmcnt(2)" or "s_wait_loadcnt 2"
+std::string wait_text(Stream stream, int count, Target target);
+
+// Whether it may read or write vector lanes that EXEC leaves out.
+bool crosses_lanes(const Instruction& instruction);
+
+struct InstructionFacts {
+  uint8_t streams = 0;             // a bit for each Stream that it joins; a flat access joins two
+  Stream stream = Stream::issued;  // the one for everything but the LDS lanes of a flat access
+  bool crosses_lanes = false;
+  bool polls = false;
+  bool is_scoped = false;  // an atomic load or store of workgroup scope, on gfx9
+  bool writes_back = false, invalidates = false;
+};
+
+struct CodeFacts {
+  explicit CodeFacts(const Program& program);
+
+  std::vector<InstructionFacts> of;  // by index
+  bool has_mbarriers = false;
+  // Whether anything could receive a hand-off through a word of that memory.
+  bool polls_lds = false, lds_atomics_return = false, reads_global_flags = false;
+};
+
+// One instruction as one wave executes it.
+struct Step {
+  Workgroup& workgroup;
+  const ResidentWave& wave;
+  const Instruction& instruction;
+  const InstructionFacts& facts;
+  uint32_t pc;
+  int wave_index;  // among all the waves of the cluster
+
+  [[nodiscard]] const Program& program() const { return workgroup.dispatch.program; }
+  // The vector lanes whose registers it can touch.
+  [[nodiscard]] LaneMask lanes() const { return facts.crosses_lanes ? wave.all_lanes() : wave.exec(); }
+  // "workgroup (3, 0, 0), wave 1"
+  [[nodiscard]] std::string actor() const;
+};
+
+// "v3", "a0", "s12", "vcc"
+std::string register_name(bool is_vector, int index, Target target);
+
+}  // namespace wavecast

@@ -1,0 +1,162 @@
+#include "sim/checks/history.h"
+
+namespace wavecast {
+namespace {
+
+using Kind = Touch::Kind;
+
+constexpr uint8_t kWholeDword = 15;
+constexpr uint32_t kNoList = UINT32_MAX;
+// Any one access from another cluster races with a write, unless a hand-off orders it. Keeping them all would make
+// the lists grow with the grid.
+constexpr int kMostFromOtherClusters = 6;
+
+bool conflict(Kind a, Kind b) {
+  if (a > b) std::swap(a, b);
+  if (a == Kind::read) return b == Kind::write || b == Kind::flag_write || b == Kind::atomic;
+  return a == Kind::write || a == Kind::flag_write;  // a poll conflicts with neither a flag nor an atomic
+}
+
+// The common case: the dwords have one list, and the instruction has already changed it without a look at values.
+template <int kDwords, class List>
+inline bool repeat_change(uint32_t* cells, const List* lists, uint32_t visit) {
+  const uint32_t from = cells[0];
+  const List& list = lists[from];
+  uint32_t unusual = (list.visit ^ visit) | (list.bytes ^ kWholeDword) | list.contested;
+#pragma GCC unroll 4
+  for (int i = 1; i < kDwords; ++i) unusual |= cells[i] ^ from;
+  if (unusual != 0) return false;
+  const uint32_t next = list.next;
+#pragma GCC unroll 4
+  for (int i = 0; i < kDwords; ++i) cells[i] = next;
+  return true;
+}
+
+}  // namespace
+
+History::History(uint64_t start, uint64_t bytes) : start_(start), cells_((bytes + 3) / 4) { clear(); }
+
+void History::clear() {
+  if (lists_.size() > 1) std::ranges::fill(cells_, 0);
+  lists_.assign(1, {});
+  touches_.clear();
+  visit_ = 0;
+  compact_at_ = cells_.size() / 2 + 256;
+}
+
+void History::derive(uint32_t from, uint8_t bytes, const Piece& piece, uint64_t offset, Toucher& toucher) {
+  Touch own = toucher.touch;
+  own.bytes = bytes;
+  const uint32_t first = lists_[from].first, count = lists_[from].count;
+  if (is_ordered_.size() < count) is_ordered_.resize(count);
+  // Several writes to a byte are left only if they wrote the same value, so a read needs to follow just one.
+  uint8_t settled = 0, contested = 0;
+  int foreign = 0;
+  for (uint32_t i = 0; i < count; ++i) {
+    const Touch& earlier = touches_[first + i];
+    is_ordered_[i] = static_cast<uint8_t>((earlier.bytes & bytes) == 0 || toucher.follows(earlier));
+    if (earlier.overwrites()) (is_ordered_[i] != 0 ? settled : contested) |= earlier.bytes & bytes;
+    foreign += earlier.cluster != own.cluster ? 1 : 0;
+  }
+  if (!own.overwrites()) contested = 0;
+
+  const auto next_first = static_cast<uint32_t>(touches_.size());
+  for (uint32_t i = 0; i < count; ++i) {
+    Touch earlier = touches_[first + i];
+    if (is_ordered_[i] == 0 && conflict(earlier.kind, own.kind)) {
+      uint8_t excused = 0;
+      if (own.only_reads() && earlier.overwrites()) excused = settled;
+      if (own.overwrites() && (earlier.overwrites() || earlier.only_reads())) excused = contested;
+      if (const unsigned racing = earlier.bytes & bytes & ~excused; racing != 0)
+        toucher.report(earlier, piece, offset + std::countr_zero(racing));
+    }
+    if (is_ordered_[i] != 0 ? own.overwrites() || earlier.kind == own.kind : own.overwrites() && contested == 0)
+      earlier.bytes &= ~bytes;
+    if (earlier.time == own.time && earlier.wave == own.wave && earlier.cluster == own.cluster &&
+        earlier.kind == own.kind) {
+      own.bytes |= earlier.bytes;
+      continue;
+    }
+    const bool is_surplus =
+        foreign > kMostFromOtherClusters && earlier.cluster != own.cluster && earlier.kind == own.kind;
+    foreign -= is_surplus ? 1 : 0;
+    if (earlier.bytes != 0 && !is_surplus) touches_.push_back(earlier);
+  }
+  touches_.push_back(own);
+  const auto next = static_cast<uint32_t>(lists_.size());
+  lists_.push_back({next_first, static_cast<uint32_t>(touches_.size()) - next_first, visit_, next, bytes, 0});
+  lists_[from] = {first, count, visit_, next, bytes, contested};
+}
+
+inline void History::record_dword(const Piece& piece, uint64_t dword, uint8_t bytes, Toucher& toucher) {
+  const uint32_t from = cells_[dword];
+  const uint64_t offset = start_ + 4 * dword;
+  if (lists_[from].visit != visit_ || lists_[from].bytes != bytes) derive(from, bytes, piece, offset, toucher);
+  const List& list = lists_[from];
+  cells_[dword] = list.next;
+  if (list.contested == 0 || toucher.keeps_value(piece, offset, list.contested)) return;
+  for (const Touch& earlier : std::span(touches_).subspan(list.first, list.count)) {
+    if (conflict(earlier.kind, toucher.touch.kind) && (earlier.bytes & list.contested) != 0 &&
+        !toucher.follows(earlier))
+      toucher.report(earlier, piece, offset + std::countr_zero(list.contested));
+  }
+}
+
+void History::record_piece(const Piece& piece, Toucher& toucher) {
+  uint64_t at = std::max(piece.offset, start_) - start_;
+  const uint64_t end = std::min(piece.offset + piece.bytes - start_, 4 * cells_.size());
+  while (at < end) {
+    uint64_t length = std::min(end - at, 4 - at % 4);
+    if (at % 4 == 0 && end - at >= 16 && repeat_change<4>(&cells_[at / 4], lists_.data(), visit_)) {
+      length = 16;
+    } else {
+      record_dword(piece, at / 4, low_bits(length) << at % 4, toucher);
+    }
+    at += length;
+  }
+}
+
+template <int kDwords>
+void History::record_all(std::span<const Piece> pieces, Toucher& toucher) {
+  uint32_t* const cells = cells_.data();
+  const uint64_t start = start_, size = 4 * cells_.size();
+  const uint32_t visit = visit_;
+  for (const Piece& piece : pieces) {
+    const uint64_t at = piece.offset - start;
+    const bool is_usual = piece.bytes == 4 * kDwords && at % 4 == 0 && at < size && at + piece.bytes <= size;
+    if (is_usual && repeat_change<kDwords>(cells + at / 4, lists_.data(), visit)) continue;
+    if (piece.bytes != 0) record_piece(piece, toucher);
+  }
+}
+
+void History::record(std::span<const Piece> pieces, Toucher& toucher) {
+  if (touches_.size() > compact_at_) compact();
+  ++visit_;
+  switch (pieces.front().bytes) {
+    case 4: return record_all<1>(pieces, toucher);
+    case 8: return record_all<2>(pieces, toucher);
+    default: return record_all<4>(pieces, toucher);
+  }
+}
+
+void History::compact() {
+  std::vector<List> lists(1);
+  std::vector<Touch> touches;
+  std::vector<uint32_t> renumbered(lists_.size(), kNoList);
+  renumbered[0] = 0;
+  for (uint32_t& cell : cells_) {
+    if (renumbered[cell] == kNoList) {
+      const List& list = lists_[cell];
+      renumbered[cell] = static_cast<uint32_t>(lists.size());
+      lists.push_back({static_cast<uint32_t>(touches.size()), list.count});
+      touches.insert(touches.end(), touches_.begin() + list.first, touches_.begin() + list.first + list.count);
+    }
+    cell = renumbered[cell];
+  }
+  lists_.assign(lists.begin(), lists.end());
+  touches_.assign(touches.begin(), touches.end());
+  visit_ = 0;
+  compact_at_ = 2 * touches_.size() + cells_.size() / 2 + 256;
+}
+
+}  // namespace wavecast

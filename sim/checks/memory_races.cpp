@@ -1,0 +1,212 @@
+#include "sim/checks/memory_races.h"
+
+#include <fmt/ranges.h>
+
+#include <boost/container/small_vector.hpp>
+
+namespace wavecast {
+namespace {
+
+using Action = MemoryOp::Action;
+using Kind = Touch::Kind;
+
+bool is_async(Stream stream) { return stream == Stream::async_load || stream == Stream::async_store; }
+
+std::string describe(const Touch& touch, const Instruction& instruction) {
+  if (touch.kind == Kind::arrival) return "an mbarrier arrival";
+  if (instruction.memory.action == Action::atomic) return "an atomic update";
+  const std::string_view verb = touch.only_reads() ? "read" : "write";
+  if (instruction.effect == Effect::tensor) return fmt::format("a TDM {}", verb);
+  if (!instruction.memory.is_copy()) return fmt::format("a {}", verb);
+  return fmt::format("{} {}", instruction.counts_in(Counter::async) ? "an async copy's" : "a direct-to-LDS load's",
+                     verb);
+}
+
+std::string explain(Gap gap, Target target) {
+  const bool is_gfx9 = target != Target::gfx1250;
+  switch (gap) {
+    case Gap::invalidation:
+      return fmt::format("the reader sees the flag but may read a stale cache line; it needs an acquire fence ({})",
+                         is_gfx9 ? "buffer_inv sc1" : "global_inv scope:SCOPE_DEV");
+    case Gap::write_back:
+      return fmt::format("the data may still be in a cache when the flag is set; it needs a release fence ({})",
+                         is_gfx9 ? "buffer_wbl2 sc1" : "global_wb scope:SCOPE_DEV");
+    case Gap::wait: return "the flag is set before the earlier access has been waited for";
+    default: return "nothing orders the two workgroups; that takes a release and an acquire on one atomic";
+  }
+}
+
+}  // namespace
+
+class MemoryRaces::Side final : public Toucher {
+ public:
+  Side(const MemoryRaces& races, const Step& step, const Footprint& footprint)
+      : step(step), races_(races), footprint_(footprint), clock_(races.ordering_.of(step.wave_index).clock) {
+    touch.cluster = static_cast<uint32_t>(step.workgroup.index.cluster);
+    touch.time = races.ordering_.of(step.wave_index).time;
+    touch.pc = step.pc;
+    touch.wave = static_cast<uint16_t>(step.wave_index);
+  }
+
+  const Step& step;
+  bool in_lds = false;
+
+  [[nodiscard]] bool follows(const Touch& earlier) const override {
+    if (earlier.cluster != touch.cluster) return gap_to(earlier) == Gap::none;
+    if (clock_.at(earlier.wave, earlier.stream) >= earlier.time) return true;
+    if (earlier.wave != touch.wave) return false;
+    // Async copies keep their order in global memory, but not in LDS.
+    if (is_async(earlier.stream)) return is_async(touch.stream) && (!in_lds || earlier.time == touch.time);
+    return earlier.stream == touch.stream;
+  }
+
+  [[nodiscard]] bool keeps_value(const Piece& piece, uint64_t offset, uint8_t bytes) const override {
+    const uint8_t* old = footprint_.contents(step, piece);
+    bool same = true;
+    for_each_lane(bytes, [&](int byte) {
+      const auto index = static_cast<uint32_t>(offset + byte - piece.offset);
+      same &= old[index] == footprint_.new_byte(step, piece, index);
+    });
+    return same;
+  }
+
+  void report(const Touch& earlier, const Piece& piece, uint64_t offset) override {
+    if (earlier.cluster != touch.cluster) races_.shared_.history.clusters_raced = true;
+    if (std::ranges::find(reported_, earlier.pc) != reported_.end()) return;
+    reported_.push_back(earlier.pc);
+    const Instruction& other = step.program().instructions[earlier.pc];
+    step.workgroup.cluster.findings.add("race", step.program(), {&other, &step.instruction}, [&] {
+      return fmt::format("{} of {} ({}) may overlap {} by {}: {}", describe(touch, step.instruction),
+                         describe_place(step.workgroup.dispatch, piece.region, offset), step.actor(),
+                         describe(earlier, other), actor_of(earlier), missing_edge(earlier));
+    });
+  }
+
+ private:
+  [[nodiscard]] Gap gap_to(const Touch& earlier) const {
+    return races_.shared_.hand_offs.gap(earlier, clock_, touch.only_reads() && !step.instruction.memory.coherent);
+  }
+
+  [[nodiscard]] std::string actor_of(const Touch& earlier) const {
+    const auto waves = static_cast<uint32_t>(step.workgroup.waves.size());
+    if (earlier.cluster == touch.cluster && earlier.wave / waves == touch.wave / waves)
+      return earlier.wave == touch.wave ? "the same wave" : fmt::format("wave {}", earlier.wave % waves);
+    return fmt::format("workgroup ({})",
+                       fmt::join(step.workgroup.dispatch.position_of({earlier.cluster, earlier.wave / waves}), ", "));
+  }
+
+  [[nodiscard]] std::string missing_edge(const Touch& earlier) const {
+    const Target target = step.program().target;
+    if (earlier.cluster != touch.cluster) return explain(gap_to(earlier), target);
+    if (earlier.wave == touch.wave) {
+      // The present instruction is already counted, but the wait must come before it.
+      const int later = races_.ordering_.of(touch.wave).in(earlier.stream).count_after(earlier.time) -
+                        (step.facts.streams >> static_cast<int>(earlier.stream) & 1);
+      return wait_text(earlier.stream, later, target) + " is missing between them";
+    }
+    const size_t waves = step.workgroup.waves.size();
+    const std::string_view barrier = earlier.wave / waves == touch.wave / waves ? "barrier" : "cluster barrier";
+    if (clock_.at(earlier.wave, Stream::issued) < earlier.time)
+      return fmt::format("a {} is missing between them", barrier);
+    return fmt::format(
+        "that wave reaches the last {} between them before its {} has covered the access; a wait is missing before it, "
+        "or a {} after the wait",
+        barrier, counter_name(counter_of(earlier.stream, target), target), barrier);
+  }
+
+  const MemoryRaces& races_;
+  const Footprint& footprint_;
+  const Clock& clock_;
+  boost::container::small_vector<uint32_t, 4> reported_;
+};
+
+MemoryRaces::MemoryRaces(const Dispatch& dispatch, const Shared& shared, Ordering& ordering)
+    : shared_(shared), ordering_(ordering) {
+  const uint64_t bytes = dispatch.launch.lds_bytes();
+  for (uint64_t i = 0; i < volume(dispatch.launch.cluster); ++i) lds_.push_back({{0, bytes}, {shared.facts, bytes}});
+}
+
+void MemoryRaces::start() {
+  for (Lds& lds : lds_) {
+    lds.history.clear();
+    lds.signals.clear();
+  }
+  local_flags_.clear();
+}
+
+void MemoryRaces::check_lds(Side& side, std::span<const Piece> pieces, bool writes) {
+  const Step& step = side.step;
+  Lds& lds = lds_[step.workgroup.index.member];
+  side.in_lds = true;
+  side.touch.stream = step.instruction.memory.is_copy() ? step.facts.stream : Stream::lds;
+  side.touch.kind = writes ? lds.signals.write(step, pieces, ordering_) : lds.signals.read(step, pieces, ordering_);
+  lds.history.record(pieces, side);
+}
+
+void MemoryRaces::pass_through_flags(const Step& step, std::span<const Piece> flags, bool acquires, bool releases) {
+  Clock& clock = ordering_.of(step.wave_index).clock;
+  if (acquires && step.instruction.memory.coherent) shared_.hand_offs.observe(flags, clock);
+  uint64_t latest = UINT64_MAX;
+  for (const Piece& flag : flags) {
+    const uint64_t key = uint64_t{flag.region} << 48 | flag.offset / 4;
+    if (flag.bytes == 0 || std::exchange(latest, key) == key) continue;
+    if (const auto found = local_flags_.find(key); acquires && found != local_flags_.end()) clock.join(found->second);
+    if (releases) local_flags_[key].join(clock);
+  }
+  if (releases && shared_.facts.reads_global_flags && step.instruction.memory.coherent)
+    shared_.hand_offs.release(step, flags, clock);
+}
+
+void MemoryRaces::check_global(Side& side, std::span<const Piece> pieces, bool writes) {
+  const Step& step = side.step;
+  const MemoryOp& op = step.instruction.memory;
+  side.in_lds = false;
+  // The vector accesses of a compute unit go through one cache in the order of their issue.
+  const bool is_in_order = step.facts.stream == Stream::load || step.facts.stream == Stream::store;
+  side.touch.stream = is_in_order ? Stream::issued : step.facts.stream;
+  const bool is_flag =
+      !op.is_copy() && op.bytes <= sizeof(uint64_t) && (op.coherent || step.facts.polls || step.facts.is_scoped);
+  if (writes) {
+    side.touch.kind = is_flag ? Kind::atomic : Kind::write;
+  } else {
+    side.touch.kind = is_flag ? Kind::poll : Kind::read;
+  }
+  // An atomic whose result is dropped cannot tell the wave that anything has happened.
+  if (is_flag && shared_.facts.reads_global_flags) pass_through_flags(step, pieces, op.result >= 0, writes);
+  shared_.history.record(pieces, side);
+}
+
+void MemoryRaces::check_side(const Step& step, const Footprint& footprint, std::span<const Piece> pieces, bool writes) {
+  if (pieces.empty()) return;
+  Side side(*this, step, footprint);
+  if (step.instruction.memory.space == MemoryOp::Space::lds) return check_lds(side, pieces, writes);
+  while (!pieces.empty()) {
+    const uint16_t region = pieces.front().region;
+    const bool is_empty = pieces.front().bytes == 0;
+    const auto ends_run = [&](const Piece& piece) { return piece.bytes != 0 && (is_empty || piece.region != region); };
+    const auto run = pieces.first(std::ranges::find_if(pieces, ends_run) - pieces.begin());
+    pieces = pieces.subspan(run.size());
+    if (is_empty) continue;
+    if (region == kLdsRegion) check_lds(side, run, writes);
+    if (region >= kFirstGlobalRegion && shared_.watched[region - kFirstGlobalRegion]) check_global(side, run, writes);
+  }
+}
+
+void MemoryRaces::check(const Step& step, const Footprint& footprint) {
+  check_side(step, footprint, footprint.reads, false);
+  check_side(step, footprint, footprint.writes, true);
+  const TensorCopy& copy = step.wave.request.tensor;
+  if (step.instruction.effect != Effect::tensor || !copy.arrives ||
+      copy.barrier_address + sizeof(uint64_t) > step.workgroup.dispatch.launch.lds_bytes())
+    return;
+  const Piece word{copy.barrier_address, sizeof(uint64_t), kLdsRegion};
+  Lds& lds = lds_[step.workgroup.index.member];
+  lds.signals.arrive_after_tensor_copy(step, word, ordering_);
+  Side side(*this, step, footprint);
+  side.in_lds = true;
+  side.touch.stream = Stream::tensor;
+  side.touch.kind = Kind::arrival;
+  lds.history.record({&word, 1}, side);
+}
+
+}  // namespace wavecast

@@ -1,0 +1,20 @@
+// The loops in which a wave waits for memory to change. An atomic load of LDS is an ordinary ds_read in machine code,
+// so only the shape of the code tells a flag from data.
+#pragma once
+
+#include "isa/program.h"
+
+namespace wavecast {
+
+// A short loop that writes no memory and reads the same word on every turn. All are indices of instructions.
+struct PollingLoop {
+  uint32_t first, last, load;
+  std::optional<uint32_t> peeled_load;  // a first try that the compiler has moved in front of the loop
+};
+
+std::vector<PollingLoop> find_polling_loops(const Program& program);
+
+// Whether any instruction could arrive on an mbarrier.
+bool may_use_mbarriers(const Program& program);
+
+}  // namespace wavecast

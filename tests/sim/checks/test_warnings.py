@@ -1,0 +1,60 @@
+"""Warnings, and silencing what the checks report."""
+
+import pytest
+
+from support.checks import kinds, run_checked
+from support.cli import ROOT, report
+
+ZEROS = "v_mov_b64 v[4:5], 0\ns_nop 1\n"
+MFMA = ZEROS + "v_mfma_f32_16x16x16_f16 v[8:11], v[4:5], v[4:5], 0\n"
+
+
+def warnings(target, body, **keys):
+    return kinds(run_checked(target, body, **keys), "warnings")
+
+
+@pytest.mark.parametrize(
+    ("target", "first", "states", "second"),
+    [
+        ("gfx942", MFMA, 7, "v_mov_b32 v3, v8"),
+        ("gfx950", MFMA, 8, "v_mov_b32 v3, v8"),
+        ("gfx942", "v_mov_b32 v2, 0\n", 2, "v_mov_b32_dpp v3, v2 row_shr:1"),
+        ("gfx942", "v_cmp_eq_u32 vcc, 0, v0\n", 4, "v_div_fmas_f32 v3, v0, v0, v0"),
+    ],
+)
+def test_hazards(target, first, states, second):
+    assert warnings(target, f"{first}s_nop {states - 2}\n{second}") == {"hazard"}
+    assert warnings(target, f"{first}s_nop {states - 1}\n{second}") == set()
+
+
+def test_a_strided_load_is_uncoalesced():
+    body = "v_lshlrev_b32 v2, {}, v0\nglobal_load_dword v3, v2, s[8:9]"
+    assert warnings("gfx942", body.format(6)) == {"uncoalesced"}
+    assert warnings("gfx942", body.format(2)) == set()
+
+
+def test_a_little_lds_over_an_occupancy_step():
+    (warning,) = run_checked("gfx942", "", waves=4, dynamic_lds=32768 + 16)["warnings"]
+    assert "16 bytes of LDS less, a compute unit would hold 2 workgroups" in warning["message"]
+    assert warnings("gfx942", "", waves=4, dynamic_lds=32768) == set()
+
+
+def test_spills_in_a_loop():
+    assert "spills" in kinds(report("run", ROOT / "tests/corpus/matmul_spill-gfx942/launch.yaml"), "warnings")
+
+
+def test_ignoring_by_kind_and_line():
+    body = "global_load_dword v3, v1, s[8:9]\nv_mov_b32 v4, v3"
+    (finding,) = run_checked("gfx942", body)["findings"]
+    line = finding["locations"][1]["line"]
+    for rule in ("race", f"race:{line}", f"race:k.s:{line}"):
+        silenced = run_checked("gfx942", body, f"--ignore={rule}")
+        assert (silenced["findings"], silenced["ignored"]) == ([], 1)
+    for rule in ("hazard", f"race:{line + 1}", f"race:other.s:{line}"):
+        assert run_checked("gfx942", body, f"--ignore={rule}")["findings"] == [finding]
+    assert run_checked("gfx942", body, "--no-check")["findings"] == []
+
+
+@pytest.mark.parametrize("option", ["--ignore=rase", "--ignore=race:x", "--ignore=deadlock", "--late=vmcnt"])
+def test_bad_options_are_refused(option):
+    assert "error" in report("run", ROOT / "tests/corpus/softmax-gfx942/launch.yaml", option, status=2)

@@ -1,0 +1,192 @@
+#include "tools/execution.h"
+
+#include <cmath>
+
+#include "sim/checks/checks.h"
+#include "sim/checks/coalescing.h"
+#include "sim/checks/non_finite.h"
+#include "tools/report/text.h"
+#include "tools/warnings.h"
+
+namespace wavecast {
+namespace {
+
+void append(std::vector<Finding>& list, const Findings& more) {
+  list.insert(list.end(), more.list().begin(), more.list().end());
+}
+
+ExecutionOptions options_for(const Job& job, const Launch& launch, const Report& report, ExecutionOptions options) {
+  const uint64_t resident =
+      static_cast<uint64_t>(report.inspection.occupancy.workgroups_per_cu) * job.arch.compute_units();
+  options.resident_clusters = std::max<uint64_t>(1, resident / volume(launch.cluster));
+  return options;
+}
+
+struct NonFiniteElement {
+  std::string name;
+  bool is_nan;
+};
+
+// A NaN if there is one. Only the exponent is looked at until one is full.
+std::optional<NonFiniteElement> find_non_finite(const Buffer& buffer, const uint8_t* contents,
+                                                const std::function<bool(uint64_t)>& is_written) {
+  const DType& type = *buffer.dtype;
+  if (type.kind != DType::Kind::real || !is_written) return std::nullopt;
+  const uint64_t exponent = type.encode(INFINITY) & type.encode(NAN), elements = buffer.elements();
+  std::optional<NonFiniteElement> found;
+  for (uint64_t index = 0; index < elements; ++index) {
+    const uint64_t bits = type.bits_at(contents + index * type.bytes);
+    if ((bits & exponent) != exponent || std::isfinite(type.decode(bits)) || !is_written(index)) continue;
+    if (std::isnan(type.decode(bits))) return NonFiniteElement{buffer.element_name(index), true};
+    if (!found) found = {buffer.element_name(index), false};
+  }
+  return found;
+}
+
+// One try at running the whole job.
+class Attempt {
+ public:
+  Attempt(const Job& job, const RunOptions& options, bool watches_inputs, std::vector<Report> blank_reports)
+      : memory(job.buffers, GlobalMemory::Contents::exact),
+        reports(std::move(blank_reports)),
+        job_(job),
+        options_(options) {
+    Checks::Settings settings{.watches_inputs = watches_inputs};
+    for (const Expectation& expectation : job.expectations) settings.outputs.push_back(expectation.buffer);
+    if (options.check) checks_.emplace(std::move(settings));
+  }
+
+  GlobalMemory memory;
+  std::vector<Report> reports;
+
+  // Returns false if workgroups raced on several threads, for then the report would not be repeatable.
+  bool run() {
+    for (size_t i = 0; i < reports.size(); ++i) {
+      execute_launch(job_.launches[i], reports[i]);
+      if (checks_ && checks_->clusters_raced() && options_.execution.jobs > 1) return false;
+      if (!reports[i].finished) reports.resize(i + 1);
+    }
+    if (checks_ && reports.back().finished) check_outputs();
+    return true;
+  }
+
+ private:
+  void execute_launch(const Launch& launch, Report& report) {
+    const Dispatch& dispatch = dispatches_.emplace_back(launch, job_.arch, memory);
+    ExecutionOptions options = options_for(job_, launch, report, options_.execution);
+    LdsTally lds;
+    Coalescing coalescing;
+    options.observers.push_back(lds.observer_factory());
+    if (checks_)
+      options.observers.insert(options.observers.end(),
+                               {checks_->begin_launch(dispatch), coalescing.observer_factory()});
+    const Execution execution = execute(dispatch, options);
+
+    report.executed = true;
+    report.finished = execution.finished;
+    report.findings = execution.findings.list();
+    report.wave_instructions = execution.wave_instructions;
+    report.execute_seconds = execution.seconds;
+    Findings warnings = checks_ ? static_warnings(report.inspection) : Findings{};
+    // After a stop, how far the other workgroups had come is a matter of chance.
+    if (execution.finished) {
+      report.lds = std::move(lds);
+      coalescing.report(dispatch, warnings);
+    }
+    report.warnings = warnings.list();
+  }
+
+  void check_outputs() {
+    for (size_t i = 0; i < reports.size(); ++i) {
+      Findings findings;
+      checks_->report_garbage_in_outputs(i, findings);
+      append(reports[i].findings, findings);
+    }
+    for (const Expectation& expectation : job_.expectations) check_all_written(expectation);
+    // Garbage and races make NaNs of their own.
+    if (std::ranges::any_of(reports, [](const Report& report) { return !report.findings.empty(); })) return;
+    for (const Buffer& buffer : job_.buffers) {
+      const bool is_output =
+          job_.expectations.empty() || std::ranges::count(job_.expectations, &buffer, &Expectation::buffer) != 0;
+      if (!is_output) continue;
+      const auto element =
+          find_non_finite(buffer, memory.of_buffer(buffer).data.get(), checks_->written_elements(buffer));
+      if (element) return explain(*element);
+    }
+  }
+
+  // An element that already holds what is expected need not be written.
+  void check_all_written(const Expectation& expectation) {
+    const Buffer& buffer = *expectation.buffer;
+    const auto is_written = checks_->written_elements(buffer);
+    uint64_t first = 0;
+    for (const uint64_t elements = buffer.elements(); first < elements && is_written && is_written(first);) ++first;
+    if (first == buffer.elements()) return;
+    const Comparison left = compare(expectation, memory.of_buffer(buffer).data.get(),
+                                    [&](uint64_t index) { return !is_written || !is_written(index); });
+    if (left.mismatches == 0) return;
+    reports.back().findings.push_back(
+        {"unwritten-output", fmt::format("no workgroup writes {} of the {} elements of {} ({}); is the grid too small, "
+                                         "or a mask too tight?",
+                                         left.mismatches, left.elements, quote(buffer.name), describe_region(left))});
+  }
+
+  // Looking at every result is slow, so it is done in a run of its own, and only once an output has shown the need.
+  void explain(const NonFiniteElement& element) {
+    const GlobalMemory fresh(job_.buffers, GlobalMemory::Contents::exact);
+    for (size_t i = 0; i < reports.size(); ++i) {
+      const Dispatch dispatch(job_.launches[i], job_.arch, fresh);
+      NonFiniteSearch search;
+      ExecutionOptions options = options_for(job_, job_.launches[i], reports[i], options_.execution);
+      options.jobs = 1;
+      options.observers = {search.observer_factory()};
+      options.has_seen_enough = [&] { return search.is_over(element.is_nan); };
+      execute(dispatch, options);
+      Findings warnings;
+      search.report(dispatch.program, element.name, element.is_nan, warnings);
+      reports[i].warnings.insert(reports[i].warnings.begin(), warnings.list().begin(), warnings.list().end());
+      if (search.is_over(element.is_nan)) return;
+    }
+  }
+
+  const Job& job_;
+  const RunOptions& options_;
+  std::deque<Dispatch> dispatches_;
+  std::optional<Checks> checks_;
+};
+
+// A read that overtakes its write also finds the bytes unwritten, but only in some schedules. The race is the cause.
+void keep_causes(std::vector<Report>& reports) {
+  bool has_raced = false;
+  for (Report& report : reports) {
+    has_raced |= std::ranges::count(report.findings, "race", &Finding::kind) != 0;
+    std::erase_if(report.findings,
+                  [&](const Finding& finding) { return has_raced && finding.kind == "uninitialized"; });
+  }
+}
+
+}  // namespace
+
+GlobalMemory execute_job(const Job& job, const RunOptions& options, std::vector<Report>& reports) {
+  RunOptions current = options;
+  for (bool watches_inputs = false;;) {
+    Attempt attempt(job, current, watches_inputs, reports);
+    try {
+      if (!attempt.run()) {
+        current.execution.jobs = 1;
+        continue;
+      }
+    } catch (const InputWasWritten&) {
+      watches_inputs = true;
+      continue;
+    }
+    reports = std::move(attempt.reports);
+    for (Report& report : reports)
+      report.ignored =
+          remove_ignored(options.ignored, report.findings) + remove_ignored(options.ignored, report.warnings);
+    keep_causes(reports);
+    return attempt.memory;
+  }
+}
+
+}  // namespace wavecast

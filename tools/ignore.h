@@ -1,0 +1,20 @@
+// Findings and warnings that the user has looked at and wants to hear no more of.
+#pragma once
+
+#include "sim/finding.h"
+
+namespace wavecast {
+
+struct IgnoreRule {
+  std::string kind;
+  FilePlace place;  // an empty file or a line of 0 matches any
+
+  // KIND, KIND:LINE or KIND:FILE:LINE.
+  static IgnoreRule parse(std::string_view text);
+  [[nodiscard]] bool matches(const Finding& finding) const;
+};
+
+// Returns how many it removed.
+size_t remove_ignored(const std::vector<IgnoreRule>& rules, std::vector<Finding>& findings);
+
+}  // namespace wavecast
