@@ -11,6 +11,9 @@ class Registers {
   // A mask takes a whole word per element, which the compiler turns into a lane mask.
   static constexpr int kElementBits = std::is_same_v<Element, bool> ? 32 : kBits<Element>;
 
+  // An initialiser would become a loop, which for a large tile is not unrolled and leaves it in scratch memory.
+  Registers() { __builtin_memset(words_, 0, sizeof words_); }
+
   [[nodiscard]] Element get(int index) const {
     if constexpr (std::is_same_v<Element, bool>) {
       return words_[index] != 0;
@@ -84,7 +87,7 @@ class Registers {
     typedef Chunk<kRunBits> Type __attribute__((aligned(4), may_alias));
   };
 
-  uint32_t words_[cdiv(kCount * kElementBits, 32)] = {};
+  uint32_t words_[cdiv(kCount * kElementBits, 32)];
 };
 
 }  // namespace wave::detail

@@ -57,6 +57,11 @@ def test_gemm_variants(name, arch, parameters):
     run_library(name, arch, QUICK, **{"M": 270, "N": 199, "K": 333} | parameters)
 
 
+def test_the_largest_accumulator_stays_in_registers():
+    spills = report("inspect", "gemm_tdm", "-DBLOCK_M=256", "-DBLOCK_N=256")["spills"]
+    assert spills["scratch_bytes_per_lane"] == 0
+
+
 def test_attention_variants():
     run_library("attention_mxfp", "gfx1250", QUICK, HEADS=1, M=100, FORMAT="fp4")
     run_library("attention", "gfx1250", QUICK, HEADS=1, M=200, HEAD_DIM=128, CAUSAL=1)
