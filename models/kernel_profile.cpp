@@ -60,7 +60,9 @@ Occupancy kernel_occupancy(const Kernel& kernel, int threads, uint64_t dynamic_l
     query.vgprs += (excess + 3) / 4 * 4;
   }
   return located_at(kernel.descriptor_place, [&] {
-    if (descriptor.sgprs > arch.registers.sgprs_per_wave && (!kernel.metadata || kernel.descriptor_place.line > 0))
+    // The GPU reads only the descriptor, and hand-written metadata may state a count that is rounded up.
+    if (query.sgprs > arch.registers.sgprs_per_wave ||
+        (descriptor.sgprs > arch.registers.sgprs_per_wave && kernel.descriptor_place.line > 0))
       query.sgprs = descriptor.sgprs;
     return compute_occupancy(query, arch);
   });

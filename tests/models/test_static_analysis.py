@@ -39,3 +39,9 @@ def test_a_value_stays_live_around_a_loop(tmp_path):
     assert [entry["live_vgprs"] for entry in got["listing"]][1:] == [1, 2, 2, 4, 4, 2, 1, 0]
     assert got["registers"]["peak_location"]["instruction"] == "v_mov_b64 v[4:5], 0"
     assert got["code"]["mix_in_loops"]["valu"] == 3
+
+
+def test_an_impossible_sgpr_count_in_the_metadata_yields_to_the_descriptor(tmp_path):
+    metadata = ".amdgpu_metadata\n---\namdhsa.kernels:\n  - .name: k\n    .symbol: k.kd\n    .sgpr_count: 112\n"
+    (tmp_path / "k.s").write_text(kernel_text("gfx950", "") + metadata + "...\n.end_amdgpu_metadata\n")
+    assert report("inspect", tmp_path / "k.s")["occupancy"]["waves_per_simd"] == 4
