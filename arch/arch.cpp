@@ -103,6 +103,8 @@ void bind_capacities(const Binder& bind, Arch& arch) {
   bind("chip.simds_per_cu", arch.chip.simds_per_cu, {1, 16});
   bind("clock.peak_mhz", arch.clock.peak_mhz, kRate);
   bind("clock.matrix_load_mhz", arch.clock.matrix_load_mhz, kRate);
+  bind("clock.unthrottled_load", arch.clock.unthrottled_load, {0, 0.99});
+  bind("clock.memory_load_weight", arch.clock.memory_load_weight, {0, 16});
   bind("waves.per_simd", arch.waves.per_simd, {1, 64});
   bind("waves.threads_per_workgroup", arch.waves.threads_per_workgroup, {1, 1024});
   bind("waves.workgroups_per_cu", arch.waves.workgroups_per_cu, kCount);
@@ -157,6 +159,7 @@ void bind_pipelines(const Binder& bind, Arch& arch) {
   bind("issue.sleep_cycles", issue.sleep_cycles, kCycles);
   bind.power_of_two("issue.fetch_bytes", issue.fetch_bytes, {4, 4096});
   bind("issue.fetch_straddle_cycles", issue.fetch_straddle_cycles, kCycles);
+  bind("issue.cold_fetch_bytes_per_cycle", issue.cold_fetch_bytes_per_cycle, kRate);
   bind("matrix.valu_blocked_cycles", arch.matrix.valu_blocked_cycles, kCycles);
   bind("matrix.sparse_valu_blocked_cycles", arch.matrix.sparse_valu_blocked_cycles, kCycles);
   bind("matrix.valu_blocked_share", arch.matrix.valu_blocked_share, kShare);
@@ -168,12 +171,15 @@ void bind_pipelines(const Binder& bind, Arch& arch) {
   bind("dispatch.launch_cycles", arch.dispatch.launch_cycles, kCycles);
   bind("dispatch.workgroup_cycles", arch.dispatch.workgroup_cycles, kCycles);
   bind("dispatch.waves_per_cycle", arch.dispatch.waves_per_cycle, kRate);
+  bind("accuracy.relative_error", arch.accuracy.relative_error, {0, 16});
 }
 
 void bind_memory(const Binder& bind, Arch& arch) {
   bind("vector_memory.lanes_per_cycle", arch.vector_memory.lanes_per_cycle, kCount);
   bind("vector_memory.queue_depth", arch.vector_memory.queue_depth, kCount);
   bind("vector_memory.bytes_in_flight", arch.vector_memory.bytes_in_flight, kOnChipBytes);
+  bind("vector_memory.loaded_latency", arch.vector_memory.loaded_latency, kCycles);
+  bind("vector_memory.atomic_bytes_per_cycle", arch.vector_memory.atomic_bytes_per_cycle, kRate);
   bind.cache("scalar_cache", arch.scalar_cache);
   bind.cache("l1", arch.l1);
   bind.cache("l2", arch.l2);

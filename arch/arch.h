@@ -51,7 +51,7 @@ struct Arch {
     int xcds, cus_per_xcd, simds_per_cu;
   } chip;
   struct {
-    double peak_mhz, matrix_load_mhz;
+    double peak_mhz, matrix_load_mhz, unthrottled_load, memory_load_weight;
   } clock;
   struct {
     int per_simd, threads_per_workgroup, workgroups_per_cu, llvm_workgroups_per_cu, workgroups_per_cluster;
@@ -69,6 +69,7 @@ struct Arch {
     int interval, hint_cycles, valu_cycles, valu_64bit_cycles, multiply_cycles, transcendental_cycles;
     int valu_latency, transcendental_latency, salu_latency;
     int taken_branch_cycles, barrier_cycles, sleep_cycles, fetch_bytes, fetch_straddle_cycles;
+    double cold_fetch_bytes_per_cycle;
   } issue;
   struct {
     int valu_blocked_cycles, sparse_valu_blocked_cycles, result_latency;
@@ -76,7 +77,8 @@ struct Arch {
     std::map<std::string, int> cycles;  // by input class and shape, such as "f16_32x32x8"
   } matrix;
   struct {
-    int lanes_per_cycle, queue_depth, bytes_in_flight;
+    int lanes_per_cycle, queue_depth, bytes_in_flight, loaded_latency;
+    double atomic_bytes_per_cycle;
   } vector_memory;
   Cache scalar_cache, l1, l2, memory_cache;
   struct {
@@ -96,6 +98,9 @@ struct Arch {
     int launch_cycles, workgroup_cycles;
     double waves_per_cycle;
   } dispatch;
+  struct {
+    double relative_error;
+  } accuracy;
 
   std::map<std::string, ArchEntry> entries;  // by dotted key
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "models/timing/clock.h"
 #include "models/timing/sampling.h"
 #include "models/timing/verdict.h"
 
@@ -32,12 +33,25 @@ Sample simulate(const Launch& launch, std::span<const Buffer> buffers, const Arc
   Traffic traffic = estimate_traffic(*dispatch, resident, settings);
   Sample sample{
       choose_sample(*dispatch, workgroups_per_cu, traffic.instructions_per_cluster), {}, std::move(traffic.failure)};
-  for (const TimedPlan& plan : sample.sampling.plans) {
-    if (!sample.failure.list().empty()) break;
+  const auto run = [&](const TimedPlan& plan) {
     // Flags and counters must start each run as the launch finds them.
     if (SharedAccesses(*dispatch).any()) fresh_memory();
-    TimedResult& result = sample.results.emplace_back(run_timed(*dispatch, plan, traffic, settings));
+    TimedResult result = run_timed(*dispatch, plan, traffic, settings);
     if (!result.finished) sample.failure = result.findings;
+    return result;
+  };
+  if (!sample.failure.list().empty()) return sample;
+
+  // How many cycles memory takes depends on the clock, so one round of workgroups is run first to find it.
+  TimedPlan pilot = sample.sampling.plans.front();
+  pilot.clusters.resize(std::min<size_t>(pilot.clusters.size(), pilot.resident));
+  const TimedResult round = run(pilot);
+  const double rounds = std::ceil(static_cast<double>(sample.sampling.clusters_per_unit) / pilot.resident);
+  const double clock_mhz = sustained_clock_mhz(
+      arch, round.busy, std::max(1.0, round.cycles + arch.dispatch.launch_cycles / rounds), pilot.active_units);
+  for (TimedPlan& plan : sample.sampling.plans) {
+    plan.clock_mhz = clock_mhz;
+    if (sample.failure.list().empty()) sample.results.push_back(run(plan));
   }
   return sample;
 }
@@ -95,21 +109,19 @@ void summarize(const Sample& sample, const Launch& launch, const Arch& arch, Pre
   }
 
   const auto [kernel_cycles, busy] = extrapolate(sample);
-  const Cycles cycles = std::max(1.0, std::ceil(kernel_cycles + arch.dispatch.launch_cycles));
+  const Cycles cycles =
+      std::max(1.0, std::ceil(kernel_cycles + sample.results.front().write_back_cycles + arch.dispatch.launch_cycles));
   timing.cycles = static_cast<uint64_t>(std::min(cycles, 0x1p62));
-  timing.active_units = sample.sampling.plans.front().active_units;
+  timing.active_units = sample.sampling.active_units;
   std::ranges::transform(busy, timing.utilization.begin(), [&](Cycles used) { return std::min(1.0, used / cycles); });
-  // The chip slows down in step with how much of its matrix hardware is at work.
-  const double matrix_load =
-      timing.utilization[static_cast<int>(Resource::matrix)] * timing.active_units / arch.compute_units();
-  timing.clock_mhz =
-      std::round(std::lerp(arch.clock.peak_mhz, std::min(arch.clock.matrix_load_mhz, arch.clock.peak_mhz),
-                           std::min(matrix_load, 1.0)) *
-                 1000) /
-      1000;
+  timing.clock_mhz = sustained_clock_mhz(arch, busy, cycles, sample.sampling.plans.front().active_units);
+  timing.relative_error = arch.accuracy.relative_error;
+  timing.hbm_bytes = std::round(busy[static_cast<int>(Resource::hbm)] / sample.sampling.plans.front().clock_mhz *
+                                arch.hbm.gb_per_second * arch.hbm.efficiency * 1000);
   timing.microseconds = static_cast<double>(timing.cycles) / timing.clock_mhz;
   attribute_time(program, costs, timing);
   timing.bottleneck = name_bottleneck(timing, arch.dispatch.launch_cycles / cycles);
+  timing.speedup_if_lifted = speedup_if_lifted(timing, arch.dispatch.launch_cycles / cycles);
 }
 
 void note_assumptions(const Sample& sample, const Program& program, const Arch& arch,
@@ -124,13 +136,13 @@ void note_assumptions(const Sample& sample, const Program& program, const Arch& 
     assumptions.emplace_back(
         "workgroups wait for each other; those outside the sample are taken to be ready when asked");
   }
-  assumptions.emplace_back("the data caches start cold, and instruction fetch always hits");
+  assumptions.emplace_back("the caches start cold, and code stays cached once it is fetched");
+  const bool is_validated = arch.entries.at("accuracy.relative_error").basis != "assumed";
   const auto assumed =
       std::ranges::count(arch.entries, "assumed", [](const auto& entry) { return entry.second.basis; });
-  assumptions.push_back(
-      fmt::format("{} numbers of {} are assumed ('wavecast arch {}' lists them), and the model is not yet fitted to "
-                  "measured kernels",
-                  assumed, arch.name, arch.name));
+  assumptions.push_back(fmt::format("{} numbers of {} are assumed ('wavecast arch {}' lists them){}", assumed,
+                                    arch.name, arch.name,
+                                    is_validated ? "" : ", and no prediction for it was compared with a measurement"));
 }
 
 }  // namespace

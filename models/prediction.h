@@ -18,13 +18,20 @@ struct LineCost {
 struct Timing {
   uint64_t cycles = 0;
   double clock_mhz = 0, microseconds = 0;
+  double relative_error = 0;  // the real time is expected within a factor of one plus this
   std::string_view bottleneck;
+  double speedup_if_lifted = 1;  // at most
   ResourceCycles utilization{};  // from 0 to 1, on the units that have work
   double issue_share = 0;
   StallCycles stall_shares{};
   std::vector<LineCost> lines;   // the costliest first
   double matrix_operations = 0;  // in the whole launch
+  double hbm_bytes = 0;
   int active_units = 0;
+
+  [[nodiscard]] std::array<double, 2> microseconds_range() const {
+    return {microseconds / (1 + relative_error), microseconds * (1 + relative_error)};
+  }
 };
 
 struct Prediction {

@@ -8,6 +8,8 @@ chip:
 clock:
   peak_mhz: {value: 2400, documented: CDNA5 white paper}
   matrix_load_mhz: {value: 1700, measured: TLX MXFP GEMM write-up (1500 to 1900)}
+  unthrottled_load: {value: 0.2, assumed: as fitted for gfx950}
+  memory_load_weight: {value: 0.25, assumed: as fitted for gfx950}
 waves:
   per_simd: {value: 16, documented: CDNA5 white paper}
   threads_per_workgroup: {value: 1024, documented: CDNA5 ISA guide}
@@ -53,10 +55,11 @@ issue:
   transcendental_latency: {value: 7, documented: LLVM 22 scheduling model}
   salu_latency: {value: 2, documented: LLVM 22 scheduling model}
   taken_branch_cycles: {value: 16, assumed: as gfx950}
-  barrier_cycles: {value: 16, assumed: as gfx950}
+  barrier_cycles: {value: 4, fitted: the partition timings in AMD's blog on the MI450's LDS}
   sleep_cycles: {value: 64, documented: CDNA5 ISA guide}
   fetch_bytes: {value: 64, assumed: one cache line}
   fetch_straddle_cycles: {value: 0, assumed: no penalty is known}
+  cold_fetch_bytes_per_cycle: {value: 0.7, assumed: as fitted for gfx950}
 matrix:
   valu_blocked_cycles: {value: 0, documented: LLVM co-execution windows}
   sparse_valu_blocked_cycles: {value: 0, assumed: as the dense forms}
@@ -79,6 +82,8 @@ vector_memory:
   lanes_per_cycle: {value: 32, assumed: one wave a cycle}
   queue_depth: {value: 24, assumed: twice gfx950 for waves of half the size}
   bytes_in_flight: {value: 65536, assumed: the size of L1 as on gfx950}
+  loaded_latency: {value: 380, assumed: as fitted for gfx950}
+  atomic_bytes_per_cycle: {value: 4096, assumed: as gfx950}
 scalar_cache:
   bytes: {value: 16384, documented: CDNA5 white paper}
   line_bytes: {value: 64, assumed: as measured on an MI300X}
@@ -111,6 +116,8 @@ tdm:
   store_bytes_per_cycle: {value: 64, measured: TLX MXFP GEMM write-up}
   latency: {value: 200, assumed: the 600 cycles of a store in the TLX write-up less an L2 round trip}
 dispatch:
-  launch_cycles: {value: 3000, assumed: about 1.4 us from launch to first wave and from last wave to done}
+  launch_cycles: {value: 2200, assumed: as fitted for gfx950}
   workgroup_cycles: {value: 64, assumed: set-up of a workgroup}
   waves_per_cycle: {value: 1, assumed: each XCD starts one wave a cycle}
+accuracy:
+  relative_error: {value: 0.5, assumed: no kernel timing was replayed on this target}

@@ -7,7 +7,9 @@ chip:
   simds_per_cu: {value: 4, documented: rocprofiler-compute pipeline description}
 clock:
   peak_mhz: {value: 2100, documented: CDNA3 white paper}
-  matrix_load_mhz: {value: 1520, measured: gfx950 Gluon tutorials (an MI300X under a sustained GEMM)}
+  matrix_load_mhz: {value: 1080, fitted: aiter's GEMM and attention timings}
+  unthrottled_load: {value: 0.1, fitted: aiter's GEMM and attention timings}
+  memory_load_weight: {value: 0.25, fitted: aiter's GEMM and attention timings}
 waves:
   per_simd: {value: 8, documented: LLVM 22}
   threads_per_workgroup: {value: 1024, documented: CDNA3 ISA guide}
@@ -58,6 +60,7 @@ issue:
   sleep_cycles: {value: 64, documented: CDNA3 ISA guide}
   fetch_bytes: {value: 32, assumed: as gfx950}
   fetch_straddle_cycles: {value: 4, assumed: as gfx950}
+  cold_fetch_bytes_per_cycle: {value: 0.7, fitted: aiter's GEMM and attention timings}
 matrix:
   valu_blocked_cycles: {value: 4, documented: AMD matrix instruction calculator}
   sparse_valu_blocked_cycles: {value: 8, documented: AMD matrix instruction calculator}
@@ -96,6 +99,8 @@ vector_memory:
   lanes_per_cycle: {value: 16, assumed: as gfx950}
   queue_depth: {value: 12, assumed: as gfx950}
   bytes_in_flight: {value: 32768, assumed: as gfx950}
+  loaded_latency: {value: 180, fitted: aiter's GEMM and attention timings}
+  atomic_bytes_per_cycle: {value: 4096, assumed: half of the rate at which all L2s take writes}
 scalar_cache:
   bytes: {value: 16384, documented: ROCm GPU specifications}
   line_bytes: {value: 64, measured: pointer chase on an MI300X}
@@ -124,6 +129,8 @@ hbm:
   efficiency: {value: 0.78, measured: stream benchmarks on an MI300X}
   latency: {value: 890, measured: pointer chase on an MI300X}
 dispatch:
-  launch_cycles: {value: 3000, assumed: about 1.4 us from launch to first wave and from last wave to done}
+  launch_cycles: {value: 2200, fitted: aiter's GEMM and attention timings}
   workgroup_cycles: {value: 64, assumed: set-up of a workgroup}
   waves_per_cycle: {value: 1, assumed: each XCD starts one wave a cycle}
+accuracy:
+  relative_error: {value: 0.2, measured: nine in ten of aiter's timings}

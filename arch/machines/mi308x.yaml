@@ -18,3 +18,9 @@ memory_cache:
   bytes_per_cycle: {value: 4180, assumed: the bandwidth of an MI300X}
 hbm:
   latency: {value: 622, measured: carlushuang/gcnasm pointer chase}
+vector_memory:
+  loaded_latency: {value: 200, fitted: aiter's GEMM and attention timings}
+dispatch:
+  launch_cycles: {value: 1000, fitted: aiter's GEMM and attention timings}
+issue:
+  cold_fetch_bytes_per_cycle: {value: 1, fitted: aiter's GEMM and attention timings}

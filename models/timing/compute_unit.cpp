@@ -35,16 +35,24 @@ std::span<Cycles> ready_times(TimedWave& wave, const Operand& operand) {
       .subspan(operand.index + (operand.is_vector() ? sreg::kCount : 0), operand.count);
 }
 
+bool is_misaligned(const MemoryOp& op, const Access& access) {
+  if (op.bytes <= 4 || !std::has_single_bit<unsigned>(op.bytes)) return false;
+  uint64_t address_bits = 0;
+  for_each_lane(access.lanes, [&](int lane) { address_bits |= access.address[lane]; });
+  return address_bits % op.bytes != 0;
+}
+
 }  // namespace
 
-ComputeUnit::ComputeUnit(const Dispatch& dispatch, const Traffic& traffic, int active_units, TimedResult& result)
+ComputeUnit::ComputeUnit(const Dispatch& dispatch, const Traffic& traffic, const TimedPlan& plan, TimedResult& result)
     : dispatch_(dispatch),
       arch_(dispatch.arch),
       result_(result),
       simds_(arch_.chip.simds_per_cu),
+      fetched_at_(dispatch.program.instructions.size()),
       banks_(arch_),
       lds_(arch_),
-      memory_(dispatch, traffic, active_units) {
+      memory_(dispatch, traffic, plan) {
   for (const Instruction& instruction : dispatch.program.instructions) {
     matrix_cycles_.push_back(instruction.matrix ? arch_.matrix.cycles.at(instruction.matrix->cycles_key) : 0);
   }
@@ -56,14 +64,23 @@ void ComputeUnit::stall(TimedWave& wave, uint32_t pc, Cycles until, Stall cause)
   wave.ready_at = until;
 }
 
-void ComputeUnit::prepare(TimedWave& wave) const {
-  const uint32_t pc = wave.wave->pc;
-  const Instruction& instruction = dispatch_.program.fetch(*wave.wave);
-  wave.next = &instruction;
+void ComputeUnit::fetch(TimedWave& wave, uint32_t pc) {
+  const Instruction& instruction = *wave.next;
+  // A launch finds the instruction cache empty. The first wave to reach an instruction brings it in for the rest.
+  Cycles& fetched_at = fetched_at_[pc];
+  if (fetched_at == 0) fetched_at = wave.issued_at + instruction.size / arch_.issue.cold_fetch_bytes_per_cycle;
+  stall(wave, pc, fetched_at, Stall::branch);
   const uint64_t offset_in_fetch = instruction.address & (arch_.issue.fetch_bytes - 1);
   if (offset_in_fetch + instruction.size > static_cast<uint64_t>(arch_.issue.fetch_bytes)) {
     stall(wave, pc, wave.ready_at + arch_.issue.fetch_straddle_cycles, Stall::branch);
   }
+}
+
+void ComputeUnit::prepare(TimedWave& wave) {
+  const uint32_t pc = wave.wave->pc;
+  const Instruction& instruction = dispatch_.program.fetch(*wave.wave);
+  wave.next = &instruction;
+  fetch(wave, pc);
   const auto retire = [&](Counter, const TimedWave::Pending& pending) {
     stall(wave, pc, pending.done_at, pending.cause);
   };
@@ -138,8 +155,11 @@ Cycles ComputeUnit::occupy_memory(TimedWave& wave, uint32_t pc, Cycles now) {
     return memory_.vector_access(instruction, request, wave.number, now);
   }
   if (!BankModel::applies_to(instruction)) return lds_.access(instruction, {}, wave.lds_base, wave.simd, now);
-  const BankCost cost = banks_.cost(instruction, access);
+  BankCost cost = banks_.cost(instruction, access);
   result_.lds.add(pc, {1, cost.cycles, cost.conflict_cycles, cost.worst_ways});
+  // LDS serves such an access one lane at a time.
+  if (is_misaligned(instruction.memory, access))
+    cost.cycles = std::max<uint32_t>(cost.cycles, std::popcount(access.lanes));
   return lds_.access(instruction, cost, wave.lds_base + access.address[first_lane], wave.simd, now);
 }
 
@@ -160,6 +180,7 @@ Cycles ComputeUnit::issued(TimedWave& wave, uint32_t pc, Cycles now) {
   Simd& simd = simds_[wave.simd];
   stall(wave, pc, now, busy_cause(instruction.unit));
   const Cycles turn = instruction.unit == Unit::control ? issue.hint_cycles : issue.interval;
+  wave.issued_at = now;
   wave.ready_at = now + turn;
   result_.costs[pc].issue += turn;
   ++result_.costs[pc].count;

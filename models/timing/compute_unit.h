@@ -20,7 +20,7 @@ struct TimedWave {
   int slot = 0, simd = 0, number = 0;  // `number` is unique on the unit
   uint64_t lds_base = 0;
   bool runnable = false;
-  Cycles started_at = 0, ready_at = 0;
+  Cycles started_at = 0, issued_at = 0, ready_at = 0;
   const Instruction* next = nullptr;
   std::vector<Cycles> register_ready_at;  // the scalar file, then the vector one
   WaitCounters<Pending> counters;
@@ -29,16 +29,17 @@ struct TimedWave {
 
 class ComputeUnit {
  public:
-  ComputeUnit(const Dispatch& dispatch, const Traffic& traffic, int active_units, TimedResult& result);
+  ComputeUnit(const Dispatch& dispatch, const Traffic& traffic, const TimedPlan& plan, TimedResult& result);
 
   // Holds the wave until `until`, charging the wait to the instruction at `pc`.
   void stall(TimedWave& wave, uint32_t pc, Cycles until, Stall cause) const;
   // Fetches the wave's next instruction and waits for its counters and operands.
-  void prepare(TimedWave& wave) const;
+  void prepare(TimedWave& wave);
   [[nodiscard]] Cycles earliest_issue(const TimedWave& wave) const;
   // Accounts for the instruction at `pc`, which has just had its issue step. Returns when its effect is complete.
   Cycles issued(TimedWave& wave, uint32_t pc, Cycles now);
 
+  [[nodiscard]] Cycles write_back_cycles() const { return memory_.write_back_cycles(); }
   void add_busy_cycles(ResourceCycles& busy) const;
 
  private:
@@ -47,6 +48,7 @@ class ComputeUnit {
     Cycles matrix_busy = 0, valu_busy = 0, salu_busy = 0;
   };
 
+  void fetch(TimedWave& wave, uint32_t pc);
   Cycles occupy_valu(Simd& simd, const Instruction& instruction, Cycles now) const;
   Cycles occupy_matrix(Simd& simd, uint32_t pc, Cycles now) const;
   Cycles occupy_memory(TimedWave& wave, uint32_t pc, Cycles now);
@@ -57,6 +59,7 @@ class ComputeUnit {
   TimedResult& result_;
   std::vector<Simd> simds_;
   std::vector<int> matrix_cycles_;  // by instruction
+  std::vector<Cycles> fetched_at_;  // by instruction; zero until a wave first gets there
   BankModel banks_;
   LdsPipe lds_;
   MemoryPipes memory_;

@@ -1,5 +1,7 @@
 #include "models/timing/memory_pipes.h"
 
+#include <cmath>
+
 namespace wavecast {
 namespace {
 
@@ -20,21 +22,32 @@ void scratch_lines(const Instruction& instruction, const Access& access, int wav
 
 }  // namespace
 
-MemoryPipes::MemoryPipes(const Dispatch& dispatch, const Traffic& traffic, int active_units)
+MemoryPipes::MemoryPipes(const Dispatch& dispatch, const Traffic& traffic, const TimedPlan& plan)
     : dispatch_(dispatch),
       arch_(dispatch.arch),
       traffic_(traffic),
+      l2_lines_(arch_.l2.bytes * std::min(arch_.l2_sharing.domains, plan.active_units) / plan.active_units /
+                arch_.l2.line_bytes),
       l1_tags_(arch_.l1.bytes / arch_.l1.line_bytes),
       scalar_tags_(arch_.scalar_cache.bytes / arch_.scalar_cache.line_bytes),
-      l2_tags_(arch_.l2.bytes * std::min(arch_.l2_sharing.domains, active_units) / active_units / arch_.l2.line_bytes),
+      l2_tags_(l2_lines_),
       queue_(arch_.vector_memory.queue_depth),
-      misses_(arch_.vector_memory.bytes_in_flight / arch_.l1.line_bytes) {
-  const double demand = static_cast<double>(arch_.l2.line_bytes) * active_units;
-  const int domains = std::min(arch_.l2_sharing.domains, active_units);
+      misses_(arch_.vector_memory.bytes_in_flight / arch_.l1.line_bytes),
+      most_brought_in_(arch_.memory_cache.bytes / plan.active_units / arch_.l2.line_bytes) {
+  const double demand = static_cast<double>(arch_.l2.line_bytes) * plan.active_units;
+  const int domains = std::min(arch_.l2_sharing.domains, plan.active_units);
   l2_read_cycles_ = demand / (arch_.l2.bytes_per_cycle * domains);
   l2_write_cycles_ = demand / (arch_.l2_sharing.write_bytes_per_cycle * domains);
-  memory_cache_cycles_ = arch_.memory_cache.bytes > 0 ? demand / arch_.memory_cache.bytes_per_cycle : 0;
-  hbm_cycles_ = demand / (arch_.hbm.gb_per_second * arch_.hbm.efficiency * 1000 / arch_.clock.peak_mhz);
+  // Memory beyond L2 does not slow down with the shaders, so it takes fewer of their cycles.
+  const double slowed = plan.clock_mhz / arch_.clock.peak_mhz;
+  memory_cache_cycles_ = arch_.memory_cache.bytes > 0 ? slowed * demand / arch_.memory_cache.bytes_per_cycle : 0;
+  atomic_cycles_ = slowed * demand / arch_.vector_memory.atomic_bytes_per_cycle;
+  hbm_cycles_ = demand / (arch_.hbm.gb_per_second * arch_.hbm.efficiency * 1000 / plan.clock_mhz);
+  // The other units' requests are ahead in queues that this one cannot see.
+  const Cycles queueing = arch_.vector_memory.loaded_latency * (plan.active_units - 1.0) / arch_.compute_units();
+  const auto beyond_l2 = [&](Cycles latency) { return std::lerp(arch_.l2.latency, latency + queueing, slowed); };
+  memory_cache_latency_ = beyond_l2(arch_.memory_cache.latency);
+  hbm_latency_ = beyond_l2(arch_.hbm.latency);
 }
 
 MemoryPipes::Stream& MemoryPipes::stream_of(uint64_t address) {
@@ -55,16 +68,20 @@ Cycles MemoryPipes::through_l2(uint64_t address, Cycles now, bool writes, double
   if (hit) return std::max(start + arch_.l2.latency, line.ready_at);
 
   Stream& stream = stream_of(address);
-  const bool misses_l2 = stream.l2_credit >= 1, reaches_hbm = stream.hbm_credit >= 1;
+  const bool is_new = brought_in_.insert(line.tag).second;
+  if (brought_in_.size() > most_brought_in_) brought_in_.clear();
+  const double hbm_share = is_new ? stream.shares.reaches_hbm : 0;
+  const bool misses_l2 = stream.l2_credit >= 1, reaches_hbm = is_new && stream.hbm_credit >= 1;
   stream.l2_credit += stream.shares.misses_l2 - (misses_l2 ? 1 : 0);
-  stream.hbm_credit += stream.shares.reaches_hbm - (reaches_hbm ? 1 : 0);
+  stream.hbm_credit += hbm_share - (reaches_hbm ? 1 : 0);
   const Cycles at_memory_cache = memory_cache_.reserve(start, memory_cache_cycles_ * stream.shares.misses_l2);
-  const Cycles at_hbm = hbm_.reserve(at_memory_cache, hbm_cycles_ * stream.shares.reaches_hbm);
+  const Cycles at_hbm = hbm_.reserve(at_memory_cache, hbm_cycles_ * hbm_share);
+  if (writes) written_lines_ += stream.shares.misses_l2;
   // A write is done once L2 has it, but L2 takes it no faster than it can pass older ones on.
   if (reaches_hbm) {
-    line.ready_at = at_hbm + (writes ? arch_.l2.latency : arch_.hbm.latency);
+    line.ready_at = at_hbm + (writes ? arch_.l2.latency : hbm_latency_);
   } else if (misses_l2) {
-    line.ready_at = at_memory_cache + (writes ? arch_.l2.latency : arch_.memory_cache.latency);
+    line.ready_at = at_memory_cache + (writes ? arch_.l2.latency : memory_cache_latency_);
   } else {
     line.ready_at = start + arch_.l2.latency;
   }
@@ -96,7 +113,10 @@ Cycles MemoryPipes::vector_access(const Instruction& instruction, const Request&
     at = std::max(at, misses_.room_at());
     const double weight =
         (writes ? std::clamp(bytes / line_count / line_bytes, 0.5, 1.0) : 1.0) * line_bytes / arch_.l2.line_bytes;
-    const Cycles arrival = through_l2(tag * line_bytes, at, writes, weight);
+    Cycles arrival = through_l2(tag * line_bytes, at, writes, weight);
+    // An atomic must reach the place where all L2s agree.
+    if (op.action == Action::atomic)
+      arrival = std::max(arrival, atomics_.reserve(at, atomic_cycles_ * weight) + memory_cache_latency_);
     misses_.enter(arrival);
     if (line != nullptr) line->ready_at = arrival;
     done = std::max(done, arrival + duration);
@@ -139,10 +159,14 @@ Cycles MemoryPipes::tensor_copy(const Instruction& instruction, const Request& r
   return done;
 }
 
+Cycles MemoryPipes::write_back_cycles() const {
+  return std::min(written_lines_, static_cast<double>(l2_lines_)) * memory_cache_cycles_;
+}
+
 void MemoryPipes::add_busy_cycles(ResourceCycles& busy) const {
   busy[static_cast<int>(Resource::l1)] += l1_.busy;
   busy[static_cast<int>(Resource::l2)] += std::max(l2_reads_.busy, l2_writes_.busy);
-  busy[static_cast<int>(Resource::memory_cache)] += memory_cache_.busy;
+  busy[static_cast<int>(Resource::memory_cache)] += std::max(memory_cache_.busy, atomics_.busy);
   busy[static_cast<int>(Resource::hbm)] += hbm_.busy;
   busy[static_cast<int>(Resource::tdm)] += tdm_.busy;
 }

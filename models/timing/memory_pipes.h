@@ -1,16 +1,18 @@
 // One compute unit's way to memory: its caches and TDM, and its share of L2, the memory-side cache and HBM.
 #pragma once
 
+#include <boost/unordered/unordered_flat_set.hpp>
+
 #include "models/timing/tag_cache.h"
-#include "models/timing/traffic.h"
+#include "models/timing/timed_run.h"
 #include "models/timing/window.h"
 
 namespace wavecast {
 
 class MemoryPipes {
  public:
-  // All `active_units` are taken to ask for as much as this one.
-  MemoryPipes(const Dispatch& dispatch, const Traffic& traffic, int active_units);
+  // All of the plan's active units are taken to ask for as much as this one.
+  MemoryPipes(const Dispatch& dispatch, const Traffic& traffic, const TimedPlan& plan);
 
   [[nodiscard]] Cycles accepts_at() const { return queue_.room_at(); }
   // Each returns when the operation is complete. `wave_slot` tells the waves' scratch apart.
@@ -18,6 +20,8 @@ class MemoryPipes {
   Cycles scalar_access(const Instruction& instruction, const Request& request, Cycles now);
   Cycles tensor_copy(const Instruction& instruction, const Request& request, Cycles now);
 
+  // How long L2 takes at the end of the launch to pass on what it still holds of the writes.
+  [[nodiscard]] Cycles write_back_cycles() const;
   void add_busy_cycles(ResourceCycles& busy) const;
 
  private:
@@ -34,10 +38,16 @@ class MemoryPipes {
   const Dispatch& dispatch_;
   const Arch& arch_;
   const Traffic& traffic_;
-  Cycles l2_read_cycles_, l2_write_cycles_, memory_cache_cycles_, hbm_cycles_;  // per line
+  int64_t l2_lines_;  // this unit's share
+  double written_lines_ = 0;
+  Cycles l2_read_cycles_, l2_write_cycles_, memory_cache_cycles_, hbm_cycles_, atomic_cycles_;  // per line
+  Cycles memory_cache_latency_, hbm_latency_;
   TagCache l1_tags_, scalar_tags_, l2_tags_;
-  Pipe l1_, scalar_, tdm_, l2_reads_, l2_writes_, memory_cache_, hbm_;
+  Pipe l1_, scalar_, tdm_, l2_reads_, l2_writes_, memory_cache_, hbm_, atomics_;
   Window queue_, misses_;
+  // The lines that this unit has brought into its share of the memory-side cache.
+  boost::unordered_flat_set<uint64_t> brought_in_;
+  size_t most_brought_in_;
   std::map<uint64_t, Stream> streams_;
   std::vector<uint64_t> lines_;
 };

@@ -6,13 +6,16 @@
 namespace wavecast {
 
 Sampling choose_sample(const Dispatch& dispatch, int workgroups_per_cu, uint64_t instructions_per_cluster) {
-  constexpr uint64_t kInstructionBudget = 2'000'000, kMostUnits = 4, kMostRounds = 24;
+  constexpr uint64_t kInstructionBudget = 1'000'000, kMostUnits = 4, kMostRounds = 24;
   const uint64_t members = volume(dispatch.launch.cluster), total = dispatch.cluster_count();
   const uint64_t units = std::min(total, std::max<uint64_t>(1, dispatch.arch.compute_units() / members));
   const uint64_t resident = workgroups_per_cu;
   Sampling sampling;
   const uint64_t queue = sampling.clusters_per_unit = (total + units - 1) / units;
   sampling.single_round = queue <= resident;
+  sampling.active_units = static_cast<int>(units * members);
+  // Units that run out of work early leave their bandwidth and power to the rest.
+  const auto rivals = static_cast<int>((total + queue - 1) / queue * members);
 
   // Whole rounds are left out of a long queue, so that its last, partial round keeps its shape.
   const uint64_t affordable =
@@ -23,7 +26,8 @@ Sampling choose_sample(const Dispatch& dispatch, int workgroups_per_cu, uint64_t
       std::min(units, std::clamp<uint64_t>(affordable / length, sampling.single_round ? 2 : 1, kMostUnits));
 
   for (uint64_t p = 0; p < plans; ++p) {
-    TimedPlan& plan = sampling.plans.emplace_back(TimedPlan{{}, workgroups_per_cu, static_cast<int>(units * members)});
+    TimedPlan& plan =
+        sampling.plans.emplace_back(TimedPlan{{}, workgroups_per_cu, rivals, dispatch.arch.clock.peak_mhz});
     const uint64_t unit = plans > 1 ? p * (units - 1) / (plans - 1) : 0;
     for (uint64_t i = 0; i < length; ++i) {
       if (sampling.single_round) {

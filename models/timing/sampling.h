@@ -8,6 +8,7 @@ namespace wavecast {
 struct Sampling {
   std::vector<TimedPlan> plans;    // one for each compute unit that is simulated
   uint64_t clusters_per_unit = 1;  // on the busiest
+  int active_units = 1;
   // Every workgroup starts at once, so the slowest unit sets the time. Otherwise the dispatcher evens the units out.
   bool single_round = true;
 };

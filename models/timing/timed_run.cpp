@@ -66,7 +66,7 @@ class TimedScheduler {
     result_.costs.resize(dispatch.program.instructions.size());
     const uint64_t members = volume(dispatch.launch.cluster);
     for (uint64_t member = 0; member < members; ++member) {
-      units_.emplace_back(dispatch, traffic, plan.active_units, result_);
+      units_.emplace_back(dispatch, traffic, plan, result_);
       arbiters_.insert(arbiters_.end(), arch_.chip.simds_per_cu, Arbiter{&units_.back()});
     }
     while (std::ssize(slots_) < plan.resident && slots_.size() < plan.clusters.size()) add_slot();
@@ -120,7 +120,7 @@ class TimedScheduler {
     const Cycles start =
         dispatcher_.reserve(now, dispatch_.launch.waves_per_workgroup() * rivals / arch_.dispatch.waves_per_cycle);
     for (TimedWave& wave : slot.waves) {
-      wave.started_at = wave.ready_at =
+      wave.started_at = wave.issued_at = wave.ready_at =
           start + arch_.dispatch.workgroup_cycles + wave.wave->index_in_workgroup / arch_.dispatch.waves_per_cycle;
       wave.register_ready_at.assign(sreg::kCount + dispatch_.vector_rows(), 0);
       wave.runnable = true;
@@ -232,6 +232,7 @@ class TimedScheduler {
       result_.findings.merge(std::move(slot.cluster.findings));
       result_.cycles = std::max(result_.cycles, slot.ends_at);
     }
+    result_.write_back_cycles = units_.front().write_back_cycles();
     result_.finished = !failed_;
     result_.waited_for_others = bystanders_.any_ran();
     for (const ComputeUnit& unit : units_) unit.add_busy_cycles(result_.busy);

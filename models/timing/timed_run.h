@@ -13,7 +13,8 @@ namespace wavecast {
 struct TimedPlan {
   std::vector<uint64_t> clusters;  // in the order in which they arrive; each member has a compute unit of its own
   int resident = 1;                // at once
-  int active_units = 1;            // in the whole chip
+  int active_units = 1;            // in the whole chip, on average over the launch
+  double clock_mhz = 0;            // of the shaders; memory beyond L2 keeps its own
 };
 
 struct InstructionCost {
@@ -32,6 +33,7 @@ struct InstructionCost {
 struct TimedResult {
   bool finished = false;
   Cycles cycles = 0;
+  Cycles write_back_cycles = 0;        // after the last wave
   Cycles wave_cycles = 0;              // the waves' lifetimes, summed
   ResourceCycles busy{};               // averaged over SIMDs and units
   std::vector<InstructionCost> costs;  // by index into Program::instructions

@@ -10,7 +10,7 @@ namespace {
 using LineSet = boost::unordered_flat_set<uint64_t>;
 using BytesByAllocation = std::map<const Allocation*, double>;
 
-constexpr uint64_t kProbeInstructions = 1'500'000, kMostProbedClusters = 128;
+constexpr uint64_t kProbeInstructions = 800'000, kMostProbedClusters = 128;
 // Bounds the memory that the probe takes.
 constexpr size_t kMostLines = 1 << 20;
 
@@ -36,13 +36,17 @@ void add_bytes(const LineSet& lines, const Dispatch& dispatch, BytesByAllocation
 
 // Every copy of a cache must fetch a byte once. It fetches it again as far as the data does not fit.
 BytesByAllocation missed_by(const BytesByAllocation& arriving, int64_t capacity, int copies) {
-  double footprint = 0;
-  for (const auto& [allocation, bytes] : arriving)
+  double footprint = 0, passing = 0;
+  for (const auto& [allocation, bytes] : arriving) {
     footprint += std::min(static_cast<double>(allocation->bytes), bytes / copies);
-  const double evicted = std::max(0.0, 1 - static_cast<double>(capacity) / std::max(footprint, 1.0));
+    passing += bytes / copies;
+  }
   BytesByAllocation missed;
   for (const auto& [allocation, bytes] : arriving) {
     const double compulsory = std::min(static_cast<double>(allocation->bytes) * copies, bytes);
+    // A buffer that is read again and again need only outlast what passes between two of its uses.
+    const double between_uses = std::min(footprint, passing * compulsory / std::max(bytes, 1.0));
+    const double evicted = std::max(0.0, 1 - static_cast<double>(capacity) / std::max(between_uses, 1.0));
     missed[allocation] = compulsory + (bytes - compulsory) * evicted;
   }
   return missed;

@@ -58,4 +58,13 @@ std::string_view name_bottleneck(const Timing& timing, double launch_share) {
   return std::ranges::max_element(waits)->second;
 }
 
+double speedup_if_lifted(const Timing& timing, double launch_share) {
+  double remaining = 0;
+  for (size_t resource = 0; resource < kResourceNames.size(); ++resource) {
+    if (kResourceNames[resource] != timing.bottleneck) remaining = std::max(remaining, timing.utilization[resource]);
+  }
+  remaining = timing.bottleneck == "launch" ? 1 - launch_share : remaining + launch_share;
+  return 1 / std::clamp(remaining, 1 / static_cast<double>(timing.cycles), 1.0);
+}
+
 }  // namespace wavecast

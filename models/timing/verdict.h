@@ -12,4 +12,7 @@ void attribute_time(const Program& program, const std::vector<InstructionCost>& 
 // One of the names that docs/timing.md lists. `launch_share` is the part of the time that the launch itself takes.
 std::string_view name_bottleneck(const Timing& timing, double launch_share);
 
+// A bound: without its bottleneck, the kernel still takes as long as its launch and the next busiest resource.
+double speedup_if_lifted(const Timing& timing, double launch_share);
+
 }  // namespace wavecast

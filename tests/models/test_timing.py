@@ -1,9 +1,13 @@
 """The timing model on kernels whose speed follows from documented rates and latencies."""
 
+import json
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
-from support.cli import TARGETS, data_folder, report
+from support.cli import ROOT, TARGETS, WAVECAST, data_folder, report
 from support.kernels import lanes_of, run_kernel
 
 LDS = {"group_segment_fixed_size": 65536}
@@ -130,3 +134,47 @@ def test_every_cycle_of_a_wave_has_one_cause():
     assert sum(timing["wave_time"].values()) == pytest.approx(1)
     assert timing["wave_time"]["sleep"] > 0
     assert timing["microseconds"] == pytest.approx(timing["cycles"] / timing["clock_mhz"])
+
+
+def test_the_published_cycle_counts_hold():
+    command = [sys.executable, ROOT / "tools/validate/cycles.py", "--wavecast", WAVECAST, "--json"]
+    rows = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["rows"]
+    assert {row["data_set"] for row in rows} == {"lds", "partitions", "fetch"}
+    for row in rows:
+        assert row["predicted"] == pytest.approx(row["measured"], rel=0.1), row
+
+
+def test_a_chase_that_outgrows_l2_stays_in_the_memory_side_cache():
+    hops = "global_load_dword v2, v1, s[8:9]\nWAIT\nv_add_u32 v1, 128, v1\nv_and_b32 v1, 0xffff, v1"
+    arguments = {"a": {"dtype": "u8", "shape": [65536], "fill": 0}}
+    options = ("--set", "l1.bytes=2048", "--set", "l2.bytes=4096")
+    assert cycles_each("gfx942", hops, "v_mov_b32 v1, 0", arguments, options=options)[0] == pytest.approx(455, rel=0.1)
+
+
+def test_the_clock_follows_the_matrix_load_of_the_whole_launch():
+    work = loop("v_mfma_f32_32x32x8_f16 v[16:31], v[2:3], v[4:5], v[16:31]\n" * 16, 200)
+    keys = report("arch", "gfx942")["keys"]
+    peak, floor = (float(keys[f"clock.{name}_mhz"]["value"]) for name in ("peak", "matrix_load"))
+    one, half, full, ragged = (
+        predicted("gfx942", work, None, LDS, grid=n, block=256)["timing"]["clock_mhz"] for n in (1, 152, 304, 305)
+    )
+    assert one == pytest.approx(peak, rel=0.01)
+    assert full == pytest.approx(floor, rel=0.05)
+    assert full < half < one
+    assert ragged == pytest.approx(half, rel=0.02)
+
+
+def test_memory_keeps_its_speed_when_the_shaders_slow_down():
+    steady = streaming("gfx950", 1, ("--set", "clock.memory_load_weight=0"))
+    throttled = streaming("gfx950", 1, ("--set", "clock.memory_load_weight=0.6"))
+    assert throttled["clock_mhz"] < 0.9 * steady["clock_mhz"]
+    assert throttled["microseconds"] == pytest.approx(steady["microseconds"], rel=0.1)
+
+
+def test_the_verdict_gives_a_range_the_traffic_and_a_bound_on_the_gain():
+    timing = streaming("gfx942", 1)
+    least, most = timing["microseconds_range"]
+    assert least < timing["microseconds"] < most
+    assert timing["hbm_bytes"] == pytest.approx(1 << 30, rel=0.02)
+    lifted = streaming("gfx942", 1, ("--set", "hbm.gb_per_second=1000000"))
+    assert 1.1 < timing["cycles"] / lifted["cycles"] < 1.05 * timing["speedup_if_lifted"]

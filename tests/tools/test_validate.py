@@ -5,8 +5,6 @@ import json
 import subprocess
 import sys
 
-import pytest
-
 from support.cli import ROOT, WAVECAST, assemble
 from support.kernels import kernel_text
 

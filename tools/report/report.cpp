@@ -37,6 +37,7 @@ Report combine(std::vector<Report> launches) {
     whole.timing->cycles = sum([](const Report& launch) { return launch.timing->cycles; });
     whole.timing->microseconds = sum([](const Report& launch) { return launch.timing->microseconds; });
     whole.timing->matrix_operations = sum([](const Report& launch) { return launch.timing->matrix_operations; });
+    whole.timing->hbm_bytes = sum([](const Report& launch) { return launch.timing->hbm_bytes; });
     whole.timing->clock_mhz = static_cast<double>(whole.timing->cycles) / whole.timing->microseconds;
     whole.assumptions.emplace_back("each launch is timed as if it were the only one");
   }

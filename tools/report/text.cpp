@@ -35,6 +35,7 @@ std::string explain_bottleneck(const Report& report, const Timing& timing) {
       {"barrier", "waves wait for each other"},
       {"issue", "too few waves run to overlap their instructions"}};
   std::string text = fmt::format("{}: {}", timing.bottleneck, meanings.at(timing.bottleneck));
+  text += fmt::format(" (at most {:.1f}x faster without this limit)", timing.speedup_if_lifted);
   const int units = report.inspection.arch.compute_units();
   if (2 * timing.active_units <= units)
     text += fmt::format("; only {} of {} CUs have work", timing.active_units, units);
@@ -126,6 +127,8 @@ void add_timing(Page& page, const Report& report, const Timing& timing) {
            fmt::format("{:.{}f} us on {} ({} at {:.0f} MHz{})", timing.microseconds, timing.microseconds < 100 ? 2 : 0,
                        report.inspection.arch.name, counted(timing.cycles, "cycle"), timing.clock_mhz,
                        tflops >= 1 ? fmt::format(", {} TFLOP/s", grouped(std::llround(tflops))) : ""));
+  const auto [least, most] = timing.microseconds_range();
+  page.row("", fmt::format("likely between {0:.{2}f} and {1:.{2}f} us", least, most, most < 100 ? 1 : 0));
   for (const Report& launch : report.launches) {
     page.row(
         &launch == report.launches.data() ? "Launches" : "",
