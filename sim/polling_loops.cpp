@@ -31,6 +31,14 @@ bool does_work(const Instruction& instruction) {
          (instruction.effect == Effect::memory && instruction.memory.action != MemoryOp::Action::load);
 }
 
+// Empty unless the instruction is a short branch backwards.
+std::span<const Instruction> short_loop_ending_at(std::span<const Instruction> code, uint32_t last) {
+  const uint32_t first = code[last].target;
+  const bool branches = code[last].flow == Flow::conditional || code[last].flow == Flow::jump;
+  return branches && first <= last && last - first <= kLongestLoop ? code.subspan(first, last - first + 1)
+                                                                   : std::span<const Instruction>();
+}
+
 // The registers whose value passes from one turn to the next.
 Registers carried_by(std::span<const Instruction> body) {
   Registers written, read_first;
@@ -57,11 +65,9 @@ std::vector<PollingLoop> find_polling_loops(const Program& program) {
   const std::span code(program.instructions);
   std::vector<PollingLoop> loops;
   for (uint32_t last = 0; last < code.size(); ++last) {
+    const auto body = short_loop_ending_at(code, last);
+    if (body.empty() || std::ranges::any_of(body, does_work)) continue;
     const uint32_t first = code[last].target;
-    const bool branches = code[last].flow == Flow::conditional || code[last].flow == Flow::jump;
-    if (!branches || first > last || last - first > kLongestLoop) continue;
-    const auto body = code.subspan(first, last - first + 1);
-    if (std::ranges::any_of(body, does_work)) continue;
     Registers varying = carried_by(body);
     for (uint32_t index = first; index <= last; ++index) {
       const Instruction& instruction = code[index];
@@ -73,6 +79,32 @@ std::vector<PollingLoop> find_polling_loops(const Program& program) {
     }
   }
   return loops;
+}
+
+std::vector<uint32_t> find_first_guesses(const Program& program) {
+  const std::span code(program.instructions);
+  const auto compares_and_swaps = [](const Instruction& instruction) {
+    return instruction.memory.action == MemoryOp::Action::atomic &&
+           instruction.mnemonic().find("cmps") != std::string_view::npos;
+  };
+  std::vector<uint32_t> loads;
+  for (uint32_t last = 0; last < code.size(); ++last) {
+    const auto body = short_loop_ending_at(code, last);
+    const auto swap = std::ranges::find_if(body, compares_and_swaps);
+    if (swap == body.end()) continue;
+    // The guess is carried around the loop, perhaps after a move, and is the load that shares the loop's address.
+    const auto first = static_cast<uint32_t>(body.data() - code.data());
+    const Registers sources = registers_of(*swap, &Operand::read), carried = carried_by(body);
+    for (uint32_t index = first; index-- > first - std::min(first, kLongestLoop);) {
+      const Instruction& load = code[index];
+      if (!is_word_load(load) || (load.unit == Unit::lds) != (swap->unit == Unit::lds)) continue;
+      if (((registers_of(load, &Operand::read) & sources) | (registers_of(load, &Operand::written) & carried)).none())
+        continue;
+      loads.push_back(index);
+      break;
+    }
+  }
+  return loads;
 }
 
 bool may_use_mbarriers(const Program& program) {

@@ -14,6 +14,10 @@ struct PollingLoop {
 
 std::vector<PollingLoop> find_polling_loops(const Program& program);
 
+// The loads that give a compare-and-swap loop its first guess. Compilers make them plain, for a stale value is
+// harmless.
+std::vector<uint32_t> find_first_guesses(const Program& program);
+
 // Whether any instruction could arrive on an mbarrier.
 bool may_use_mbarriers(const Program& program);
 

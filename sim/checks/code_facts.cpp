@@ -30,6 +30,9 @@ InstructionFacts facts_of(const Instruction& instruction) {
   }
   facts.is_scoped =
       instruction.effect == Effect::memory && contains(instruction.text, " sc0") && !contains(instruction.text, " nt");
+  facts.swaps = instruction.memory.result >= 0 &&
+                std::ranges::any_of(std::array{"cmps", "xchg", "swap"},
+                                    [&](const char* part) { return contains(instruction.mnemonic(), part); });
   if (instruction.effect == Effect::fence) {
     // Narrower scopes stop short of the caches that lie between workgroups.
     const bool is_wide = std::ranges::any_of(std::array{"sc1", "SCOPE_DEV", "SCOPE_SYS"},
@@ -67,11 +70,12 @@ CodeFacts::CodeFacts(const Program& program) : has_mbarriers(may_use_mbarriers(p
     of[loop.load].polls = true;
     of[loop.peeled_load.value_or(loop.load)].polls = true;
   }
+  for (const uint32_t load : find_first_guesses(program)) of[load].polls = true;
   for (size_t index = 0; index < of.size(); ++index) {
     const MemoryOp& op = program.instructions[index].memory;
     if (op.result < 0) continue;
     const bool in_lds = op.space == Space::lds || op.space == Space::flat;
-    polls_lds |= in_lds && (of[index].polls || op.coherent);
+    polls_lds |= in_lds && (of[index].polls || of[index].swaps || op.coherent);
     lds_atomics_return |= in_lds && op.action == MemoryOp::Action::atomic && !op.arrives;
     reads_global_flags |= (op.space == Space::global || op.space == Space::flat) &&
                           (op.coherent || of[index].polls || of[index].is_scoped);

@@ -22,6 +22,7 @@ struct InstructionFacts {
   Stream stream = Stream::issued;  // the one for everything but the LDS lanes of a flat access
   bool crosses_lanes = false;
   bool polls = false;
+  bool swaps = false;      // an atomic exchange, conditional or not, that returns the old value
   bool is_scoped = false;  // an atomic load or store of workgroup scope, on gfx9
   bool writes_back = false, invalidates = false;
 };

@@ -13,8 +13,8 @@ constexpr int kMostFromOtherClusters = 6;
 
 bool conflict(Kind a, Kind b) {
   if (a > b) std::swap(a, b);
-  if (a == Kind::read) return b == Kind::write || b == Kind::flag_write || b == Kind::atomic;
-  return a == Kind::write || a == Kind::flag_write;  // a poll conflicts with neither a flag nor an atomic
+  if (a == Kind::read) return b != Kind::read && b != Kind::poll && b != Kind::arrival;
+  return a == Kind::write || (a == Kind::flag_write && b != Kind::swap);
 }
 
 // The common case: the dwords have one list, and the instruction has already changed it without a look at values.

@@ -15,6 +15,7 @@ struct Touch {
     poll,        // a read of a flag or an mbarrier
     flag_write,  // a plain write that a poll may be waiting for
     atomic,
+    swap,  // an atomic that may be taking a lock in LDS, which a plain write then gives up
     arrival
   };
 

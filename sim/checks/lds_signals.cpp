@@ -102,7 +102,7 @@ Kind LdsSignals::write(const Step& step, std::span<const Piece> pieces, Ordering
     if (words_.empty()) return Kind::atomic;
     if (op.result >= 0) acquire_words(pieces, ordering.of(step.wave_index).clock);
     release_words(pieces, ordering.released_by(step.wave_index, Stream::lds));
-    return Kind::atomic;
+    return step.facts.swaps ? Kind::swap : Kind::atomic;
   }
   for (const Piece& piece : mbarriers_.empty() ? std::span<const Piece>() : pieces) {
     if (piece.offset + piece.bytes > mbarriers_.begin()->first) {
