@@ -42,7 +42,11 @@ bool SharedAccesses::includes(const Instruction& instruction) const {
 }
 
 ClusterRunner::ClusterRunner(const Dispatch& dispatch, const SharedAccesses& shared, const Settings& settings)
-    : cluster(dispatch), shared_(shared), settings_(settings), looks_at_every_instruction_(settings.skips_matrix) {
+    : cluster(dispatch),
+      shared_(shared),
+      settings_(settings),
+      looks_at_every_instruction_(settings.skips_matrix),
+      random_(settings.schedule.seed) {
   for (const ObserverFactory& make : settings.observers) {
     observers_.push_back(make(dispatch));
     if (observers_.back()->watches_every_instruction()) close_observers_.push_back(observers_.back().get());

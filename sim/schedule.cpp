@@ -10,7 +10,7 @@ using Action = MemoryOp::Action;
 // Calls `visit` with each run of values that an instruction takes from registers when it completes.
 template <class Visit>
 void for_each_data(Wave& wave, const Instruction& instruction, Visit visit) {
-  for (const int position : {instruction.memory.data, instruction.memory.data2}) {
+  for (const int8_t position : {instruction.memory.data, instruction.memory.data2}) {
     if (position < 0) continue;
     const Operand& operand = instruction.operands[position];
     visit(operand.is_vector() ? std::span(wave.row(operand), static_cast<size_t>(operand.count) * wave.lanes)

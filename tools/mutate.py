@@ -7,6 +7,7 @@ of late completions. Exits with 1 if a harmful mutant has no finding.
 
 import argparse
 import json
+import os
 import random
 import re
 import subprocess
@@ -21,6 +22,7 @@ from typing import Any
 import yaml
 
 ROOT = Path(__file__).resolve().parent.parent
+TARGETS = ("gfx942", "gfx950", "gfx1250")
 WAIT = re.compile(r"\s*s_wait(cnt\s|_(load|store|ds|km|async|tensor)cnt)")
 COUNT = re.compile(r"(?<=[\s(])(0x[0-9a-f]+|\d+)\b")
 
@@ -71,21 +73,55 @@ def goes_wrong(wavecast: Path, launch: Path, target: str, orders: int) -> bool:
     return any(report["findings"] or report["outputs_match"] is False for report in reports)
 
 
-def try_case(path: Path, folder: Path, options: argparse.Namespace) -> Iterator[Verdict]:
+def compiled(path: Path, launch: dict[str, Any], wavecast: Path) -> str:
+    """The assembly of a launch's HIP source, which wavecast leaves in its cache."""
+    with tempfile.TemporaryDirectory() as cache:
+        defines = [f"-D{name}={value}" for name, value in launch.get("params", {}).items() if isinstance(value, int)]
+        command = [str(wavecast), "predict", str(path), "--arch", launch["arch"], *defines]
+        subprocess.run(command, env=os.environ | {"WAVECAST_CACHE": cache}, capture_output=True, check=True)
+        return next(Path(cache).glob("*/*.s")).read_text()
+
+
+def cases(path: Path, options: argparse.Namespace) -> Iterator[tuple[str, dict[str, Any], str]]:
+    """A name, the launch and its assembly, for each machine that the file names."""
     launch = yaml.safe_load(path.read_text())
-    lines = (path.parent / launch["kernel"]).read_text().splitlines()
+    if (path.parent / "finding.txt").exists() or "launches" in launch:
+        return
+    if not launch["kernel"].endswith(".hip"):
+        yield path.parent.name, launch, (path.parent / launch["kernel"]).read_text()
+        return
+    for name, most in (limit.split("=") for limit in options.at_most):
+        if isinstance(launch.get("params", {}).get(name), int):
+            launch["params"][name] = min(launch["params"][name], int(most))
+    for arch in launch.get("archs") or ([launch["arch"]] if "arch" in launch else TARGETS):
+        variant = launch | {"arch": arch}
+        yield f"{path.stem}-{arch}", variant, compiled(path, variant, options.wavecast)
+
+
+def try_file(path: Path, folder: Path, options: argparse.Namespace) -> Iterator[Verdict]:
+    for name, launch, assembly in cases(path, options):
+        yield from try_case(name, relocated(launch, path), assembly.splitlines(), folder, options)
+
+
+def relocated(launch: dict[str, Any], path: Path) -> dict[str, Any]:
     for argument in launch["args"]:
         for key in ("file", "expect"):
             if isinstance(argument.get(key), str) and argument[key].endswith(".npy"):
                 argument[key] = str((path.parent / argument[key]).resolve())
+    return launch
+
+
+def try_case(
+    name: str, launch: dict[str, Any], lines: list[str], folder: Path, options: argparse.Namespace
+) -> Iterator[Verdict]:
     copy, kernel = folder / "launch.yaml", folder / "kernel.s"
-    copy.write_text(yaml.safe_dump(launch | {"kernel": kernel.name}))
+    copy.write_text(yaml.safe_dump(launch | {"kernel": kernel.name}, sort_keys=False))
     kernel.write_text("\n".join(lines))
     if run(options.wavecast, copy)["findings"] or goes_wrong(options.wavecast, copy, launch["arch"], 1):
-        raise SystemExit(f"{path} is wrong before any mutation")
+        raise SystemExit(f"{name} is wrong before any mutation")
 
     chosen = list(mutants(lines))
-    random.Random(path.parent.name).shuffle(chosen)
+    random.Random(name).shuffle(chosen)
     for changes in chosen[: options.per_case]:
         kernel.write_text("\n".join(changes.get(index, line) for index, line in enumerate(lines)))
         checked = run(options.wavecast, copy)
@@ -93,22 +129,20 @@ def try_case(path: Path, folder: Path, options: argparse.Namespace) -> Iterator[
             continue
         first = min(changes)
         harmful = goes_wrong(options.wavecast, copy, launch["arch"], options.orders)
-        yield Verdict(
-            path.parent.name, first + 1, lines[first].strip(), changes[first], bool(checked["findings"]), harmful
-        )
+        yield Verdict(name, first + 1, lines[first].strip(), changes[first], bool(checked["findings"]), harmful)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("launches", nargs="+", type=Path, help="launch files whose kernels are assembly text")
+    parser.add_argument("launches", nargs="+", type=Path, help="launch files of one assembly or HIP kernel each")
     parser.add_argument("--wavecast", type=Path, default=ROOT / "build/wavecast")
     parser.add_argument("--per-case", type=int, help="try only a seeded sample of each kernel's mutants")
+    parser.add_argument("--at-most", action="append", default=[], metavar="NAME=N", help="cap a parameter")
     parser.add_argument("--orders", type=int, default=3, help="wave orders to try with each choice of late counters")
     parser.add_argument("--json", action="store_true", help="print every mutant's verdict")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        correct = [path for path in options.launches if not (path.parent / "finding.txt").exists()]
-        verdicts = [verdict for path in correct for verdict in try_case(path, Path(folder), options)]
+        verdicts = [verdict for path in options.launches for verdict in try_file(path, Path(folder), options)]
     missed = [verdict for verdict in verdicts if verdict.harmful and not verdict.flagged]
     if options.json:
         print(json.dumps([asdict(verdict) for verdict in verdicts], indent=2))

@@ -10,8 +10,9 @@
 namespace wavecast {
 
 inline constexpr int kImaginedRuns = 2;
-// With the real run, unwritten bytes are 0x00, 0xff and 0x7f: zero, NaN or -1, and a huge positive number.
-inline constexpr std::array<uint8_t, kImaginedRuns> kFromZeros = {0xff, 0x7f}, kFromOnes = {0xff, 0x80};
+// With the real run, unwritten bytes are 0x00, 0xff and 0x7b: zero, NaN or -1, and a huge positive number in any
+// format.
+inline constexpr std::array<uint8_t, kImaginedRuns> kFromZeros = {0xff, 0x7b}, kFromOnes = {0xff, 0x84};
 
 using ByteDifference = std::array<uint8_t, kImaginedRuns>;
 

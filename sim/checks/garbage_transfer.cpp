@@ -146,7 +146,7 @@ class GarbageTransfer {
   }
 
   uint64_t updated(const Piece& piece, uint64_t old, int run) {
-    const int data = op_.two_addresses && piece.slot != 0 ? op_.data2 : op_.data;
+    const int8_t data = op_.two_addresses && piece.slot != 0 ? op_.data2 : op_.data;
     const uint64_t second = op_.data2 >= 0 ? atomic_operand(op_.data2, 0, piece.lane, run)
                                            : atomic_operand(data, op_.bytes / 4, piece.lane, run);
     return op_.update(old, atomic_operand(data, 0, piece.lane, run), second) & low_bits(8 * op_.bytes);

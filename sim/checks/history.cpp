@@ -17,6 +17,16 @@ bool conflict(Kind a, Kind b) {
   return a == Kind::write || (a == Kind::flag_write && b != Kind::swap);
 }
 
+bool same_wave(const Touch& a, const Touch& b) { return a.cluster == b.cluster && a.wave == b.wave; }
+
+// Triton spreads a small tensor over the waves by copying it: all load it, and one stores the result. Updating it in
+// place thus races with the other waves' loads, whose values go nowhere.
+bool is_spare_copy(std::span<const Touch> list, const Touch& read, const Touch& write) {
+  return read.kind == Kind::read && write.kind == Kind::write && read.cluster == write.cluster &&
+         read.wave != write.wave &&
+         std::ranges::any_of(list, [&](const Touch& other) { return same_wave(other, write) && other.pc == read.pc; });
+}
+
 // The common case: the dwords have one list, and the instruction has already changed it without a look at values.
 template <int kDwords, class List>
 inline bool repeat_change(uint32_t* cells, const List* lists, uint32_t visit) {
@@ -44,41 +54,49 @@ void History::clear() {
   compact_at_ = cells_.size() / 2 + 256;
 }
 
+uint8_t History::report_races(std::span<const Touch> list, const Touch& own, const Piece& piece, uint64_t offset,
+                              Toucher& toucher) {
+  if (is_ordered_.size() < list.size()) is_ordered_.resize(list.size());
+  // Several writes to a byte are left only if they wrote the same value, so a read needs to follow just one.
+  uint8_t settled = 0, contested = 0;
+  for (size_t i = 0; i < list.size(); ++i) {
+    is_ordered_[i] = static_cast<uint8_t>((list[i].bytes & own.bytes) == 0 || toucher.follows(list[i]));
+    if (list[i].overwrites()) (is_ordered_[i] != 0 ? settled : contested) |= list[i].bytes & own.bytes;
+  }
+  for (size_t i = 0; i < list.size(); ++i) {
+    const Touch& earlier = list[i];
+    if (is_ordered_[i] != 0 || !conflict(earlier.kind, own.kind)) continue;
+    if (!toucher.in_lds && (is_spare_copy(list, earlier, own) || is_spare_copy(list, own, earlier))) continue;
+    uint8_t excused = 0;
+    if (own.only_reads() && earlier.overwrites()) excused = settled;
+    if (own.overwrites() && (earlier.overwrites() || earlier.only_reads())) excused = contested;
+    if (const unsigned racing = earlier.bytes & own.bytes & ~excused; racing != 0)
+      toucher.report(earlier, piece, offset + std::countr_zero(racing));
+  }
+  return own.overwrites() ? contested : 0;
+}
+
 void History::derive(uint32_t from, uint8_t bytes, const Piece& piece, uint64_t offset, Toucher& toucher) {
   Touch own = toucher.touch;
   own.bytes = bytes;
   const uint32_t first = lists_[from].first, count = lists_[from].count;
-  if (is_ordered_.size() < count) is_ordered_.resize(count);
-  // Several writes to a byte are left only if they wrote the same value, so a read needs to follow just one.
-  uint8_t settled = 0, contested = 0;
-  int foreign = 0;
-  for (uint32_t i = 0; i < count; ++i) {
-    const Touch& earlier = touches_[first + i];
-    is_ordered_[i] = static_cast<uint8_t>((earlier.bytes & bytes) == 0 || toucher.follows(earlier));
-    if (earlier.overwrites()) (is_ordered_[i] != 0 ? settled : contested) |= earlier.bytes & bytes;
-    foreign += earlier.cluster != own.cluster ? 1 : 0;
-  }
-  if (!own.overwrites()) contested = 0;
+  const auto list = std::span(touches_).subspan(first, count);
+  const uint8_t contested = report_races(list, own, piece, offset, toucher);
+  auto foreign = std::ranges::count_if(list, [&](const Touch& earlier) { return earlier.cluster != own.cluster; });
 
   const auto next_first = static_cast<uint32_t>(touches_.size());
   for (uint32_t i = 0; i < count; ++i) {
     Touch earlier = touches_[first + i];
-    if (is_ordered_[i] == 0 && conflict(earlier.kind, own.kind)) {
-      uint8_t excused = 0;
-      if (own.only_reads() && earlier.overwrites()) excused = settled;
-      if (own.overwrites() && (earlier.overwrites() || earlier.only_reads())) excused = contested;
-      if (const unsigned racing = earlier.bytes & bytes & ~excused; racing != 0)
-        toucher.report(earlier, piece, offset + std::countr_zero(racing));
-    }
-    if (is_ordered_[i] != 0 ? own.overwrites() || earlier.kind == own.kind : own.overwrites() && contested == 0)
-      earlier.bytes &= ~bytes;
-    if (earlier.time == own.time && earlier.wave == own.wave && earlier.cluster == own.cluster &&
-        earlier.kind == own.kind) {
+    const bool is_alike = earlier.kind == own.kind;
+    if (is_alike && same_wave(earlier, own) && earlier.time == own.time) {
       own.bytes |= earlier.bytes;
       continue;
     }
-    const bool is_surplus =
-        foreign > kMostFromOtherClusters && earlier.cluster != own.cluster && earlier.kind == own.kind;
+    const bool is_replaced = is_ordered_[i] != 0 ? own.overwrites() || is_alike : own.overwrites() && contested == 0;
+    const bool marks_spare_copies =
+        !toucher.in_lds && !is_alike && earlier.kind == Kind::read && same_wave(earlier, own);
+    if (is_replaced && !marks_spare_copies) earlier.bytes &= ~bytes;
+    const bool is_surplus = foreign > kMostFromOtherClusters && earlier.cluster != own.cluster && is_alike;
     foreign -= is_surplus ? 1 : 0;
     if (earlier.bytes != 0 && !is_surplus) touches_.push_back(earlier);
   }

@@ -33,6 +33,7 @@ struct Touch {
 class Toucher {
  public:
   Touch touch{};
+  bool in_lds = false;
 
   [[nodiscard]] virtual bool follows(const Touch& earlier) const = 0;
   // Whether a write leaves these bytes of the dword at `offset` as they are.
@@ -65,6 +66,9 @@ class History {
   void record_piece(const Piece& piece, Toucher& toucher);
   template <int kDwords>
   void record_all(std::span<const Piece> pieces, Toucher& toucher);
+  // Fills `is_ordered_`, and returns the contested bytes.
+  uint8_t report_races(std::span<const Touch> list, const Touch& own, const Piece& piece, uint64_t offset,
+                       Toucher& toucher);
   void derive(uint32_t from, uint8_t bytes, const Piece& piece, uint64_t offset, Toucher& toucher);
   void compact();
 

@@ -49,7 +49,6 @@ class MemoryRaces::Side final : public Toucher {
   }
 
   const Step& step;
-  bool in_lds = false;
 
   [[nodiscard]] bool follows(const Touch& earlier) const override {
     if (earlier.cluster != touch.cluster) return gap_to(earlier) == Gap::none;

@@ -142,6 +142,12 @@ def test_a_hand_off_between_workgroups_needs_every_part(target, part):
     assert_needs(target, body, parts[part], says=part, grid=2, buffers=FLAG)
 
 
+def test_an_update_in_place_by_one_of_the_waves_that_load_a_word():
+    load = "v_mov_b32 v2, 0\nglobal_load_dword v3, v2, s[8:9]\nWAIT\nv_add_u32 v3, 1, v3\n"
+    body = load + only_in_wave(1, "gfx942", "global_store_dword v2, v3, s[8:9]", "stored") + "FIX"
+    assert_needs("gfx942", body, "", broken="global_load_dword v4, v2, s[8:9]", waves=4)
+
+
 def test_atomics_race_with_plain_accesses_only():
     body = "global_atomic_add v1, v0, s[8:9]\nFIX"
     assert_needs("gfx950", body, "", broken="global_load_dword v3, v1, s[8:9]", grid=2)

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+import yaml
 
-from support.checks import assert_needs, run_checked
-from support.cli import TARGETS
+from support.checks import assert_needs, kinds, run_checked
+from support.cli import TARGETS, report
+from support.kernels import kernel_text
 
 STORE_V3 = "\nWAIT\nglobal_store_dword v1, v3, s[10:11]"
 
@@ -29,6 +31,23 @@ def test_addresses_and_branches():
 
 def test_an_atomic_needs_a_start_value():
     needs("gfx950", "FIX\nglobal_atomic_add v1, v0, s[10:11]", "global_store_dword v1, v0, s[10:11]", "result[0]")
+
+
+def test_a_maximum_does_not_hide_garbage():
+    needs("gfx942", "FIX\nv_max_f16 v3, 1.0, v9" + STORE_V3, "v_mov_b32 v9, 0", "v9")
+
+
+def test_garbage_passes_from_one_launch_to_the_next(tmp_path):
+    copy = "v_lshlrev_b32 v1, 2, v0\nglobal_load_dword v3, v1, s[8:9]" + STORE_V3
+    (tmp_path / "k.s").write_text(kernel_text("gfx942", copy, 2))
+    np.save(tmp_path / "want.npy", np.full(64, 7, np.uint32))
+    for start, found in (({"fill": 7}, set()), ({}, {"uninitialized"})):
+        extras = {"a": start, "b": {}, "c": {"expect": "want.npy"}}
+        buffers = [{"name": name, "dtype": "u32", "shape": [64]} | extra for name, extra in extras.items()]
+        launches = [{"args": ["a", "b"]}, {"args": ["b", "c"]}]
+        launch = {"kernel": "k.s", "arch": "gfx942", "grid": 1, "block": 64, "buffers": buffers, "launches": launches}
+        (tmp_path / "launch.yaml").write_text(yaml.safe_dump(launch))
+        assert kinds(report("run", tmp_path / "launch.yaml", status=len(found))) == found
 
 
 def test_multiplying_by_zero_masks_nothing():
