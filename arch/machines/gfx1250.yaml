@@ -59,7 +59,7 @@ issue:
   sleep_cycles: {value: 64, documented: CDNA5 ISA guide}
   fetch_bytes: {value: 64, assumed: one cache line}
   fetch_straddle_cycles: {value: 0, assumed: no penalty is known}
-  cold_fetch_bytes_per_cycle: {value: 0.7, assumed: as fitted for gfx950}
+  cold_fetch_bytes_per_cycle: {value: 2.8, assumed: the gfx950 figure for waves that issue four times as often}
 matrix:
   valu_blocked_cycles: {value: 0, documented: LLVM co-execution windows}
   sparse_valu_blocked_cycles: {value: 0, assumed: as the dense forms}
