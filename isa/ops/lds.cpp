@@ -26,6 +26,11 @@ struct LdsAddress {
       return map_lanes(access.address.data(), wave.lanes, [=](ptrdiff_t lane) { return start + 4 * lane; });
     }
     const uint32_t* row = wave.row(operand);
+    if (instruction.memory.action == Action::store) {
+      // Triton masks a lane of a store by giving it this address, where the hardware drops the write.
+      constexpr uint32_t kMasked = 0x7fffffff;
+      access.lanes &= lanes_where(wave.lanes, [=](ptrdiff_t lane) { return row[lane] != kMasked; });
+    }
     map_lanes(access.address.data(), wave.lanes, [=](ptrdiff_t lane) { return row[lane] + first; });
     if (!instruction.memory.two_addresses) return;
     map_lanes(access.lds_address.data(), wave.lanes, [=](ptrdiff_t lane) { return row[lane] + second; });

@@ -112,6 +112,11 @@ def test_narrow_direct_load_fills_dwords_and_zeroes_masked_lanes():
     assert loaded("gfx942", body, LDS)[:, 0].tolist() == [*DATA[:160:16], *[0] * 54]
 
 
+def test_a_store_masked_by_its_address_is_no_finding():
+    body = "v_cmp_gt_u32 VCC, 3, v0\nv_cndmask_b32 v3, 0x7fffffff, v2, VCC\nds_store_b32 v3, v2\nds_load_b32 v4, v2"
+    assert loaded("gfx1250", body, LDS)[:5, 0].tolist() == [0, 16, 32, 0, 0]
+
+
 def test_block_moves_only_the_registers_in_m0():
     body = "s_mov_b32 m0, 0b1010\nglobal_load_block v[4:35], v2, s[8:9]"
     assert (loaded("gfx1250", body) == words_at("gfx1250", 0) * np.uint32([0, 1, 0, 1])).all()
