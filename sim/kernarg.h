@@ -5,8 +5,9 @@
 
 namespace wavecast {
 
-// Hidden arguments that lead to the host, for printf and malloc, point here. Nothing answers.
-inline constexpr uint64_t kHostServices = uint64_t{1} << 33;
+// Hidden arguments that lead to the host, for printf and malloc, point here. Nothing answers, and no stray
+// address is likely to.
+inline constexpr uint64_t kHostServices = 0xc5e7'9b30'0000;
 
 // Places the launch's arguments and fills in the hidden ones. Refuses arguments that do not match the kernel's.
 std::vector<uint8_t> pack_arguments(const Launch& launch, const GlobalMemory& memory);

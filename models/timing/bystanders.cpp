@@ -12,27 +12,42 @@ bool Bystanders::run(ClusterRunner& runner) {
   return outcome == ClusterRunner::Outcome::finished || outcome == ClusterRunner::Outcome::failed;
 }
 
-bool Bystanders::advance(uint64_t waiting_cluster) {
-  const uint64_t total = dispatch_.cluster_count();
-  uint64_t fresh = 0;
-  for (uint64_t distance = 1; fresh < batch_ && started_.size() < total; ++distance) {
-    for (const uint64_t index : {waiting_cluster - distance, waiting_cluster + distance}) {
-      if (index >= total || !started_.insert(index).second) continue;
-      ++fresh;
-      waiting_.emplace_back(dispatch_, shared_, settings_).start(index);
-      if (run(waiting_.back())) waiting_.pop_back();
-    }
-  }
-  // Doubling keeps the sampled wave's extra polls few when it waits for the whole grid.
-  if (fresh > 0) batch_ *= 2;
-  bool changed = fresh > 0;
-  waiting_.remove_if([&](ClusterRunner& runner) {
+bool Bystanders::retry_waiting() {
+  bool changed = false;
+  const auto retry = [&](uint64_t index) {
+    ClusterRunner& runner = waiting_.at(index);
     const uint64_t changes = runner.cluster.global_changes;
     const bool ended = run(runner);
     changed |= ended || runner.cluster.global_changes != changes;
-    return ended;
-  });
+    if (ended) waiting_.erase(index);
+  };
+  // Chains of waits run along the grid, so a pass in each direction unwinds one of any length.
+  for (const bool backward : {false, true}) {
+    std::vector<uint64_t> order;
+    order.reserve(waiting_.size());
+    for (const auto& entry : waiting_) order.push_back(entry.first);
+    if (backward) std::ranges::reverse(order);
+    std::ranges::for_each(order, retry);
+  }
   return changed;
+}
+
+bool Bystanders::advance(uint64_t waiting_cluster) {
+  const uint64_t total = dispatch_.cluster_count();
+  std::set<uint64_t> fresh;
+  for (uint64_t distance = 1; fresh.size() < batch_ && started_.size() < total; ++distance) {
+    for (const uint64_t index : {waiting_cluster - distance, waiting_cluster + distance}) {
+      if (index < total && started_.insert(index).second) fresh.insert(index);
+    }
+  }
+  for (const uint64_t index : fresh) {
+    ClusterRunner& runner = waiting_.try_emplace(index, dispatch_, shared_, settings_).first->second;
+    runner.start(index);
+    if (run(runner)) waiting_.erase(index);
+  }
+  // Doubling keeps the sampled wave's extra polls few when it waits for the whole grid.
+  if (!fresh.empty()) batch_ *= 2;
+  return retry_waiting() || !fresh.empty();
 }
 
 }  // namespace wavecast

@@ -1,7 +1,7 @@
 // Answers a sampled workgroup that waits for one outside the sample, by running the others without a clock.
 #pragma once
 
-#include <list>
+#include <map>
 #include <set>
 
 #include "sim/cluster_runner.h"
@@ -20,12 +20,14 @@ class Bystanders {
  private:
   // Returns whether the runner has ended.
   static bool run(ClusterRunner& runner);
+  // Returns whether any ended or changed memory.
+  bool retry_waiting();
 
   const Dispatch& dispatch_;
   const SharedAccesses shared_;
   const ClusterRunner::Settings& settings_;
   std::set<uint64_t> started_;
-  std::list<ClusterRunner> waiting_;
+  std::map<uint64_t, ClusterRunner> waiting_;
   uint64_t batch_ = 1;
 };
 

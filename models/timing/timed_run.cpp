@@ -22,6 +22,7 @@ struct Slot {
   std::vector<TimedWave> waves;
   std::vector<UnknownValues> unknowns;  // by member
   PollDetector polls;
+  RepetitionDetector repetition;
   uint64_t instructions = 0;
   Cycles ends_at = 0;
 };
@@ -113,6 +114,7 @@ class TimedScheduler {
     if (next_cluster_ == plan_.clusters.size()) return;
     slot.cluster.start(plan_.clusters[next_cluster_++]);
     slot.polls.reset();
+    slot.repetition.reset();
     slot.instructions = 0;
     for (UnknownValues& unknowns : slot.unknowns) unknowns.clear();
     // The XCD's dispatcher serves all of its active units in turn.
@@ -209,11 +211,16 @@ class TimedScheduler {
   void watch_progress(Slot& slot, const ResidentWave& wave, const Instruction& instruction) {
     constexpr uint64_t kMostUnansweredPolls = 1 << 18;
     const uint64_t cluster = slot.cluster.workgroups.front().index.cluster;
-    if (SharedAccesses::may_poll(instruction) && slot.polls.is_repeat(slot.cluster, wave)) {
-      if (!std::has_single_bit(++unanswered_polls_) && unanswered_polls_ > 64) return;
-      if (bystanders_.advance(cluster)) unanswered_polls_ = 0;
+    // A plain load polls too when a cache invalidate goes with it.
+    const bool may_poll = SharedAccesses::may_poll(instruction) || instruction.effect == Effect::fence;
+    const bool polls_again = may_poll && slot.polls.is_repeat(slot.cluster, wave);
+    if (polls_again) {
+      ++unanswered_polls_;
+      const bool is_due = std::has_single_bit(unanswered_polls_) || unanswered_polls_ <= 64;
+      if (is_due && bystanders_.advance(cluster)) unanswered_polls_ = 0;
     }
-    if (unanswered_polls_ >= kMostUnansweredPolls) {
+    // A counted loop of such loads is no wait: its state never repeats.
+    if (polls_again && unanswered_polls_ >= kMostUnansweredPolls && slot.repetition.repeats(slot.cluster)) {
       report_stuck(slot.cluster, "deadlock", "seems to wait for a value in global memory that never comes");
       failed_ = true;
     } else if (++slot.instructions > settings_.instruction_limit) {

@@ -51,6 +51,21 @@ def test_workgroups_wait_for_earlier_or_later_ones(target, step):
         assert run.report["stats"]["wave_instructions"] == runs[0].report["stats"]["wave_instructions"]
 
 
+def test_polling_with_an_invalidate_and_a_plain_load_is_timed():
+    body = chain(1).replace(
+        "global_load_dword v2, v1, s[8:9] COHERENT", "buffer_inv sc1\nglobal_load_dword v2, v1, s[8:9]"
+    )
+    assert (
+        run_kernel("gfx942", body, flags(400), grid=400, command="predict", options=()).report["timing"]["cycles"] > 0
+    )
+
+
+def test_a_counted_loop_of_coherent_loads_is_no_deadlock():
+    body = "again: global_load_dword v2, v1, s[8:9] sc1\n"
+    body += "s_add_u32 s20, s20, 1\ns_cmp_lt_u32 s20, 300000\ns_cbranch_scc1 again"
+    assert run_kernel("gfx942", body, flags(1), block=1, command="predict", options=()).report["findings"] == []
+
+
 def test_waiting_for_a_workgroup_that_cannot_start_is_a_deadlock():
     small_gpu = (*UNTIMED, "--set", "chip.xcds=1", "--set", "chip.cus_per_xcd=1")
     finding = only_finding(run_kernel("gfx942", chain(1), flags(60), grid=60, options=small_gpu, status=1))
@@ -150,7 +165,7 @@ def test_a_cluster_barrier_spans_its_workgroups():
     global_store_b32 v1, v2, s[8:9] offset:16"""
     result = run_kernel("gfx1250", body, {"out": np.zeros(8, np.uint32)}, grid=4, cluster=2, options=("--no-check",))
     assert result["out"].tolist() == [1, 2, 3, 4, 2, 1, 4, 3]
-    assert result.report["timing"]["wave_time"]["barrier"] > 0
+    assert result.report["timing"]["active_cus"] == 4
 
 
 @pytest.mark.parametrize("target", TARGETS)

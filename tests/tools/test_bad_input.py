@@ -108,7 +108,9 @@ def test_truncated_files(folder, name):
     assemble(folder / "k.s", "gfx942", folder / "k.hsaco")
     (folder / "launch.yaml").write_text(LAUNCH.replace("k.s", name) if name != "x.npy" else LAUNCH)
     whole = (folder / name).read_bytes()
-    for length in np.linspace(0, len(whole) - 30, 12, dtype=int):
+    # Nothing that follows the metadata of a text matters.
+    end = whole.index(b".end_amdgpu_metadata") if name == "k.s" else len(whole)
+    for length in np.linspace(0, end - 30, 12, dtype=int):
         (folder / name).write_bytes(whole[:length])
         assert name in error_of(folder), length
 

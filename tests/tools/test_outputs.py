@@ -27,7 +27,7 @@ def test_count_first_worst_and_where(tmp_path):
         "c[98, 11]",
         50,
     )
-    text = wavecast("run", launch).stdout
+    text = wavecast("run", launch, "--no-check").stdout
     assert text.startswith("WRONG")
     assert "rows: 96-99 (4 of 100); columns: 3 and every 8 from there to 59" in text
 

@@ -34,6 +34,7 @@ int usable_cores() {
 
 uint8_t late_counters(const Arguments& arguments, Target target) {
   std::vector<std::string> names;
+  names.reserve(kCounterCount);
   for (int counter = 0; counter < kCounterCount; ++counter)
     names.emplace_back(counter_name(static_cast<Counter>(counter), target));
   uint8_t counters = 0;
