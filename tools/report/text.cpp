@@ -175,7 +175,7 @@ void add_registers(Page& page, const Inspection& inspection) {
 
 std::string describe_lds(const Report& report) {
   const Inspection& inspection = report.inspection;
-  const std::string size = counted(inspection.kernel.descriptor.static_lds + inspection.dynamic_lds, "byte");
+  std::string size = counted(inspection.kernel.descriptor.static_lds + inspection.dynamic_lds, "byte");
   const LdsTally::Entry total = report.lds.total();
   if (total.accesses == 0) return size;
   if (total.conflict_cycles == 0) return size + ", no bank conflicts";
