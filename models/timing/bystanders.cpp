@@ -6,34 +6,32 @@ Bystanders::Bystanders(const Dispatch& dispatch, const std::vector<uint64_t>& sa
                        const ClusterRunner::Settings& settings)
     : dispatch_(dispatch), shared_(dispatch), settings_(settings), started_(sampled.begin(), sampled.end()) {}
 
-bool Bystanders::run(ClusterRunner& runner) {
+void Bystanders::run(uint64_t index) {
+  const auto entry = waiting_.find(index);
+  if (entry == waiting_.end()) return;
+  ClusterRunner& runner = entry->second;
   const std::function<bool()> always = [] { return true; };
+  const uint64_t before = runner.cluster.global_changes;
   const auto outcome = runner.resume(always, always);
-  return outcome == ClusterRunner::Outcome::finished || outcome == ClusterRunner::Outcome::failed;
+  const bool ended = outcome == ClusterRunner::Outcome::finished || outcome == ClusterRunner::Outcome::failed;
+  changes_ += runner.cluster.global_changes - before + (ended ? 1 : 0);
+  if (ended) waiting_.erase(entry);
 }
 
-bool Bystanders::retry_waiting() {
-  bool changed = false;
-  const auto retry = [&](uint64_t index) {
-    ClusterRunner& runner = waiting_.at(index);
-    const uint64_t changes = runner.cluster.global_changes;
-    const bool ended = run(runner);
-    changed |= ended || runner.cluster.global_changes != changes;
-    if (ended) waiting_.erase(index);
-  };
-  // Chains of waits run along the grid, so a pass in each direction unwinds one of any length.
-  for (const bool backward : {false, true}) {
-    std::vector<uint64_t> order;
-    order.reserve(waiting_.size());
-    for (const auto& entry : waiting_) order.push_back(entry.first);
-    if (backward) std::ranges::reverse(order);
-    std::ranges::for_each(order, retry);
-  }
-  return changed;
+// Chains of waits follow tickets, which are in the order of starting, or run up or down the grid. One pass in the right
+// order unwinds a chain of any length.
+void Bystanders::retry_waiting() {
+  std::erase_if(start_order_, [&](uint64_t index) { return !waiting_.contains(index); });
+  std::vector<uint64_t> by_index = start_order_;
+  std::ranges::sort(by_index);
+  for (const uint64_t index : start_order_) run(index);
+  for (const uint64_t index : by_index) run(index);
+  std::ranges::reverse(by_index);
+  for (const uint64_t index : by_index) run(index);
 }
 
-bool Bystanders::advance(uint64_t waiting_cluster) {
-  const uint64_t total = dispatch_.cluster_count();
+bool Bystanders::advance(uint64_t waiting_cluster, uint64_t changes_by_sample) {
+  const uint64_t total = dispatch_.cluster_count(), before = changes_;
   std::set<uint64_t> fresh;
   for (uint64_t distance = 1; fresh.size() < batch_ && started_.size() < total; ++distance) {
     for (const uint64_t index : {waiting_cluster - distance, waiting_cluster + distance}) {
@@ -41,13 +39,15 @@ bool Bystanders::advance(uint64_t waiting_cluster) {
     }
   }
   for (const uint64_t index : fresh) {
-    ClusterRunner& runner = waiting_.try_emplace(index, dispatch_, shared_, settings_).first->second;
-    runner.start(index);
-    if (run(runner)) waiting_.erase(index);
+    waiting_.try_emplace(index, dispatch_, shared_, settings_).first->second.start(index);
+    start_order_.push_back(index);
+    run(index);
   }
   // Doubling keeps the sampled wave's extra polls few when it waits for the whole grid.
   if (!fresh.empty()) batch_ *= 2;
-  return retry_waiting() || !fresh.empty();
+  // While memory is as the waiters last saw it, none can get further.
+  if (std::exchange(changes_at_retry_, changes_ + changes_by_sample) != changes_ + changes_by_sample) retry_waiting();
+  return changes_ != before || !fresh.empty();
 }
 
 }  // namespace wavecast

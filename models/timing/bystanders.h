@@ -14,21 +14,22 @@ class Bystanders {
 
   // Runs a few more, the nearest in the grid first, and retries those that wait themselves.
   // Returns false once nothing is left that could change memory.
-  bool advance(uint64_t waiting_cluster);
+  bool advance(uint64_t waiting_cluster, uint64_t changes_by_sample);
   [[nodiscard]] bool any_ran() const { return batch_ > 1; }
 
  private:
-  // Returns whether the runner has ended.
-  static bool run(ClusterRunner& runner);
-  // Returns whether any ended or changed memory.
-  bool retry_waiting();
+  // Until it ends or waits.
+  void run(uint64_t index);
+  void retry_waiting();
 
   const Dispatch& dispatch_;
   const SharedAccesses shared_;
   const ClusterRunner::Settings& settings_;
   std::set<uint64_t> started_;
   std::map<uint64_t, ClusterRunner> waiting_;
+  std::vector<uint64_t> start_order_;
   uint64_t batch_ = 1;
+  uint64_t changes_ = 0, changes_at_retry_ = 0;
 };
 
 }  // namespace wavecast

@@ -217,7 +217,9 @@ class TimedScheduler {
     if (polls_again) {
       ++unanswered_polls_;
       const bool is_due = std::has_single_bit(unanswered_polls_) || unanswered_polls_ <= 64;
-      if (is_due && bystanders_.advance(cluster)) unanswered_polls_ = 0;
+      uint64_t changes = 0;
+      for (const Slot& any : slots_) changes += any.cluster.global_changes;
+      if (is_due && bystanders_.advance(cluster, changes)) unanswered_polls_ = 0;
     }
     // A counted loop of such loads is no wait: its state never repeats.
     if (polls_again && unanswered_polls_ >= kMostUnansweredPolls && slot.repetition.repeats(slot.cluster)) {
