@@ -75,7 +75,8 @@ def run_each(target, snippets, inputs, width=2, **options):
 def assert_same(got, want, what, inputs, ulps=0):
     """Bit for bit, except that any NaN matches any other."""
     with np.errstate(all="ignore"):
-        want = np.asarray(want).astype(got.dtype)
+        # NumPy narrows a long double to f16 by way of f32, which rounds twice.
+        want = np.asarray(want, float if got.dtype == np.float16 else None).astype(got.dtype)
         unsigned = f"u{got.itemsize}"
         distance = np.maximum(got.view(unsigned), want.view(unsigned)) - np.minimum(
             got.view(unsigned), want.view(unsigned)
