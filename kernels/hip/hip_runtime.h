@@ -84,6 +84,18 @@ WAVECAST_INLINE void __syncthreads() {
   __wavecast_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
+WAVECAST_INLINE int __syncthreads_count(int predicate) {
+  __shared__ int count;
+  if (threadIdx.x == 0 && threadIdx.y == 0 && threadIdx.z == 0) count = 0;
+  __syncthreads();
+  if (predicate != 0) __hip_atomic_fetch_add(&count, 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);
+  __syncthreads();
+  const int total = count;
+  __syncthreads();  // before the next call clears it
+  return total;
+}
+WAVECAST_INLINE int __syncthreads_or(int predicate) { return __syncthreads_count(predicate) != 0; }
+WAVECAST_INLINE int __syncthreads_and(int predicate) { return __syncthreads_count(predicate == 0) == 0; }
 WAVECAST_INLINE void __syncwarp(unsigned long long /*mask*/ = ~0ULL) {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
   __builtin_amdgcn_wave_barrier();

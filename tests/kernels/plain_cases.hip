@@ -65,3 +65,9 @@ __global__ void functions(const float* in, float* out, int n) {
                            __half2float(__hadd(__float2half(x), half(1)))};
   for (unsigned row = 0; row < sizeof results / sizeof x; ++row) out[row * n + i] = results[row];
 }
+
+__global__ void votes(int4* out) {
+  const int t = threadIdx.y * blockDim.x + threadIdx.x;
+  out[t] = make_int4(__syncthreads_count(t % 3), __syncthreads_or(t == 150), __syncthreads_and(t != 7),
+                     __syncthreads_and(t + 1));
+}

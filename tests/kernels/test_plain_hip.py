@@ -33,6 +33,11 @@ def test_shuffles(target):
     assert_array_equal(got["out"].T, want)
 
 
+def test_barriers_that_vote(target):
+    got = run_hip(SOURCE, target, {"out": np.zeros((192, 4), np.int32)}, entry="votes", block=[96, 2])
+    assert_array_equal(got["out"], [[128, 1, 0, 1]] * 192)
+
+
 def test_functions(target):
     sizes = np.geomspace(1e-6, 60, 512, dtype=np.float32)
     single = np.concatenate([sizes, -sizes])
