@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
+#include "arch/rounding.h"
+
 namespace wavecast {
 namespace {
-
-int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
-int round_up(int64_t value, int granule) { return static_cast<int>(divide_up(value, granule) * granule); }
 
 void check(const OccupancyQuery& query, const Arch& arch) {
   const auto within = [&](int64_t wanted, int64_t least, int64_t most, std::string_view what) {
@@ -37,7 +36,7 @@ Occupancy compute_occupancy(const OccupancyQuery& query, const Arch& arch) {
   // A workgroup of one wave needs no barrier, and barriers are what runs out.
   if (waves > 1) result.limits.push_back({"workgroups", arch.waves.workgroups_per_cu});
   result.limits.push_back({"vgprs", by_vgprs * simds / waves});
-  if (query.lds > 0) result.limits.push_back({"lds", arch.lds.bytes / round_up(query.lds, arch.lds.granule)});
+  if (query.lds > 0) result.limits.push_back({"lds", arch.lds.bytes / round_up<int>(query.lds, arch.lds.granule)});
   result.limits.push_back({"sgprs", by_sgprs * simds / waves});
   const auto tightest = std::ranges::min(result.limits, {}, &Occupancy::Limit::workgroups);
   result.limiter = tightest.resource;

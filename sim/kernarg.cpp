@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "arch/rounding.h"
+
 namespace wavecast {
 namespace {
 
@@ -13,8 +15,6 @@ void put(std::vector<uint8_t>& bytes, uint64_t offset, uint64_t value, uint32_t 
   bytes.resize(std::max<size_t>(bytes.size(), offset + size));
   std::memcpy(bytes.data() + offset, &value, size);
 }
-
-uint32_t align_up(uint32_t offset, uint32_t alignment) { return (offset + alignment - 1) / alignment * alignment; }
 
 // The rest stay zero.
 uint64_t hidden_value(std::string_view kind, const Launch& launch) {
@@ -73,15 +73,15 @@ std::vector<uint32_t> declared_offsets(const Launch& launch, const std::vector<K
     }
     uint32_t used = 0, alignment = 1;
     while (offsets.size() < given.size() &&
-           align_up(used, given[offsets.size()].size) + given[offsets.size()].size <= parameter.size) {
+           round_up(used, given[offsets.size()].size) + given[offsets.size()].size <= parameter.size) {
       const uint32_t size = given[offsets.size()].size;
       const auto left = static_cast<size_t>(&declared.back() - &parameter);
-      if (align_up(used, alignment) == parameter.size && given.size() - offsets.size() <= left) break;
-      offsets.push_back(parameter.offset + align_up(used, size));
-      used = align_up(used, size) + size;
+      if (round_up(used, alignment) == parameter.size && given.size() - offsets.size() <= left) break;
+      offsets.push_back(parameter.offset + round_up(used, size));
+      used = round_up(used, size) + size;
       alignment = std::max(alignment, size);
     }
-    if (align_up(used, alignment) != parameter.size) refuse_count(launch, declared);
+    if (round_up(used, alignment) != parameter.size) refuse_count(launch, declared);
   }
   if (offsets.size() != given.size()) refuse_count(launch, declared);
   return offsets;
@@ -91,7 +91,7 @@ std::vector<uint32_t> natural_offsets(const Launch& launch) {
   std::vector<uint32_t> offsets;
   uint32_t end = 0;
   for (const Argument& argument : launch.arguments) {
-    offsets.push_back(argument.offset.value_or(align_up(end, argument.size)));
+    offsets.push_back(argument.offset.value_or(round_up(end, argument.size)));
     end = offsets.back() + argument.size;
   }
   return offsets;
@@ -125,10 +125,10 @@ std::vector<uint8_t> pack_arguments(const Launch& launch, const GlobalMemory& me
       }
     });
   }
-  const uint32_t explicit_end = align_up(bytes.size(), 8), stated = kernel.descriptor.kernarg_bytes;
+  const uint32_t explicit_end = round_up<uint32_t>(bytes.size(), 8), stated = kernel.descriptor.kernarg_bytes;
   if (!kernel.metadata && stated == explicit_end + kHiddenBytes) {
     hidden = usual_hidden_arguments(explicit_end);
-  } else if (!is_declared && stated != 0 && (by_hand ? bytes.size() > stated : align_up(stated, 8) != explicit_end)) {
+  } else if (!is_declared && stated != 0 && (by_hand ? bytes.size() > stated : round_up(stated, 8) != explicit_end)) {
     refuse_at(launch.places.arguments, "the arguments take {} bytes, but the descriptor of {} says {}", bytes.size(),
               kernel.name, stated);
   }

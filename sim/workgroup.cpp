@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "arch/rounding.h"
 #include "sim/transfer.h"
 
 namespace wavecast {
@@ -9,8 +10,6 @@ namespace {
 
 using State = ResidentWave::State;
 using Op = BarrierRequest::Op;
-
-size_t round_up(size_t bytes, size_t granule) { return (bytes + granule - 1) / granule * granule; }
 
 BarrierScope scope_of(int id) {
   if (id >= 0) return BarrierScope::named;

@@ -8,16 +8,11 @@ namespace {
 using Slot = Operand::Slot;
 using Row = std::array<u32, kMostLanes>;
 
-void finish_valu(Decoder& decoder, Instruction::Execute execute) {
-  decoder.instruction.unit = Unit::valu;
-  decoder.instruction.execute = std::move(execute);
-}
-
 void define_single_lane_moves(InstructionSet& set) {
   set.add("v_readfirstlane_b32", [](Decoder& decoder) {
     decoder.scalar_out(1);
     decoder.source(Type::u32, 1, Slot::src0);
-    finish_valu(decoder, [](Wave& wave, const Instruction& instruction) {
+    runs_on(decoder, Unit::valu, [](Wave& wave, const Instruction& instruction) {
       const int lane = wave.exec() == 0 ? 0 : std::countr_zero(wave.exec());
       wave.write(instruction.operands[0], wave.lane_value(instruction.operands[1], lane));
     });
@@ -26,7 +21,7 @@ void define_single_lane_moves(InstructionSet& set) {
     decoder.scalar_out(1);
     decoder.vector_in(1, Slot::src0);
     decoder.scalar_in(Type::u32);
-    finish_valu(decoder, [](Wave& wave, const Instruction& instruction) {
+    runs_on(decoder, Unit::valu, [](Wave& wave, const Instruction& instruction) {
       const auto& operands = instruction.operands;
       wave.write(operands[0], wave.row(operands[1])[wave.read(operands[2]) & (wave.lanes - 1)]);
     });
@@ -35,7 +30,7 @@ void define_single_lane_moves(InstructionSet& set) {
     decoder.operand(decoder.vector_out(1)).read = true;
     decoder.scalar_in(Type::u32);
     decoder.scalar_in(Type::u32);
-    finish_valu(decoder, [](Wave& wave, const Instruction& instruction) {
+    runs_on(decoder, Unit::valu, [](Wave& wave, const Instruction& instruction) {
       const auto& operands = instruction.operands;
       wave.row(operands[0])[wave.read(operands[2]) & (wave.lanes - 1)] = static_cast<u32>(wave.read(operands[1]));
     });
@@ -53,7 +48,7 @@ void add_permutation(InstructionSet& set, std::string_view name, int controls, b
     decoder.vector_in(1, Slot::src0);
     for (int i = 0; i < 2; ++i)
       i < controls ? decoder.source(Type::u32, 1, static_cast<Slot>(i + 1)) : decoder.constant(0);
-    finish_valu(decoder, [=](Wave& wave, const Instruction& instruction) {
+    runs_on(decoder, Unit::valu, [=](Wave& wave, const Instruction& instruction) {
       const auto& operands = instruction.operands;
       const LaneMask readable = reads_inactive ? wave.all_lanes() : wave.exec();
       LaneMask written = wave.exec();
@@ -94,7 +89,7 @@ void define_permutations(InstructionSet& set) {
   set.add("v_permlane64_b32", [](Decoder& decoder) {
     decoder.operand(decoder.vector_out(1)).read = true;
     decoder.vector_in(1, Slot::src0);
-    finish_valu(decoder, do_nothing);
+    runs_on(decoder, Unit::valu, do_nothing);
   });
 }
 
@@ -107,7 +102,7 @@ void add_row_swap(InstructionSet& set, std::string_view name, int span) {
   set.add(name, [=](Decoder& decoder) {
     take_swapped_pair(decoder);
     decoder.long_encoding = static_cast<int>(decoder.flag("fi")) + static_cast<int>(decoder.flag("bound_ctrl")) > 0;
-    finish_valu(decoder, [=](Wave& wave, const Instruction& instruction) {
+    runs_on(decoder, Unit::valu, [=](Wave& wave, const Instruction& instruction) {
       u32* first = wave.row(instruction.operands[0]);
       u32* second = wave.row(instruction.operands[1]);
       const LaneMask exec = wave.exec();
@@ -147,7 +142,7 @@ void add_table_lookup(InstructionSet& set, std::string_view name, int bits) {
     decoder.source(registers - low_registers == 2 ? Type::u64 : Type::u32, registers - low_registers, Slot::src0);
     decoder.source(low_registers == 2 ? Type::u64 : Type::u32, low_registers, Slot::src1);
     decoder.source(Type::u64, 2, Slot::src2);
-    finish_valu(decoder, [=](Wave& wave, const Instruction& instruction) {
+    runs_on(decoder, Unit::valu, [=](Wave& wave, const Instruction& instruction) {
       const auto& operands = instruction.operands;
       for_each_lane(wave.exec(), [&](int lane) {
         __uint128_t table = 0, picked = 0;

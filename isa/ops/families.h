@@ -25,6 +25,11 @@ void define_vector_memory(InstructionSet& set);
 // Makes `first` do the work of both halves of a VOPD pair, which read all their inputs before either writes.
 void join_dual_issue(Instruction& first, const Instruction& second, bool long_encoding);
 
+inline void runs_on(Decoder& decoder, Unit unit, Instruction::Execute execute) {
+  decoder.instruction.unit = unit;
+  decoder.instruction.execute = std::move(execute);
+}
+
 inline void do_nothing(Wave& /*wave*/, const Instruction& /*instruction*/) {}
 
 inline bool mentions(std::string_view mnemonic, std::string_view part) {

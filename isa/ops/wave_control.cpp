@@ -79,15 +79,10 @@ void write_mode(Wave& wave, uint32_t mask, uint32_t bits) {
   wave.mode.bits &= ~kMsbBitsInMode;
 }
 
-void finish_salu(Decoder& decoder, Instruction::Execute execute) {
-  decoder.instruction.unit = Unit::salu;
-  decoder.instruction.execute = std::move(execute);
-}
-
 void define_hardware_registers(InstructionSet& set) {
   set.add("s_getreg_b32", [](Decoder& decoder) {
     decoder.scalar_out(1);
-    finish_salu(decoder, [field = take_hardware_field(decoder)](Wave& wave, const Instruction& instruction) {
+    runs_on(decoder, Unit::salu, [field = take_hardware_field(decoder)](Wave& wave, const Instruction& instruction) {
       wave.write(instruction.operands[0], (read_register(wave, field.which) & field.mask()) >> field.offset);
     });
   });
@@ -98,9 +93,9 @@ void define_hardware_registers(InstructionSet& set) {
         decoder.scalar_in(Type::u32);
         const bool is_literal = mentions(decoder.name, "imm32");
         decoder.literal_bytes = is_literal ? 4 : 0;
-        if (field.which == Register::schedule_mode) return finish_salu(decoder, do_nothing);
+        if (field.which == Register::schedule_mode) return runs_on(decoder, Unit::salu, do_nothing);
         if (field.which != Register::mode) refuse("only MODE and SCHED_MODE can be written");
-        finish_salu(decoder, [=](Wave& wave, const Instruction& instruction) {
+        runs_on(decoder, Unit::salu, [=](Wave& wave, const Instruction& instruction) {
           const auto value = static_cast<uint32_t>(wave.read(instruction.operands[0]));
           write_mode(wave, field.mask(), value << field.offset);
           // gfx1250 takes these from the unshifted value whatever the field is, and LLVM sets them that way.
@@ -110,7 +105,8 @@ void define_hardware_registers(InstructionSet& set) {
   for (const int offset : {0, 4}) {
     set.add(offset == 0 ? "s_round_mode" : "s_denorm_mode", [=](Decoder& decoder) {
       const auto bits = static_cast<uint32_t>(decoder.immediate(0, 15));
-      finish_salu(decoder, [=](Wave& wave, const Instruction&) { write_mode(wave, 15U << offset, bits << offset); });
+      runs_on(decoder, Unit::salu,
+              [=](Wave& wave, const Instruction&) { write_mode(wave, 15U << offset, bits << offset); });
     });
   }
   set.add("s_set_vgpr_msb", [](Decoder& decoder) {
@@ -145,7 +141,7 @@ void define_register_indexing(InstructionSet& set) {
         const uint32_t slots = sets_slots ? take_indexed_operands(decoder) : 0;
         decoder.operand(decoder.implicit_out(sreg::kM0)).read = true;
         decoder.instruction.indexes_registers = true;
-        finish_salu(decoder, [=](Wave& wave, const Instruction& instruction) {
+        runs_on(decoder, Unit::salu, [=](Wave& wave, const Instruction& instruction) {
           uint32_t& m0 = wave.scalars[sreg::kM0];
           if (sets_index) m0 = (m0 & ~0xffU) | (wave.read(instruction.operands[0]) & 0xff);
           if (sets_slots) m0 = (m0 & ~0xf000U) | slots << 12;
@@ -160,8 +156,8 @@ void define_timers(InstructionSet& set) {
       decoder.scalar_out(registers);
       if (is_message && decoder.text("sendmsg") != "MSG_RTN_GET_REALTIME")
         refuse("only MSG_RTN_GET_REALTIME is answered");
-      finish_salu(decoder,
-                  [](Wave& wave, const Instruction& instruction) { wave.write(instruction.operands[0], wave.clock); });
+      runs_on(decoder, Unit::salu,
+              [](Wave& wave, const Instruction& instruction) { wave.write(instruction.operands[0], wave.clock); });
     });
   };
   add("s_memtime", 2, false);
