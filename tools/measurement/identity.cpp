@@ -1,0 +1,86 @@
+// What makes two launches the same one.
+#include <cstdlib>
+
+#include "tools/compile/sources.h"
+#include "tools/measurement/measurement.h"
+
+namespace wavecast {
+namespace {
+
+// What an assembler or a linker fills gaps with. A wanted s_nop still shows, in the addresses after it.
+bool is_filler(const Instruction& instruction) {
+  return instruction.is_padding || instruction.size == 0 || instruction.mnemonic() == "s_code_end" ||
+         (instruction.mnemonic() == "s_nop" && instruction.idle_states <= 1);
+}
+
+// A disassembler spells out the encoding, which a writer may leave to the assembler.
+std::string_view without_encoding(std::string_view mnemonic) {
+  for (const std::string_view suffix : {"_dpp", "_sdwa", "_e32", "_e64"}) {
+    if (mnemonic.ends_with(suffix)) mnemonic.remove_suffix(suffix.size());
+  }
+  return mnemonic;
+}
+
+std::string nonzero_offsets(const Instruction& instruction) {
+  std::string offsets;
+  for (const std::string_view word : split(instruction.text, " \t")) {
+    const size_t colon = word.find(':');
+    if (!word.starts_with("offset") || colon == std::string_view::npos) continue;
+    const int64_t offset = std::strtoll(std::string(word.substr(colon + 1)).c_str(), nullptr, 0);
+    if (offset != 0) offsets += fmt::format(" {}:{}", word.substr(0, colon), offset);
+  }
+  return offsets;
+}
+
+std::string canonical_line(const Instruction& instruction, uint64_t start, bool with_constants) {
+  std::string line = fmt::format("{} {}", instruction.address - start, without_encoding(instruction.mnemonic()));
+  if (instruction.flow == Flow::jump || instruction.flow == Flow::conditional)
+    return fmt::format("{} {}\n", line, static_cast<int64_t>(instruction.target_address - start));
+  for (const Operand& operand : instruction.operands) {
+    if (!operand.is_constant()) {
+      line += fmt::format(" {}{}+{}", operand.is_vector() ? 'v' : 's', operand.index, operand.count);
+    } else if (with_constants) {
+      line += fmt::format(" {}", operand.value);
+    }
+  }
+  for (const uint8_t count : instruction.wait_for) line += count == kNoWait ? "," : fmt::format(",{}", count);
+  return line + nonzero_offsets(instruction) + "\n";
+}
+
+}  // namespace
+
+std::string kernel_hash(const Kernel& kernel) {
+  // The few additions after s_getpc hold distances to data, which depend on the linker.
+  constexpr int kAddressAdditions = 3;
+  std::string text = fmt::format("{} {} {}\n", target_name(kernel.target()), kernel.descriptor.static_lds,
+                                 kernel.descriptor.scratch_per_lane);
+  int additions_left = 0;
+  for (const Instruction& instruction : kernel.code()) {
+    if (is_filler(instruction)) continue;
+    const std::string_view mnemonic = instruction.mnemonic();
+    const bool holds_distance = additions_left > 0 && mnemonic.starts_with("s_add");
+    text += canonical_line(instruction, kernel.code().front().address, !holds_distance);
+    additions_left -= holds_distance ? 1 : 0;
+    if (mnemonic.starts_with("s_getpc") || mnemonic.starts_with("s_get_pc")) additions_left = kAddressAdditions;
+  }
+  return content_hash(text);
+}
+
+MeasuredKernel describe_launch(const Launch& launch) {
+  MeasuredKernel kernel{launch.kernel.name, kernel_hash(launch.kernel), launch.grid, launch.block,
+                        launch.cluster,     launch.dynamic_lds};
+  for (const Argument& argument : launch.arguments) {
+    kernel.arguments.push_back(argument.buffer != nullptr ? fmt::format("{} bytes", argument.buffer->bytes())
+                                                          : fmt::format("{:#x}", argument.bits));
+  }
+  return kernel;
+}
+
+std::vector<MeasuredKernel> describe_launches(const Job& job) {
+  std::vector<MeasuredKernel> kernels;
+  kernels.reserve(job.launches.size());
+  for (const Launch& launch : job.launches) kernels.push_back(describe_launch(launch));
+  return kernels;
+}
+
+}  // namespace wavecast
