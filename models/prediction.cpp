@@ -97,11 +97,13 @@ void summarize(const Sample& sample, const Launch& launch, const Arch& arch, Pre
   uint64_t instructions = 0;
   for (size_t index = 0; index < costs.size(); ++index) {
     instructions += costs[index].count;
+    timing.executions.push_back(static_cast<double>(costs[index].count) * scale);
     const auto& matrix = program.instructions[index].matrix;
     if (matrix) timing.matrix_operations += static_cast<double>(costs[index].count * matrix->operations) * scale;
   }
   prediction.wave_instructions = scaled(instructions);
   for (const TimedResult& result : sample.results) {
+    timing.l2.add(result.l2, scale);
     for (const auto& [index, entry] : result.lds.by_instruction) {
       prediction.lds.add(
           index, {scaled(entry.accesses), scaled(entry.cycles), scaled(entry.conflict_cycles), entry.worst_ways});

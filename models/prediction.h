@@ -28,6 +28,9 @@ struct Timing {
   double matrix_operations = 0;  // in the whole launch
   double hbm_bytes = 0;
   int active_units = 0;
+  // What a profiler counts, in the whole launch.
+  std::vector<double> executions;  // by index into Program::instructions
+  L2Counts l2;
 
   [[nodiscard]] std::array<double, 2> microseconds_range() const {
     return {microseconds / (1 + relative_error), microseconds * (1 + relative_error)};

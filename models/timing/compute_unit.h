@@ -41,6 +41,7 @@ class ComputeUnit {
 
   [[nodiscard]] Cycles write_back_cycles() const { return memory_.write_back_cycles(); }
   void add_busy_cycles(ResourceCycles& busy) const;
+  [[nodiscard]] const L2Counts& l2_counts() const { return memory_.l2_counts(); }
 
  private:
   struct Simd {

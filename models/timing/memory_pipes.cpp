@@ -63,11 +63,13 @@ MemoryPipes::Stream& MemoryPipes::stream_of(uint64_t address) {
 Cycles MemoryPipes::through_l2(uint64_t address, Cycles now, bool writes, double weight) {
   const Cycles start =
       writes ? l2_writes_.reserve(now, l2_write_cycles_ * weight) : l2_reads_.reserve(now, l2_read_cycles_ * weight);
+  (writes ? l2_counts_.writes : l2_counts_.reads) += weight;
   bool hit = false;
   TagCache::Line& line = l2_tags_.touch(address / arch_.l2.line_bytes, hit);
   if (hit) return std::max(start + arch_.l2.latency, line.ready_at);
 
   Stream& stream = stream_of(address);
+  l2_counts_.misses += stream.shares.misses_l2;
   const bool is_new = brought_in_.insert(line.tag).second;
   if (brought_in_.size() > most_brought_in_) brought_in_.clear();
   const double hbm_share = is_new ? stream.shares.reaches_hbm : 0;

@@ -23,6 +23,7 @@ class MemoryPipes {
   // How long L2 takes at the end of the launch to pass on what it still holds of the writes.
   [[nodiscard]] Cycles write_back_cycles() const;
   void add_busy_cycles(ResourceCycles& busy) const;
+  [[nodiscard]] const L2Counts& l2_counts() const { return l2_counts_; }
 
  private:
   // Counts up each buffer's share of misses, so that every so many lines one pays the full latency.
@@ -40,6 +41,7 @@ class MemoryPipes {
   const Traffic& traffic_;
   int64_t l2_lines_;  // this unit's share
   double written_lines_ = 0;
+  L2Counts l2_counts_;
   Cycles l2_read_cycles_, l2_write_cycles_, memory_cache_cycles_, hbm_cycles_, atomic_cycles_;  // per line
   Cycles memory_cache_latency_, hbm_latency_;
   TagCache l1_tags_, scalar_tags_, l2_tags_;

@@ -245,6 +245,7 @@ class TimedScheduler {
     result_.finished = !failed_;
     result_.waited_for_others = bystanders_.any_ran();
     for (const ComputeUnit& unit : units_) unit.add_busy_cycles(result_.busy);
+    for (const ComputeUnit& unit : units_) result_.l2.add(unit.l2_counts());
     for (Cycles& busy : result_.busy) busy /= static_cast<double>(units_.size());
     result_.busy[static_cast<int>(Resource::dispatch)] = dispatcher_.busy;
     return std::move(result_);

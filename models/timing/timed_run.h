@@ -38,6 +38,7 @@ struct TimedResult {
   ResourceCycles busy{};               // averaged over SIMDs and units
   std::vector<InstructionCost> costs;  // by index into Program::instructions
   LdsTally lds;
+  L2Counts l2;
   Findings findings;
   const Instruction* steered_by_unknown = nullptr;
   bool waited_for_others = false;

@@ -25,6 +25,17 @@ inline constexpr std::array<std::string_view, 10> kResourceNames = {
     "matrix", "valu", "salu", "lds", "l1", "l2", "memory-cache", "hbm", "tdm", "dispatch"};
 using ResourceCycles = std::array<Cycles, kResourceNames.size()>;
 
+// In lines. A write of part of a line counts as that part.
+struct L2Counts {
+  double reads = 0, writes = 0, misses = 0;
+
+  void add(const L2Counts& other, double scale = 1) {
+    reads += other.reads * scale;
+    writes += other.writes * scale;
+    misses += other.misses * scale;
+  }
+};
+
 // Serves requests in the order in which they are made.
 struct Pipe {
   Cycles free_at = 0, busy = 0;
