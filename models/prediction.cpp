@@ -4,6 +4,7 @@
 
 #include "models/timing/clock.h"
 #include "models/timing/sampling.h"
+#include "models/timing/timeline.h"
 #include "models/timing/verdict.h"
 
 namespace wavecast {
@@ -22,7 +23,7 @@ struct Sample {
 };
 
 Sample simulate(const Launch& launch, std::span<const Buffer> buffers, const Arch& arch, int workgroups_per_cu,
-                const ClusterRunner::Settings& settings) {
+                const ClusterRunner::Settings& settings, bool records_timeline) {
   std::optional<Dispatch> dispatch;
   const auto fresh_memory = [&] {
     dispatch.emplace(launch, arch, GlobalMemory(buffers, GlobalMemory::Contents::stand_in));
@@ -51,6 +52,7 @@ Sample simulate(const Launch& launch, std::span<const Buffer> buffers, const Arc
       arch, round.busy, std::max(1.0, round.cycles + arch.dispatch.launch_cycles / rounds), pilot.active_units);
   for (TimedPlan& plan : sample.sampling.plans) {
     plan.clock_mhz = clock_mhz;
+    plan.records_timeline = records_timeline;
     if (sample.failure.list().empty()) sample.results.push_back(run(plan));
   }
   return sample;
@@ -122,6 +124,10 @@ void summarize(const Sample& sample, const Launch& launch, const Arch& arch, Pre
                                 arch.hbm.gb_per_second * arch.hbm.efficiency * 1000);
   timing.microseconds = static_cast<double>(timing.cycles) / timing.clock_mhz;
   attribute_time(program, costs, timing);
+  if (const auto& timeline = std::ranges::max_element(sample.results, {}, &TimedResult::cycles)->timeline) {
+    timeline->costs = costs;
+    timing.timeline = timeline;
+  }
   timing.bottleneck = name_bottleneck(timing, arch.dispatch.launch_cycles / cycles);
   timing.speedup_if_lifted = speedup_if_lifted(timing, arch.dispatch.launch_cycles / cycles);
 }
@@ -150,12 +156,13 @@ void note_assumptions(const Sample& sample, const Program& program, const Arch& 
 }  // namespace
 
 Prediction predict(const Launch& launch, std::span<const Buffer> buffers, const Arch& arch, const Occupancy& occupancy,
-                   uint64_t instruction_limit) {
+                   uint64_t instruction_limit, bool records_timeline) {
   const Program& program = *launch.kernel.program;
-  Sample sample = simulate(launch, buffers, arch, occupancy.workgroups_per_cu, {instruction_limit, true});
+  Sample sample =
+      simulate(launch, buffers, arch, occupancy.workgroups_per_cu, {instruction_limit, true}, records_timeline);
   const bool has_matrix = std::ranges::count(program.instructions, Unit::matrix, &Instruction::unit) > 0;
   if (has_matrix && (sample.steered_by_unknown() != nullptr || !sample.failure.list().empty())) {
-    sample = simulate(launch, buffers, arch, occupancy.workgroups_per_cu, {instruction_limit, false});
+    sample = simulate(launch, buffers, arch, occupancy.workgroups_per_cu, {instruction_limit, false}, records_timeline);
   }
   Prediction prediction;
   if (sample.failure.list().empty()) {

@@ -7,6 +7,8 @@
 
 namespace wavecast {
 
+struct Timeline;
+
 // Shares are of the time that all waves together spend on the GPU.
 struct LineCost {
   FilePlace place;
@@ -31,6 +33,7 @@ struct Timing {
   // What a profiler counts, in the whole launch.
   std::vector<double> executions;  // by index into Program::instructions
   L2Counts l2;
+  std::shared_ptr<const Timeline> timeline;  // of the slowest sampled unit, when it was asked for
 
   [[nodiscard]] std::array<double, 2> microseconds_range() const {
     return {microseconds / (1 + relative_error), microseconds * (1 + relative_error)};
@@ -48,6 +51,6 @@ struct Prediction {
 
 // Works on stand-ins for the buffers, so it needs only their shapes.
 Prediction predict(const Launch& launch, std::span<const Buffer> buffers, const Arch& arch, const Occupancy& occupancy,
-                   uint64_t instruction_limit);
+                   uint64_t instruction_limit, bool records_timeline = false);
 
 }  // namespace wavecast

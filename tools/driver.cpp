@@ -38,9 +38,11 @@ std::vector<Report> start_reports(const Job& job) {
   return reports;
 }
 
-Prediction add_prediction(const Job& job, const Launch& launch, uint64_t instruction_limit, Report& report) {
+Prediction add_prediction(const Job& job, const Launch& launch, uint64_t instruction_limit, bool timeline,
+                          Report& report) {
   const auto start = std::chrono::steady_clock::now();
-  Prediction prediction = predict(launch, job.buffers, job.arch, report.inspection.occupancy, instruction_limit);
+  Prediction prediction =
+      predict(launch, job.buffers, job.arch, report.inspection.occupancy, instruction_limit, timeline);
   report.timing = prediction.timing;
   report.assumptions = prediction.assumptions;
   report.predict_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -87,7 +89,8 @@ Report run_job(const Job& job, const RunOptions& options) {
   const GlobalMemory memory = execute_job(job, options, reports);
   const bool finished = reports.back().finished;
   for (size_t i = 0; i < reports.size() && options.timing && finished; ++i) {
-    const Prediction prediction = add_prediction(job, job.launches[i], options.execution.instruction_limit, reports[i]);
+    const Prediction prediction =
+        add_prediction(job, job.launches[i], options.execution.instruction_limit, options.timeline, reports[i]);
     if (!prediction.timing)
       reports[i].assumptions = {"no time is given, because the timed sample did not end: " +
                                 prediction.findings.list().front().message};
@@ -97,11 +100,11 @@ Report run_job(const Job& job, const RunOptions& options) {
   return report;
 }
 
-Report predict_job(const Job& job, uint64_t instruction_limit) {
+Report predict_job(const Job& job, uint64_t instruction_limit, bool timeline) {
   std::vector<Report> reports = start_reports(job);
   for (size_t i = 0; i < reports.size(); ++i) {
     Report& report = reports[i];
-    Prediction prediction = add_prediction(job, job.launches[i], instruction_limit, report);
+    Prediction prediction = add_prediction(job, job.launches[i], instruction_limit, timeline, report);
     report.finished = prediction.timing.has_value();
     report.findings = prediction.findings.list();
     report.lds = std::move(prediction.lds);

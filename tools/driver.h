@@ -14,10 +14,12 @@ struct RunOptions {
   ExecutionOptions execution;
   std::filesystem::path save_folder;  // where the buffers go afterwards, as NAME.npy; empty for nowhere
   std::vector<IgnoreRule> ignored;
+  bool timeline = false;  // record Timing::timeline, for a page or a trace
 };
 
 Report run_job(const Job& job, const RunOptions& options);
-Report predict_job(const Job& job, uint64_t instruction_limit = ExecutionOptions::kDefaultInstructionLimit);
+Report predict_job(const Job& job, uint64_t instruction_limit = ExecutionOptions::kDefaultInstructionLimit,
+                   bool timeline = false);
 
 // With `threads` 0 it takes the largest block that the kernel was compiled for.
 Inspection inspect_kernel(const Kernel& kernel, const Arch& arch, int threads, uint64_t dynamic_lds);

@@ -1,6 +1,7 @@
 #include "models/timing/compute_unit.h"
 
 #include "models/kernel_profile.h"
+#include "models/timing/timeline_recorder.h"
 
 namespace wavecast {
 namespace {
@@ -60,6 +61,7 @@ ComputeUnit::ComputeUnit(const Dispatch& dispatch, const Traffic& traffic, const
 
 void ComputeUnit::stall(TimedWave& wave, uint32_t pc, Cycles until, Stall cause) const {
   if (until <= wave.ready_at) return;
+  if (wave.recorder != nullptr) wave.recorder->stalled(wave, pc, until, cause);
   result_.costs[pc].stalls[static_cast<int>(cause)] += until - wave.ready_at;
   wave.ready_at = until;
 }

@@ -8,6 +8,8 @@
 
 namespace wavecast {
 
+class TimelineRecorder;
+
 // A wave's place in time.
 struct TimedWave {
   struct Pending {
@@ -25,6 +27,7 @@ struct TimedWave {
   std::vector<Cycles> register_ready_at;  // the scalar file, then the vector one
   WaitCounters<Pending> counters;
   std::array<Cycles, kCounterCount> last_done_at{};
+  TimelineRecorder* recorder = nullptr;
 };
 
 class ComputeUnit {

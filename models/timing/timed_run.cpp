@@ -4,6 +4,7 @@
 
 #include "models/timing/bystanders.h"
 #include "models/timing/compute_unit.h"
+#include "models/timing/timeline_recorder.h"
 #include "models/timing/unknown_values.h"
 #include "sim/deadlock.h"
 
@@ -65,6 +66,7 @@ class TimedScheduler {
         settings_(settings),
         bystanders_(dispatch, plan.clusters, settings) {
     result_.costs.resize(dispatch.program.instructions.size());
+    if (plan.records_timeline) recorder_ = std::make_unique<TimelineRecorder>(dispatch);
     const uint64_t members = volume(dispatch.launch.cluster);
     for (uint64_t member = 0; member < members; ++member) {
       units_.emplace_back(dispatch, traffic, plan, result_);
@@ -103,6 +105,7 @@ class TimedScheduler {
       }
     }
     for (TimedWave& wave : slot.waves) {
+      wave.recorder = recorder_.get();
       arbiters_[(wave.workgroup - slot.cluster.workgroups.data()) * arch_.chip.simds_per_cu + wave.simd]
           .waves.push_back(&wave);
     }
@@ -168,6 +171,7 @@ class TimedScheduler {
       if (slot.unknowns[wave.index_in_cluster].follow(wave, instruction) && result_.steered_by_unknown == nullptr)
         result_.steered_by_unknown = &instruction;
       const Cycles done_at = unit.issued(timed, pc, now);
+      if (recorder_) recorder_->issued(unit, timed, pc, now, done_at);
       const bool arrives_later = instruction.effect == Effect::tensor
                                      ? wave.request.tensor.arrives
                                      : instruction.memory.arrives && instruction.counts_in(Counter::async);
@@ -248,6 +252,7 @@ class TimedScheduler {
     for (const ComputeUnit& unit : units_) result_.l2.add(unit.l2_counts());
     for (Cycles& busy : result_.busy) busy /= static_cast<double>(units_.size());
     result_.busy[static_cast<int>(Resource::dispatch)] = dispatcher_.busy;
+    if (recorder_) result_.timeline = std::make_shared<Timeline>(std::move(*recorder_).finish(result_.cycles));
     return std::move(result_);
   }
 
@@ -262,6 +267,7 @@ class TimedScheduler {
   std::multimap<Cycles, DelayedArrival> arrivals_;
   Pipe dispatcher_;
   Bystanders bystanders_;
+  std::unique_ptr<TimelineRecorder> recorder_;
   size_t next_cluster_ = 0;
   uint64_t unanswered_polls_ = 0;
   bool failed_ = false;

@@ -10,11 +10,14 @@
 
 namespace wavecast {
 
+struct Timeline;
+
 struct TimedPlan {
   std::vector<uint64_t> clusters;  // in the order in which they arrive; each member has a compute unit of its own
   int resident = 1;                // at once
   int active_units = 1;            // in the whole chip, on average over the launch
   double clock_mhz = 0;            // of the shaders; memory beyond L2 keeps its own
+  bool records_timeline = false;
 };
 
 struct InstructionCost {
@@ -42,6 +45,7 @@ struct TimedResult {
   Findings findings;
   const Instruction* steered_by_unknown = nullptr;
   bool waited_for_others = false;
+  std::shared_ptr<Timeline> timeline;  // when the plan asks for it
 };
 
 TimedResult run_timed(const Dispatch& dispatch, const TimedPlan& plan, const Traffic& traffic,
