@@ -181,9 +181,11 @@ GlobalMemory execute_job(const Job& job, const RunOptions& options, std::vector<
       continue;
     }
     reports = std::move(attempt.reports);
+    std::vector<IgnoreRule> rules = job.ignored;
+    rules.insert(rules.end(), options.ignored.begin(), options.ignored.end());
+    const std::filesystem::path folder = std::filesystem::path(job.file).parent_path();
     for (Report& report : reports)
-      report.ignored =
-          remove_ignored(options.ignored, report.findings) + remove_ignored(options.ignored, report.warnings);
+      report.ignored = remove_ignored(rules, folder, report.findings) + remove_ignored(rules, folder, report.warnings);
     keep_causes(reports);
     return attempt.memory;
   }

@@ -1,13 +1,78 @@
 #include "tools/ignore.h"
 
 #include <charconv>
+#include <fstream>
 
 namespace wavecast {
 
+namespace {
+
+namespace fs = std::filesystem;
+
+// The kinds that stop a run are left out: there would be no result to show.
+const std::vector<std::string>& ignorable_kinds() {
+  static const std::vector<std::string> kinds = {"race",      "out-of-bounds", "uninitialized", "unwritten-output",
+                                                 "multicast", "non-finite",    "spills",        "hazard",
+                                                 "occupancy", "uncoalesced",   "barrier",       "unmatched-multicast"};
+  return kinds;
+}
+
+// The list of kinds ends at the first other word, so that a reason can follow.
+bool names_kind(std::string_view line, std::string_view kind) {
+  constexpr std::string_view kMark = "wavecast:";
+  for (size_t at = line.find(kMark); at != std::string_view::npos; at = line.find(kMark, at + 1)) {
+    const auto words = split(line.substr(at + kMark.size()), " \t\r,;:.(*");
+    if (words.empty() || words.front() != "ignore") continue;
+    for (size_t i = 1; i < words.size() && std::ranges::count(ignorable_kinds(), words[i]) != 0; ++i) {
+      if (words[i] == kind) return true;
+    }
+  }
+  return false;
+}
+
+bool is_comment(std::string_view line) {
+  return std::ranges::any_of(std::array{"#", "//", "/*", ";"},
+                             [&](const char* opening) { return trim(line).starts_with(opening); });
+}
+
+class SourceComments {
+ public:
+  explicit SourceComments(fs::path folder) : folder_(std::move(folder)) {}
+
+  bool silence(const Finding& finding) {
+    return std::ranges::any_of(finding.locations, [&](const Location& location) {
+      const fs::path source = location.source.file;
+      fs::path found = source;
+      std::error_code error;
+      for (const fs::path& folder : {folder_, fs::path(location.assembly.file).parent_path()}) {
+        if (fs::is_regular_file(folder / source, error)) found = folder / source;
+      }
+      return is_marked(found, location.source.line, finding.kind) ||
+             is_marked(location.assembly.file, location.assembly.line, finding.kind);
+    });
+  }
+
+ private:
+  bool is_marked(const fs::path& path, int line, std::string_view kind) {
+    const auto [entry, is_new] = files_.try_emplace(path);
+    std::vector<std::string>& lines = entry->second;
+    if (std::error_code error; is_new && line > 0 && fs::is_regular_file(path, error)) {
+      std::ifstream file(path);
+      for (std::string text; std::getline(file, text);) lines.push_back(text);
+    }
+    if (line < 1 || line > std::ssize(lines)) return false;
+    return names_kind(lines[line - 1], kind) ||
+           (line > 1 && is_comment(lines[line - 2]) && names_kind(lines[line - 2], kind));
+  }
+
+  fs::path folder_;
+  std::map<fs::path, std::vector<std::string>> files_;
+};
+
+}  // namespace
+
 IgnoreRule IgnoreRule::parse(std::string_view text) {
-  // The kinds that stop a run are left out: there would be no result to show.
-  const std::vector<std::string> kinds = {"race",   "out-of-bounds", "uninitialized", "unwritten-output", "non-finite",
-                                          "spills", "hazard",        "occupancy",     "uncoalesced"};
+  const std::vector<std::string>& kinds = ignorable_kinds();
   const size_t first = text.find(':'), last = text.rfind(':');
   IgnoreRule rule{std::string(text.substr(0, first))};
   if (std::ranges::find(kinds, rule.kind) == kinds.end())
@@ -31,9 +96,11 @@ bool IgnoreRule::matches(const Finding& finding) const {
           }));
 }
 
-size_t remove_ignored(const std::vector<IgnoreRule>& rules, std::vector<Finding>& findings) {
+size_t remove_ignored(const std::vector<IgnoreRule>& rules, const fs::path& folder, std::vector<Finding>& findings) {
+  SourceComments comments(folder);
   return std::erase_if(findings, [&](const Finding& finding) {
-    return std::ranges::any_of(rules, [&](const IgnoreRule& rule) { return rule.matches(finding); });
+    return std::ranges::any_of(rules, [&](const IgnoreRule& rule) { return rule.matches(finding); }) ||
+           comments.silence(finding);
   });
 }
 

@@ -14,7 +14,10 @@ struct IgnoreRule {
   [[nodiscard]] bool matches(const Finding& finding) const;
 };
 
-// Returns how many it removed.
-size_t remove_ignored(const std::vector<IgnoreRule>& rules, std::vector<Finding>& findings);
+// Also obeys a comment `wavecast: ignore KIND` on a finding's line, or alone on the line above. A source file with a
+// relative name is looked for beside the assembly, in `folder` and in the working directory. Returns how many it
+// removed.
+size_t remove_ignored(const std::vector<IgnoreRule>& rules, const std::filesystem::path& folder,
+                      std::vector<Finding>& findings);
 
 }  // namespace wavecast

@@ -150,8 +150,8 @@ std::vector<YAML::Node> launch_nodes(const YamlFile& file) {
   }
   const std::vector<std::string> of_launch = {"kernel",  "entry",       "grid",  "block",
                                               "cluster", "dynamic_lds", "flags", "args"};
-  std::vector<std::string> of_file = {"version", "description", "arch",    "archs",   "params",
-                                      "require", "reference",   "buffers", "launches"};
+  std::vector<std::string> of_file = {"version", "description", "arch",    "archs",    "params",
+                                      "require", "reference",   "buffers", "launches", "ignore"};
   of_file.insert(of_file.end(), of_launch.begin(), of_launch.end());
   file.check_keys(root, "a launch file", of_file);
 
@@ -181,6 +181,8 @@ Job read_launch_file(const std::filesystem::path& path, const Overrides& overrid
   const std::vector<YAML::Node> nodes = launch_nodes(file);
   Job job;
   job.file = path.string();
+  for (const std::string& rule : texts(file, file.root()["ignore"], "ignore"))
+    job.ignored.push_back(located_at(file.place(file.root()["ignore"]), [&] { return IgnoreRule::parse(rule); }));
   Parameters& parameters = job.reference_inputs->parameters = read_parameters(file, overrides);
   const LaunchValues values{file, parameters, path.parent_path()};
 

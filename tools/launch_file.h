@@ -3,6 +3,7 @@
 
 #include "sim/launch.h"
 #include "tools/compare.h"
+#include "tools/ignore.h"
 #include "tools/library/reference.h"
 
 namespace wavecast {
@@ -18,6 +19,7 @@ struct Job {
   std::vector<Buffer> buffers;
   std::vector<Launch> launches;  // run one after another
   std::vector<Expectation> expectations;
+  std::vector<IgnoreRule> ignored;
   std::shared_ptr<ReferenceInputs> reference_inputs = std::make_shared<ReferenceInputs>();
 };
 

@@ -4,6 +4,7 @@ import pytest
 
 from support.checks import kinds, run_checked
 from support.cli import ROOT, report
+from support.kernels import kernel_text, write_launch
 
 ZEROS = "v_mov_b64 v[4:5], 0\ns_nop 1\n"
 MFMA = ZEROS + "v_mfma_f32_16x16x16_f16 v[8:11], v[4:5], v[4:5], 0\n"
@@ -53,6 +54,38 @@ def test_ignoring_by_kind_and_line():
     for rule in ("hazard", f"race:{line + 1}", f"race:other.s:{line}"):
         assert run_checked("gfx942", body, f"--ignore={rule}")["findings"] == [finding]
     assert run_checked("gfx942", body, "--no-check")["findings"] == []
+
+
+def test_ignoring_in_the_launch_file():
+    body = "global_load_dword v3, v1, s[8:9]\nv_mov_b32 v4, v3"
+    for rules, left in (("race", 0), (["hazard", "race"], 0), (["race:1"], 1), (None, 1)):
+        assert len(run_checked("gfx942", body, ignore=rules)["findings"]) == left
+
+
+@pytest.mark.parametrize(
+    ("use", "is_silenced"),
+    [
+        ("USE ; wavecast: ignore race", True),
+        ("USE // wavecast: ignore hazard, race (it is only a hint)", True),
+        ("; wavecast: ignore race\nUSE", True),
+        ("s_nop 0 ; wavecast: ignore race\nUSE", False),
+        ("USE ; wavecast: ignore hazard since there is no race", False),
+        ("USE ; wavecast: ignore", False),
+    ],
+)
+def test_ignoring_by_a_comment(use, is_silenced):
+    result = run_checked("gfx942", "global_load_dword v3, v1, s[8:9]\n" + use.replace("USE", "v_mov_b32 v4, v3"))
+    assert (len(result["findings"]), result["ignored"]) == ((0, 1) if is_silenced else (1, 0))
+
+
+def test_a_comment_in_the_source_that_the_line_table_names(tmp_path):
+    body = '.file 1 "." "k.py"\n.loc 1 2 0\nv_mov_b32 v1, 0\nds_write_b32 v1, v0 offset:64'
+    (tmp_path / "k.s").write_text(kernel_text("gfx942", body))
+    launch = write_launch(tmp_path, "k.s", "gfx942", {})
+    assert kinds(report("run", launch, status=1)) == {"out-of-bounds"}
+    (tmp_path / "k.py").write_text("\nstore()  # wavecast: ignore out-of-bounds\n")
+    assert report("run", launch)["ignored"] == 1
+    assert "rase" in report("run", write_launch(tmp_path, "k.s", "gfx942", {}, ignore="rase"), status=2)["error"]
 
 
 @pytest.mark.parametrize("option", ["--ignore=rase", "--ignore=race:x", "--ignore=deadlock", "--late=vmcnt"])
