@@ -137,27 +137,38 @@ fs::path compile(const Compilation& given) {
       fs::file_size(clang), fmt::join(arguments, std::string_view("\0", 1)), text));
   const fs::path entry = cache_folder() / key, manifest = entry / "manifest";
   fs::path assembly = entry / compilation.source.filename().replace_extension(".s");
+  const auto fail = [&](const std::string& errors) {
+    const auto is_internal = [&](const std::string& file) {
+      return file.starts_with(root.string()) && !file.starts_with((root / "kernels/library").string());
+    };
+    located_at({given.source.string()}, [&] { throw compile_error(errors, is_internal); });
+  };
   if (is_current(manifest)) return assembly;
+  if (is_current(entry / "errors-manifest")) fail(read_file(entry / "errors"));
 
   const TemporaryFolder work;
   // Clang's driver drops -MMD when it compiles for the device only.
   arguments.insert(arguments.end(), {"-o", work.path("kernel.s"), "-Xclang", "-dependency-file", "-Xclang",
                                      work.path("rule"), "-Xclang", "-MT", "-Xclang", "kernel"});
+  std::error_code ignored;
+  const auto keep = [&](const fs::path& path, const std::string& contents, const fs::path& list) {
+    fs::create_directories(entry, ignored);
+    write_atomically(path, contents);
+    std::string lines = manifest_line(path);
+    for (const auto& file : prerequisites(read_file(work.path("rule"))))
+      lines += manifest_line(compilation.folder / file);
+    write_atomically(list, lines);
+  };
   if (const ToolRun run = try_llvm_tool("clang", arguments); run.status != 0) {
     refuse_old_clang(clang);
-    const auto is_internal = [&](const std::string& file) {
-      return file.starts_with(root.string()) && !file.starts_with((root / "kernels/library").string());
-    };
-    located_at({given.source.string()}, [&] { throw compile_error(run.errors, is_internal); });
+    // Only faults of the source are kept. A missing header leaves no rule, and a full disk has no line.
+    const auto is_none = [](const std::string&) { return false; };
+    if (fs::exists(work.path("rule"), ignored) && compile_error(run.errors, is_none).place().line > 0)
+      keep(entry / "errors", run.errors, entry / "errors-manifest");
+    fail(run.errors);
   }
-  std::error_code ignored;
   if (!fs::exists(work.path("kernel.s"), ignored)) refuse("with these flags clang writes no assembly");
-  fs::create_directories(entry, ignored);
-  write_atomically(assembly, read_file(work.path("kernel.s")));
-  std::string lines = manifest_line(assembly);
-  for (const auto& file : prerequisites(read_file(work.path("rule"))))
-    lines += manifest_line(compilation.folder / file);
-  write_atomically(manifest, lines);
+  keep(assembly, read_file(work.path("kernel.s")), manifest);
   return assembly;
 }
 
