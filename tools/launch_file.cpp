@@ -109,6 +109,13 @@ class LaunchReader {
     return launch;
   }
 
+  void check_threads(const Arch& arch) const {
+    FilePlace place;
+    const uint64_t threads = volume(read_dimensions(values_, "block", place));
+    if (threads > static_cast<uint64_t>(arch.waves.threads_per_workgroup))
+      refuse("a block of {} threads; {} takes 1 to {}", threads, arch.name, arch.waves.threads_per_workgroup);
+  }
+
  private:
   [[nodiscard]] YAML::Node get(const char* key) const { return node_[key] ? node_[key] : file_.root()[key]; }
 
@@ -169,15 +176,48 @@ std::vector<YAML::Node> launch_nodes(const YamlFile& file) {
   return nodes;
 }
 
-}  // namespace
-
-Job read_launch_file(const std::filesystem::path& path, const Overrides& overrides) {
+YamlFile open_launch_file(const std::filesystem::path& path) {
   const std::string extension = path.extension().string();
   for (const std::string_view of_kernels : {".amdgcn", ".s", ".hsaco", ".co", ".hip"}) {
     if (extension == of_kernels)
       refuse_at({path.string()}, "this is a kernel; name it in a launch file, or try 'wavecast inspect'");
   }
-  const YamlFile file(path.string(), read_file(path));
+  return {path.string(), read_file(path)};
+}
+
+void provide_machine_names(Parameters& parameters, const Arch& arch) {
+  parameters.provide("WAVE", [size = wave_size(arch.target)] { return size; });
+  parameters.provide("CUS", [units = arch.compute_units()] { return units; });
+}
+
+}  // namespace
+
+LaunchOutline outline_launch_file(const std::filesystem::path& path, const Overrides& overrides) {
+  const YamlFile file = open_launch_file(path);
+  const std::vector<YAML::Node> nodes = launch_nodes(file);
+  LaunchOutline outline{read_parameters(file, overrides)};
+  const LaunchValues values{file, outline.parameters, path.parent_path()};
+  std::optional<Arch> arch = named_arch(values, overrides);
+  if (!arch) {
+    const Target target = LaunchReader(nodes.front(), values).read_kernel(std::nullopt).target();
+    arch = load_arch(std::string(target_name(target)), overrides.settings);
+  }
+  outline.arch = arch->name;
+  provide_machine_names(outline.parameters, *arch);
+  try {
+    check_target(file, path.stem(), *arch);
+    check_requirements(values, path.stem());
+    for (const YAML::Node& node : nodes) LaunchReader(node, values).check_threads(*arch);
+  } catch (const InputError& error) {
+    // Those that name a place are faults of the file.
+    if (!error.place().file.empty()) throw;
+    outline.misfit = error.cause();
+  }
+  return outline;
+}
+
+Job read_launch_file(const std::filesystem::path& path, const Overrides& overrides) {
+  const YamlFile file = open_launch_file(path);
   const std::vector<YAML::Node> nodes = launch_nodes(file);
   Job job;
   job.file = path.string();
@@ -195,8 +235,7 @@ Job read_launch_file(const std::filesystem::path& path, const Overrides& overrid
   }
   job.arch = std::move(*arch);
   check_target(file, path.stem(), job.arch);
-  parameters.provide("WAVE", [size = wave_size(job.arch.target)] { return size; });
-  parameters.provide("CUS", [units = job.arch.compute_units()] { return units; });
+  provide_machine_names(parameters, job.arch);
   check_requirements(values, path.stem());
 
   // Pointers to the buffers must stay valid as more are added.

@@ -32,4 +32,12 @@ struct Overrides {
 
 Job read_launch_file(const std::filesystem::path& path, const Overrides& overrides);
 
+// What is known of a launch before anything is compiled.
+struct LaunchOutline {
+  Parameters parameters;
+  std::string arch;    // the machine's name
+  std::string misfit;  // why it cannot run: its `archs`, its `require` or its block
+};
+LaunchOutline outline_launch_file(const std::filesystem::path& path, const Overrides& overrides);
+
 }  // namespace wavecast
