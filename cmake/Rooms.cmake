@@ -35,3 +35,15 @@ const std::map<std::string_view, std::string_view>& @function@() {
 ]])
   target_sources(${target} PRIVATE ${source})
 endfunction()
+
+# Gives `target` the function `wavecast::source_fingerprint()`, a hash of the files that match the patterns.
+function(wavecast_fingerprint target)
+  file(GLOB_RECURSE paths CONFIGURE_DEPENDS ${ARGN})
+  list(JOIN paths "\n" lines)
+  set(stem ${CMAKE_CURRENT_BINARY_DIR}/source_fingerprint)
+  file(CONFIGURE OUTPUT ${stem}.txt CONTENT "@lines@" @ONLY)
+  add_custom_command(OUTPUT ${stem}.cpp DEPENDS ${stem}.txt ${paths} VERBATIM
+                     COMMAND ${CMAKE_COMMAND} -DLIST=${stem}.txt -DOUTPUT=${stem}.cpp
+                             -P ${PROJECT_SOURCE_DIR}/cmake/Fingerprint.cmake)
+  target_sources(${target} PRIVATE ${stem}.cpp)
+endfunction()

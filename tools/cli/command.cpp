@@ -1,10 +1,17 @@
 #include "tools/cli/command.h"
 
+#include <sched.h>
+
 #include <charconv>
 
 #include "arch/input.h"
 
 namespace wavecast::cli {
+
+int usable_cores() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
 
 std::map<std::string_view, Command>& commands() {
   static std::map<std::string_view, Command> registered;

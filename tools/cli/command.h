@@ -17,6 +17,7 @@ struct Outcome {
   std::string text;
   boost::json::object json;
   bool clean = true;  // otherwise the exit status is 1
+  std::string error;  // if set, the status is 2 although there is something to show
 };
 
 class Arguments {
@@ -26,6 +27,8 @@ class Arguments {
   [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
   // The word after the command's name.
   [[nodiscard]] std::string operand() const { return text("operand"); }
+  // The one after that, for a command that takes two.
+  [[nodiscard]] std::string second_operand() const { return text("second-operand"); }
   // Empty when the option is absent.
   [[nodiscard]] std::string text(const std::string& name) const;
   [[nodiscard]] std::vector<std::string> list(const std::string& name) const;
@@ -52,12 +55,15 @@ class Options {
 
 struct Command {
   std::string_view name;
-  std::string_view operand;  // "LAUNCH", "[NAME]" when it is optional, or empty
+  std::string_view operand;  // "LAUNCH", "[NAME]" when it is optional, "A [B]", or empty
   std::string_view summary;
   std::string_view details;  // for the command's own --help, ending with an example
   void (*declare)(Options&);
   Outcome (*run)(const Arguments&);
 };
+
+// Fewer than the machine has when the process is confined to some.
+int usable_cores();
 
 std::map<std::string_view, Command>& commands();
 

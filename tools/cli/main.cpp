@@ -44,6 +44,10 @@ Outcome run_command(const Command& command, const std::vector<std::string>& word
     Options(all).value("operand", "", "");
     positional.add("operand", 1);
   }
+  if (command.operand.find(' ') != std::string_view::npos) {
+    Options(all).value("second-operand", "", "");
+    positional.add("second-operand", 1);
+  }
   po::variables_map values;
   try {
     // An abbreviation that works today could become ambiguous when an option is added.
@@ -93,9 +97,11 @@ int run(const std::vector<std::string>& words) {
   try {
     Outcome outcome = dispatch(words);
     outcome.json["schema"] = kJsonSchema;
+    if (!outcome.error.empty()) outcome.json["error"] = outcome.error;
     if (!print(as_json ? format_json(outcome.json) : for_terminal(outcome.text), stdout)) {
       return fail(InputError(fmt::format("cannot write the report: {}", std::strerror(errno))), false);
     }
+    if (!outcome.error.empty()) return fail(InputError(outcome.error), false);
     return outcome.clean ? kClean : kFinding;
   } catch (const InputError& error) {
     return fail(error, as_json);

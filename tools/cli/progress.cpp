@@ -7,7 +7,8 @@
 
 namespace wavecast::cli {
 
-ProgressLine::ProgressLine(std::string activity) : activity_(std::move(activity)) {
+ProgressLine::ProgressLine(std::string activity, std::string whole)
+    : activity_(std::move(activity)), whole_(std::move(whole)) {
   if (isatty(STDERR_FILENO) != 0) painter_ = std::thread([this] { draw_until_done(); });
 }
 
@@ -22,6 +23,7 @@ ProgressLine::~ProgressLine() {
 
 void ProgressLine::draw_until_done() {
   using Clock = std::chrono::steady_clock;
+  constexpr int kBarWidth = 16;
   const auto start = Clock::now();
   const auto show = [](const std::string& text) { (void)std::fputs(("\r\x1b[K" + text).c_str(), stderr); };
   bool drawn = false;
@@ -30,8 +32,9 @@ void ProgressLine::draw_until_done() {
     const double seconds = std::chrono::duration<double>(Clock::now() - start).count(), share = share_;
     const bool is_under_way = share > 0 && share < 1;
     show(fmt::format("{}: {:.0f} s{}", share < 1 ? activity_ : "finishing", seconds,
-                     is_under_way ? fmt::format(", {:.0f}% of the workgroups, about {:.0f} s left", 100 * share,
-                                                seconds * (1 - share) / share)
+                     is_under_way ? fmt::format(" [{:<{}}] {:.0f}% of {}, about {:.0f} s left",
+                                                std::string(static_cast<size_t>(share * kBarWidth), '#'), kBarWidth,
+                                                100 * share, whole_, seconds * (1 - share) / share)
                                   : ""));
     drawn = true;
   }

@@ -11,7 +11,8 @@ namespace wavecast::cli {
 
 class ProgressLine {
  public:
-  explicit ProgressLine(std::string activity);
+  // `whole` is what the share is of.
+  explicit ProgressLine(std::string activity, std::string whole = "the workgroups");
   ~ProgressLine();
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
@@ -21,7 +22,7 @@ class ProgressLine {
  private:
   void draw_until_done();
 
-  std::string activity_;
+  std::string activity_, whole_;
   std::atomic<double> share_ = 0;
   std::mutex mutex_;
   std::condition_variable done_changed_;

@@ -1,6 +1,4 @@
 // `run` and `predict`.
-#include <sched.h>
-
 #include "tools/cli/command.h"
 #include "tools/cli/progress.h"
 #include "tools/driver.h"
@@ -24,12 +22,6 @@ Job read_job(const Arguments& arguments) {
 
 uint64_t instruction_limit(const Arguments& arguments) {
   return arguments.integer("max-instructions", ExecutionOptions::kDefaultInstructionLimit, 1, INT64_MAX);
-}
-
-// Fewer than the machine has when the process is confined to some.
-int usable_cores() {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
 uint8_t late_counters(const Arguments& arguments, Target target) {

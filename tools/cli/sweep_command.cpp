@@ -1,0 +1,65 @@
+#include "tools/cli/command.h"
+#include "tools/cli/progress.h"
+#include "tools/compile/sources.h"
+#include "tools/sweep/sweep.h"
+#include "tools/sweep/views.h"
+
+namespace wavecast::cli {
+namespace {
+
+constexpr int kUsualRows = 50;
+
+SweepRequest read_request(const Arguments& arguments) {
+  SweepRequest request{.launch = arguments.operand(),
+                       .axes = parse_axes(arguments.list("arch"), arguments.list("define"), arguments.list("set")),
+                       .conditions = arguments.list("where"),
+                       .check_parameters = arguments.list("check-at"),
+                       .ignored = arguments.list("ignore"),
+                       .jobs = static_cast<int>(arguments.integer("jobs", usable_cores(), 1, 1024)),
+                       .fresh = arguments.has("fresh")};
+  request.instruction_limit =
+      arguments.integer("max-instructions", ExecutionOptions::kDefaultInstructionLimit, 1, INT64_MAX);
+  if (arguments.has("check") && arguments.has("no-check")) refuse("give --check or --no-check, not both");
+  if (arguments.has("check") || arguments.has("no-check"))
+    request.checked = static_cast<int>(arguments.integer("check", 0, 0, INT32_MAX));
+  return request;
+}
+
+Outcome run(const Arguments& arguments) {
+  const SweepRequest request = read_request(arguments);
+  const auto most_rows = static_cast<size_t>(arguments.integer("top", kUsualRows, 1, INT32_MAX));
+  const boost::json::value sweep =
+      run_sweep(request, [&](const std::string& activity, const std::vector<std::string>& tasks) {
+        ProgressLine progress(activity, tasks.size() == 1 ? "the variant" : fmt::format("{} variants", tasks.size()));
+        return run_tasks_here(tasks, request.jobs, [&](double share) { progress.set_share(share); });
+      });
+  const std::string csv = arguments.text("csv");
+  if (arguments.has("csv") && csv != "-") write_atomically(csv, sweep_csv(sweep));
+  return {csv == "-" ? sweep_csv(sweep) : sweep_text(sweep, most_rows), sweep.as_object(),
+          Node(sweep)["clean"].is_true(), Node(sweep)["error"].text()};
+}
+
+const Registration kSweep(
+    {"sweep", "LAUNCH", "Rank variants of a kernel by predicted time, and check the best",
+     "Compiles and predicts every combination of the values, then runs each machine's fastest with the checks.\n"
+     "Results are kept, so an interrupted sweep resumes and a repeated one is quick.\n\n"
+     "Example: wavecast sweep gemm_tdm -D PAD=0,8,16 -D STAGES=2,3 -D K=4096",
+     [](Options& options) {
+       options.repeated("define,D", "NAME=VALUE,...", "values for one of the launch's parameters")
+           .repeated("arch", "ARCH,...", "targets (gfx950), products (mi355x) or YAML files")
+           .repeated("set", "KEY=VALUE,...", "values for one number of the machine")
+           .repeated("where", "CONDITION", "leave out variants that fail it, such as 'BLOCK_M >= BLOCK_N'")
+           .value("check", "N", "run each machine's N fastest with the checks (default 1)")
+           .flag("no-check", "run none")
+           .repeated("check-at", "NAME=VALUE", "a parameter for those runs only, such as a smaller size")
+           .repeated("ignore", "KIND[:[FILE:]LINE]", "silence findings of a kind in those runs, or those at a line")
+           .value("max-instructions", "N", "stop a workgroup after this many wave instructions (default 200000000)")
+           .value("jobs,j", "N", "variants at a time (default: one per core)")
+           .flag("fresh", "reuse no earlier result")
+           .value("top", "N", "rows to show in the table (default 50)")
+           .value("csv", "FILE", "write every row as CSV; '-' prints it in place of the table");
+     },
+     run});
+
+}  // namespace
+}  // namespace wavecast::cli
