@@ -11,6 +11,13 @@ foreach(room arch isa sim models tools)
 endforeach()
 wavecast_fingerprint(wavecast_tools ${code})
 
+# Without the chart library, pages show tables in place of charts.
+set(WAVECAST_CHART_JS /usr/share/javascript/chart.js/chart.min.js CACHE FILEPATH "Chart.js 3, to embed in pages")
+set(WAVECAST_CHART_LICENSE /usr/share/doc/libjs-chart.js/copyright CACHE FILEPATH "Its licence")
+wavecast_embed(wavecast_tools chart_library ${WAVECAST_CHART_JS})
+wavecast_embed(wavecast_tools chart_license ${WAVECAST_CHART_LICENSE})
+wavecast_embed(wavecast_tools page_assets BY_PATH html/assets/*.js html/assets/*.css html/assets/*.html)
+
 # Commands register themselves, so their files must be linked directly and not through a library.
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(wavecast ${command_sources})

@@ -2,9 +2,11 @@
 #include "tools/cli/command.h"
 #include "tools/cli/progress.h"
 #include "tools/driver.h"
+#include "tools/html/pages.h"
 #include "tools/library/library.h"
 #include "tools/report/json.h"
 #include "tools/report/text.h"
+#include "tools/trace/trace.h"
 
 namespace wavecast::cli {
 namespace {
@@ -12,7 +14,22 @@ namespace {
 void declare_launch_options(Options& options) {
   options.machine()
       .repeated("define,D", "NAME=VALUE", "set one of the launch's parameters")
-      .value("max-instructions", "N", "stop a workgroup after this many wave instructions (default 200000000)");
+      .value("max-instructions", "N", "stop a workgroup after this many wave instructions (default 200000000)")
+      .value("html", "FILE", "write a page with the timeline, and the costs beside the source")
+      .value("trace", "FILE", "write the timeline as a trace for Perfetto");
+}
+
+// Checks the files' names, before the work whose results they are to hold.
+bool wants_timeline(const Arguments& arguments) {
+  const bool html = arguments.has("html"), trace = arguments.has("trace");
+  if (html) check_page_path(arguments.text("html"));
+  if (trace) check_trace_path(arguments.text("trace"));
+  const auto file = [&](const char* option) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(arguments.text(option)));
+  };
+  if (html && trace && file("html") == file("trace")) refuse("--html and --trace name the same file");
+  if (trace && arguments.has("no-timing")) refuse("--trace shows the timing, so it cannot go with --no-timing");
+  return html || trace;
 }
 
 Job read_job(const Arguments& arguments) {
@@ -40,12 +57,17 @@ uint8_t late_counters(const Arguments& arguments, Target target) {
   return counters;
 }
 
-Outcome outcome_of(const Report& report) { return {to_text(report), to_json(report), report.is_clean()}; }
+Outcome conclude(const Report& report, const Arguments& arguments) {
+  if (arguments.has("html")) save_page(arguments.text("html"), report_page(report));
+  if (arguments.has("trace")) save_trace(arguments.text("trace"), report);
+  return {to_text(report), to_json(report), report.is_clean()};
+}
 
 Outcome run(const Arguments& arguments) {
   RunOptions options{.check = !arguments.has("no-check"),
                      .timing = !arguments.has("no-timing"),
                      .save_folder = arguments.text("save")};
+  options.timeline = wants_timeline(arguments);
   options.execution.jobs = static_cast<int>(arguments.integer("jobs", usable_cores(), 1, 1024));
   options.execution.instruction_limit = instruction_limit(arguments);
   const Job job = read_job(arguments);
@@ -54,13 +76,14 @@ Outcome run(const Arguments& arguments) {
                                 late_counters(arguments, job.arch.target)};
   ProgressLine progress("running");
   options.execution.progress = [&](double share) { progress.set_share(share); };
-  return outcome_of(run_job(job, options));
+  return conclude(run_job(job, options), arguments);
 }
 
 Outcome predict(const Arguments& arguments) {
+  const bool timeline = wants_timeline(arguments);
   const Job job = read_job(arguments);
   const ProgressLine progress("predicting");
-  return outcome_of(predict_job(job, instruction_limit(arguments)));
+  return conclude(predict_job(job, instruction_limit(arguments), timeline), arguments);
 }
 
 const Registration kRun(

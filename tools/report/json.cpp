@@ -127,23 +127,24 @@ json::object spills_json(const Inspection& inspection) {
           {"location", spills.first ? json::value(location_json(inspection.kernel, *spills.first)) : nullptr}};
 }
 
+// `indent` starts with its newline, or is empty for no layout at all.
 void write(const json::value& value, const std::string& indent, std::string& out) {
-  const std::string inner = indent + "  ";
+  const std::string inner = indent.empty() ? "" : indent + "  ";
   const auto is_plain = [](const json::value& item) { return item.is_number(); };
   if (const json::object* object = value.if_object(); object != nullptr && !object->empty()) {
     for (const auto& entry : *object) {
-      out += fmt::format("{}\n{}{}: ", &entry == object->begin() ? '{' : ',', inner, json::serialize(entry.key()));
+      out += fmt::format("{}{}{}: ", &entry == object->begin() ? '{' : ',', inner, json::serialize(entry.key()));
       write(entry.value(), inner, out);
     }
-    out += "\n" + indent + "}";
+    out += indent + "}";
   } else if (const json::array* array = value.if_array(); array != nullptr && !array->empty()) {
-    const bool one_line = std::ranges::all_of(*array, is_plain);
+    const bool one_line = !indent.empty() && std::ranges::all_of(*array, is_plain);
     for (const auto& item : *array) {
       out += &item == array->begin() ? "[" : (one_line ? ", " : ",");
-      if (!one_line) out += "\n" + inner;
+      if (!one_line) out += inner;
       write(item, inner, out);
     }
-    out += one_line ? "]" : "\n" + indent + "]";
+    out += one_line ? "]" : indent + "]";
   } else if (const double* number = value.if_double()) {
     out += std::isfinite(*number) ? fmt::format("{}", *number)
                                   : fmt::format("\"{}\"", std::isnan(*number) ? std::abs(*number) : *number);
@@ -232,8 +233,14 @@ json::object to_json(const Report& report) {
 
 std::string format_json(const json::value& value) {
   std::string out;
-  write(value, "", out);
+  write(value, "\n", out);
   return valid_utf8(out) + "\n";
+}
+
+std::string compact_json(const json::value& value) {
+  std::string out;
+  write(value, "", out);
+  return valid_utf8(out);
 }
 
 }  // namespace wavecast

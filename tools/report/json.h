@@ -16,5 +16,7 @@ boost::json::object to_json(const Report& report);
 
 // Indented, and always valid: infinities and NaNs become strings, and broken UTF-8 is mended.
 std::string format_json(const boost::json::value& value);
+// The same on one line.
+std::string compact_json(const boost::json::value& value);
 
 }  // namespace wavecast

@@ -16,32 +16,6 @@ std::string where(const Kernel& kernel, uint32_t index) {
   return brief(kernel.program->source_place(kernel.code()[index]));
 }
 
-std::string explain_bottleneck(const Report& report, const Timing& timing) {
-  static const std::map<std::string_view, std::string_view> meanings = {
-      {"launch", "the kernel is shorter than its own launch"},
-      {"spills", "waves wait for spilled registers"},
-      {"matrix", "the matrix units are kept busy"},
-      {"valu", "the vector ALUs are kept busy"},
-      {"salu", "the scalar units are kept busy"},
-      {"lds", "LDS is kept busy"},
-      {"l1", "the vector cache is kept busy"},
-      {"l2", "L2 bandwidth runs out"},
-      {"memory-cache", "the memory-side cache's bandwidth runs out"},
-      {"hbm", "HBM bandwidth runs out"},
-      {"tdm", "the tensor data mover is kept busy"},
-      {"dispatch", "waves end faster than they can be started"},
-      {"memory-latency", "waves wait for memory, with too little other work to hide it"},
-      {"lds-latency", "waves wait for LDS, with too little other work to hide it"},
-      {"barrier", "waves wait for each other"},
-      {"issue", "too few waves run to overlap their instructions"}};
-  std::string text = fmt::format("{}: {}", timing.bottleneck, meanings.at(timing.bottleneck));
-  text += fmt::format(" (at most {:.1f}x faster without this limit)", timing.speedup_if_lifted);
-  const int units = report.inspection.arch.compute_units();
-  if (2 * timing.active_units <= units)
-    text += fmt::format("; only {} of {} CUs have work", timing.active_units, units);
-  return text;
-}
-
 std::string describe(const Comparison::Spread& spread) {
   if (spread.count == spread.extent) return "all";
   std::vector<std::string> runs;
@@ -196,6 +170,32 @@ std::string describe_mix(const std::array<int, kUnitCount>& mix) {
 }
 
 }  // namespace
+
+std::string explain_bottleneck(const Report& report, const Timing& timing) {
+  static const std::map<std::string_view, std::string_view> meanings = {
+      {"launch", "the kernel is shorter than its own launch"},
+      {"spills", "waves wait for spilled registers"},
+      {"matrix", "the matrix units are kept busy"},
+      {"valu", "the vector ALUs are kept busy"},
+      {"salu", "the scalar units are kept busy"},
+      {"lds", "LDS is kept busy"},
+      {"l1", "the vector cache is kept busy"},
+      {"l2", "L2 bandwidth runs out"},
+      {"memory-cache", "the memory-side cache's bandwidth runs out"},
+      {"hbm", "HBM bandwidth runs out"},
+      {"tdm", "the tensor data mover is kept busy"},
+      {"dispatch", "waves end faster than they can be started"},
+      {"memory-latency", "waves wait for memory, with too little other work to hide it"},
+      {"lds-latency", "waves wait for LDS, with too little other work to hide it"},
+      {"barrier", "waves wait for each other"},
+      {"issue", "too few waves run to overlap their instructions"}};
+  std::string text = fmt::format("{}: {}", timing.bottleneck, meanings.at(timing.bottleneck));
+  text += fmt::format(" (at most {:.1f}x faster without this limit)", timing.speedup_if_lifted);
+  const int units = report.inspection.arch.compute_units();
+  if (2 * timing.active_units <= units)
+    text += fmt::format("; only {} of {} CUs have work", timing.active_units, units);
+  return text;
+}
 
 std::string describe_region(const Comparison& output) {
   std::vector<std::string> dimensions;

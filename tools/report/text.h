@@ -9,6 +9,8 @@ std::string to_text(const Occupancy& occupancy);
 std::string to_text(const Inspection& inspection, bool with_listing);
 // Opens with the verdict and fits one screen.
 std::string to_text(const Report& report);
+// "hbm: HBM bandwidth runs out (at most 2.0x faster without this limit)"
+std::string explain_bottleneck(const Report& report, const Timing& timing);
 // Where the mismatches lie: "rows: 64-127; columns: all".
 std::string describe_region(const Comparison& output);
 

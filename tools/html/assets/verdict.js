@@ -1,0 +1,160 @@
+// The top of a report: is it right, how long does it take, and which lines cost the most.
+import { causeColor, causeMeaning, resourceColor, shareBars } from "./causes.js";
+import { badges, costBar } from "./code_view.js";
+import { banner, card, data, h, link, note, swatch, tile } from "./dom.js";
+import { bytes, counted, grouped, microseconds, percent, place, rounded } from "./format.js";
+import { table } from "./table.js";
+
+const SHOWN_LINES = 7;
+const SHOWN_PROBLEMS = 4;
+
+// `locate` gives a location's source text and a way to jump there, or nothing.
+export function problemList(problems, tone, locate = () => null) {
+  const locationRow = (problem, location) => {
+    const found = locate(problem, location);
+    const name = place(location.file, location.line);
+    return h(
+      ".location",
+      found ? link(name, found.jump) : h("span", name),
+      h("code", found?.text?.trim()),
+      h("code.muted", location.instruction),
+    );
+  };
+  const items = problems.map((problem) =>
+    h(
+      ".problem",
+      h(
+        "p",
+        h(`span.badge.${tone}`, problem.kind),
+        " ",
+        problem.message,
+        problem.count > 1 && ` (${counted(problem.count, "time")})`,
+      ),
+      h(
+        ".locations",
+        problem.locations.map((location) => locationRow(problem, location)),
+      ),
+    ),
+  );
+  const rest = items.splice(SHOWN_PROBLEMS);
+  return [items, rest.length > 0 && h("details", h("summary", `${grouped(rest.length)} more`), rest)];
+}
+
+function mismatch(output, region) {
+  const element = (label, { element, got, want }) =>
+    h("p", h("span.muted", label), ` ${element} is ${rounded(got, 16)}, expected ${rounded(want, 16)}`);
+  const unwritten = output.never_written > 0 ? `; ${grouped(output.never_written)} were never written` : "";
+  return h(
+    ".problem",
+    h(
+      "p",
+      h("span.badge.bad", output.name),
+      ` ${grouped(output.mismatches)} of ${counted(output.elements, "element")} differ`,
+      ` (rtol ${rounded(output.rtol)}, atol ${rounded(output.atol)})${unwritten}`,
+    ),
+    output.first && element("First:", output.first),
+    output.worst && element("Worst:", output.worst),
+    region && h("p", h("span.muted", "Where:"), " ", region),
+  );
+}
+
+function headline(report) {
+  const wrong = report.outputs.filter((output) => !output.match).map((output) => output.name);
+  const right = report.outputs.filter((output) => output.match);
+  const sentences = [
+    report.findings.length > 0 && [...new Set(report.findings.map((finding) => finding.kind))].join(", "),
+    wrong.length > 0 && `wrong values in ${wrong.join(", ")}`,
+    ...right.map((output) => `${output.name} matches (largest error ${rounded(output.largest_error)})`),
+    !report.finished && "the kernel did not reach its end, so nothing was compared or timed",
+  ];
+  const text = sentences.filter(Boolean).join("; ");
+  if (report.findings.length > 0) return ["bad", counted(report.findings.length, "finding"), text];
+  if (wrong.length > 0) return ["bad", "Wrong", text];
+  if (!report.finished) return ["bad", "Stopped", text];
+  if (right.length > 0) return ["good", "Right", text];
+  if (data.executed) return ["plain", "Ran", "nothing was compared: no argument has 'expect'"];
+  const { microseconds: time, bottleneck } = report.timing;
+  const unchecked = h("span.muted", " Outputs were not checked; 'wavecast run' does that.");
+  return ["plain", "Predicted", [`${microseconds(time)}, limited by ${bottleneck}.`, unchecked]];
+}
+
+export function verdict(report, locate) {
+  const printed = report.printed && report.printed.stderr + report.printed.stdout;
+  return banner(
+    ...headline(report),
+    problemList(report.findings, "bad", locate),
+    report.outputs.map((output, index) => !output.match && mismatch(output, data.regions[index])),
+    problemList(report.warnings, "warn", locate),
+    report.ignored > 0 && note(`${grouped(report.ignored)} of the findings and warnings were ignored.`),
+    printed && h("details", h("summary", "What the kernel printed"), h("pre", printed)),
+  );
+}
+
+export function figures({ timing, occupancy, registers, spills, lds }, explanation) {
+  const spilled = spills.vgprs + spills.sgprs > 0;
+  return h(
+    ".tiles",
+    timing && [
+      tile(
+        "Time",
+        microseconds(timing.microseconds),
+        `likely ${timing.microseconds_range.map((time) => grouped(time, time < 100 ? 1 : 0)).join(" to ")} µs`,
+        `${counted(timing.cycles, "cycle")} at ${grouped(timing.clock_mhz)} MHz`,
+        timing.matrix_tflops >= 1 && `${grouped(timing.matrix_tflops)} TFLOP/s`,
+      ),
+      tile("Limited by", timing.bottleneck, explanation.replace(`${timing.bottleneck}: `, "")),
+    ],
+    tile(
+      "Occupancy",
+      `${counted(occupancy.waves_per_simd, "wave")} per SIMD`,
+      `${counted(occupancy.workgroups_per_cu, "workgroup")} per CU, limited by ${occupancy.limiter}`,
+    ),
+    tile(
+      "Registers",
+      `${registers.vgprs} vector`,
+      `at most ${registers.peak_live_vgprs} live; ${registers.sgprs} scalar`,
+      spilled
+        ? h("b.bad", `${counted(spills.vgprs, "VGPR")} and ${counted(spills.sgprs, "SGPR")} spilled`)
+        : "no spills",
+    ),
+    tile(
+      "LDS",
+      bytes(lds.bytes),
+      lds.conflict_cycles > 0
+        ? h("b.warn", `conflicts take ${percent(lds.conflict_cycles / lds.cycles)} of bank cycles`)
+        : lds.accesses > 0 && "no bank conflicts",
+    ),
+  );
+}
+
+export function costs(timing, code, jumpTo) {
+  const lines = code.lines.filter((line) => line.cost.total > 0).sort((a, b) => b.cost.total - a.cost.total);
+  const jump = (line) => jumpTo(code.costliest(line.instructions));
+  const cause = (line) => line.cost.causes[0][0];
+  const columns = [
+    { title: "Time", style: "number", cell: (line) => h("b", percent(code.share(line.cost))) },
+    { title: "", style: "bars", cell: (line) => costBar(line.cost, lines[0].cost.total) },
+    { title: "Line", cell: (line) => h("button.link", line.name) },
+    {
+      title: "Mostly",
+      cell: (line) => h("span", { title: causeMeaning(cause(line)) }, swatch(causeColor(cause(line))), cause(line)),
+    },
+    {
+      title: "Source, and its costliest instruction",
+      style: "wide",
+      cell: (line) => [
+        line.text && h(".clipped", h("code", line.text.trim())),
+        h(".clipped", badges(line), h(line.text ? "code.muted" : "code", code.costliest(line.instructions).text)),
+      ],
+    },
+  ];
+  return h(
+    ".costs",
+    lines.length > 0 && card("Costliest lines", table(columns, lines.slice(0, SHOWN_LINES), { onclick: jump })),
+    h(
+      ".stack",
+      card("What the waves do", shareBars(timing.wave_time, causeColor, causeMeaning)),
+      card("What is busy", shareBars(timing.utilization, resourceColor)),
+    ),
+  );
+}
