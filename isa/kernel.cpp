@@ -25,18 +25,10 @@ const Module::KernelEntry& choose_entry(const Module& module, const std::string&
     const int last_line = module.program->instructions.empty() ? 0 : module.program->instructions.back().line;
     refuse_at({place.file, last_line}, "the file ends with no kernel descriptor (.amdhsa_kernel); it may be truncated");
   }
-  if (wanted.empty() && module.kernels.size() == 1) return module.kernels.front();
   std::vector<std::string> names;
-  std::vector<const Module::KernelEntry*> matches;
-  for (const auto& entry : module.kernels) {
-    if (entry.name == wanted) return entry;
-    if (plain_name(entry.name) == wanted) matches.push_back(&entry);
-    names.push_back(entry.name);
-  }
-  if (matches.size() == 1) return *matches.front();
-  refuse_at(place, "{}; set 'entry' to one of {}",
-            wanted.empty() || !matches.empty() ? "the file has several kernels" : "no kernel is named " + quote(wanted),
-            join(names, ", "));
+  names.reserve(module.kernels.size());
+  for (const auto& entry : module.kernels) names.push_back(entry.name);
+  return module.kernels[located_at(place, [&] { return choose_kernel_name(names, wanted); })];
 }
 
 uint64_t end_of_function(const Module& module, uint64_t address) {
@@ -115,6 +107,19 @@ Kernel kernel_of(Module module, const KernelChoice& choice) {
 }
 
 }  // namespace
+
+size_t choose_kernel_name(const std::vector<std::string>& names, const std::string& wanted) {
+  if (wanted.empty() && names.size() == 1) return 0;
+  std::vector<size_t> matches;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (names[i] == wanted) return i;
+    if (plain_name(names[i]) == wanted) matches.push_back(i);
+  }
+  if (matches.size() == 1) return matches.front();
+  refuse("{}; set 'entry' to one of {}",
+         wanted.empty() || !matches.empty() ? "the file has several kernels" : "no kernel is named " + quote(wanted),
+         join(names, ", "));
+}
 
 bool Kernel::calls_functions() const {
   return std::ranges::any_of(code(), [&](const Instruction& instruction) {

@@ -49,6 +49,17 @@ Prediction add_prediction(const Job& job, const Launch& launch, uint64_t instruc
   return prediction;
 }
 
+void compare_and_save(const Job& job, const GlobalMemory& memory, const RunOptions& options, Report& report) {
+  for (const Expectation& expectation : job.expectations) {
+    report.outputs.push_back(compare(expectation, memory.of_buffer(*expectation.buffer).data.get()));
+  }
+  if (options.save_folder.empty()) return;
+  for (const Buffer& buffer : job.buffers)
+    write_npy(options.save_folder / (buffer.name + ".npy"), buffer, memory.of_buffer(buffer).data.get());
+}
+
+}  // namespace
+
 void prepare_save_folder(const Job& job, const std::filesystem::path& folder) {
   for (const Buffer& buffer : job.buffers) {
     if (buffer.name.find_first_of(std::string("/\0", 2)) != std::string::npos)
@@ -63,17 +74,6 @@ void prepare_save_folder(const Job& job, const std::filesystem::path& folder) {
     if (std::filesystem::exists(path, error)) refuse("{} already exists; --save replaces nothing", path.string());
   }
 }
-
-void compare_and_save(const Job& job, const GlobalMemory& memory, const RunOptions& options, Report& report) {
-  for (const Expectation& expectation : job.expectations) {
-    report.outputs.push_back(compare(expectation, memory.of_buffer(*expectation.buffer).data.get()));
-  }
-  if (options.save_folder.empty()) return;
-  for (const Buffer& buffer : job.buffers)
-    write_npy(options.save_folder / (buffer.name + ".npy"), buffer, memory.of_buffer(buffer).data.get());
-}
-
-}  // namespace
 
 Inspection inspect_kernel(const Kernel& kernel, const Arch& arch, int threads, uint64_t dynamic_lds) {
   constexpr int kUsualBlock = 256;

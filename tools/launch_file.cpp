@@ -33,6 +33,7 @@ std::vector<std::string> texts(const YamlFile& file, const YAML::Node& node, std
 }
 
 std::optional<Arch> named_arch(const LaunchValues& values, const Overrides& overrides) {
+  if (overrides.foreign != nullptr) return overrides.foreign->arch;
   if (!overrides.arch.empty()) return load_arch(overrides.arch, overrides.settings);
   const bool is_one = values.file.root()["arch"].IsDefined();
   const YAML::Node node = values.file.root()[is_one ? "arch" : "archs"];
@@ -68,7 +69,8 @@ void check_requirements(const LaunchValues& values, const std::string& name) {
 // One launch. What its entry in `launches` leaves out is taken from the top of the file.
 class LaunchReader {
  public:
-  LaunchReader(const YAML::Node& node, const LaunchValues& values) : node_(node), values_(values), file_(values.file) {
+  LaunchReader(const YAML::Node& node, const LaunchValues& values, const ForeignMachine* foreign = nullptr)
+      : node_(node), values_(values), file_(values.file), foreign_(foreign) {
     for (const char* key : {"kernel", "grid", "block"}) {
       if (!get(key)) refuse_at(file_.place(node), "the launch file needs '{}'", key);
     }
@@ -84,7 +86,10 @@ class LaunchReader {
     } else {
       settings.flags = texts(file_, get("flags"), "flags");
     }
-    return located_at(file_.place(get("kernel")), [&] { return load_or_compile(path, choice, settings); });
+    return located_at(file_.place(get("kernel")), [&] {
+      return foreign_ != nullptr ? foreign_->load_kernel(path, choice.entry, settings)
+                                 : load_or_compile(path, choice, settings);
+    });
   }
 
   [[nodiscard]] Launch read(Kernel kernel, const Arch& arch, ArgumentLists& arguments) const {
@@ -97,6 +102,7 @@ class LaunchReader {
     // The grid alone may depend on the compiled kernel.
     Parameters with_occupancy = values_.parameters;
     with_occupancy.provide("WORKGROUPS_PER_CU", [&] {
+      if (foreign_ != nullptr) return foreign_->workgroups_per_cu(launch);
       check_launch(launch, arch);
       const auto threads = static_cast<int>(volume(launch.block));
       return std::max(1, kernel_occupancy(launch.kernel, threads, launch.dynamic_lds, arch).workgroups_per_cu);
@@ -146,6 +152,7 @@ class LaunchReader {
   const YAML::Node node_;
   const LaunchValues& values_;
   const YamlFile& file_;
+  const ForeignMachine* foreign_;
 };
 
 // The maps that describe a launch: the entries of `launches`, or else the file itself.
@@ -234,8 +241,9 @@ Job read_launch_file(const std::filesystem::path& path, const Overrides& overrid
     arch = load_arch(std::string(target_name(first_kernel->target())), overrides.settings);
   }
   job.arch = std::move(*arch);
-  check_target(file, path.stem(), job.arch);
+  if (overrides.foreign == nullptr) check_target(file, path.stem(), job.arch);
   provide_machine_names(parameters, job.arch);
+  if (overrides.foreign != nullptr) parameters.provide("CUS", overrides.foreign->compute_units);
   check_requirements(values, path.stem());
 
   // Pointers to the buffers must stay valid as more are added.
@@ -248,7 +256,7 @@ Job read_launch_file(const std::filesystem::path& path, const Overrides& overrid
     if (entry.buffer == nullptr) refuse_at(entry.place, "{} is a scalar; it belongs in 'args'", quote(entry.name));
   }
   for (const YAML::Node& node : nodes) {
-    const LaunchReader reader(node, values);
+    const LaunchReader reader(node, values, overrides.foreign);
     Kernel kernel = first_kernel && job.launches.empty() ? *first_kernel : reader.read_kernel(job.arch.target);
     job.launches.push_back(reader.read(std::move(kernel), job.arch, arguments));
   }

@@ -23,11 +23,22 @@ struct Job {
   std::shared_ptr<ReferenceInputs> reference_inputs = std::make_shared<ReferenceInputs>();
 };
 
+struct Compilation;
+
+// Takes the place of the simulated machine, when a launch is read for a real GPU whose code is not to be decoded.
+struct ForeignMachine {
+  Arch arch{};
+  std::function<Kernel(const std::filesystem::path&, const std::string& entry, const Compilation&)> load_kernel;
+  std::function<int()> compute_units;
+  std::function<int(const Launch&)> workgroups_per_cu;
+};
+
 // What the command line lays over a file.
 struct Overrides {
   std::string arch;                     // --arch
   std::vector<std::string> settings;    // --set KEY=VALUE
   std::vector<std::string> parameters;  // -D NAME=VALUE
+  const ForeignMachine* foreign = nullptr;
 };
 
 Job read_launch_file(const std::filesystem::path& path, const Overrides& overrides);

@@ -99,19 +99,14 @@ Module read_elf(std::string_view bytes, const std::string& file, std::optional<T
   return module;
 }
 
-}  // namespace
-
-Module read_code_object(std::string_view bytes, const std::string& file, std::optional<Target> target) {
-  return located_at({file}, [&] { return read_elf(unbundle(bytes, target), file, target); });
-}
-
-Module read_through_assembler(std::string_view text, const std::string& file, std::optional<Target> target) {
+// Returns the path of the object file.
+std::string assemble(const TemporaryFolder& folder, std::string_view text, const std::string& file,
+                     std::optional<Target> target) {
   Module probe;
   const size_t directive = text.find(".amdgcn_target");
   const std::string_view stated =
       directive == std::string_view::npos ? "" : text.substr(directive, text.find('\n', directive) - directive);
   probe.settle_target(stated, target, {file});
-  const TemporaryFolder folder;
   const std::string source = folder.write("source.s", text);
   std::vector<std::string> arguments = {"-triple=amdgcn-amd-amdhsa",
                                         fmt::format("-mcpu={}", target_name(probe.program->target)),
@@ -132,9 +127,29 @@ Module read_through_assembler(std::string_view text, const std::string& file, st
   } catch (const InputError& error) {
     refuse_at({file}, "{}", boost::replace_all_copy(error.cause(), source, file));
   }
-  Module module = read_code_object(read_file(folder.path("source.o")), file, target);
+  return folder.path("source.o");
+}
+
+}  // namespace
+
+Module read_code_object(std::string_view bytes, const std::string& file, std::optional<Target> target) {
+  return located_at({file}, [&] { return read_elf(unbundle(bytes, target), file, target); });
+}
+
+std::string loadable_code_object(const std::string& file, Target target) {
+  const std::string bytes = read_file(file);
+  const TemporaryFolder folder;
+  if (!is_code_object(bytes)) return link(folder, assemble(folder, bytes, file, target));
+  const std::string_view object = unbundle(bytes, target);
+  return ElfFile::read(object, kImageBase).is_linked ? std::string(object)
+                                                     : link(folder, folder.write("kernel.o", object));
+}
+
+Module read_through_assembler(std::string_view text, const std::string& file, std::optional<Target> target) {
+  const TemporaryFolder folder;
+  Module module = read_code_object(read_file(assemble(folder, text, file, target)), file, target);
   for (std::string& name : module.program->source_files) {
-    if (name.ends_with(source)) name = file;
+    if (name.ends_with(folder.path("source.s"))) name = file;
   }
   return module;
 }

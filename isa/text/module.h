@@ -28,8 +28,14 @@ struct Module {
   void read_metadata(std::string_view yaml, int first_line);
 };
 
+// Which of a file's symbols an `entry` means. It may be a C++ name that is not mangled, or empty for the only one.
+size_t choose_kernel_name(const std::vector<std::string>& names, const std::string& wanted);
+
 Module read_assembly(std::string_view text, const std::string& file, std::optional<Target> target);
 Module read_code_object(std::string_view bytes, const std::string& file, std::optional<Target> target);
+
+// What a GPU's runtime takes: the file's own code object, or else its text assembled and linked.
+std::string loadable_code_object(const std::string& file, Target target);
 
 // Macros, conditionals, includes and raw instruction words need LLVM's assembler.
 bool needs_assembler(std::string_view text);

@@ -53,20 +53,27 @@ std::map<std::string, std::string> mentioned_macros(const Compilation& compilati
   return macros;
 }
 
+std::vector<std::string> target_arguments(const Compilation& compilation) {
+  // Only sm_90a allows more than 48 KiB of static shared memory.
+  if (compilation.to_ptx)
+    return {"-x", "cuda", "--offload-arch=sm_90a", "--cuda-feature=+ptx81", "--cuda-path-ignore-env"};
+  return {"-x", "hip", fmt::format("--offload-arch={}", target_name(compilation.target)), "-munsafe-fp-atomics",
+          // The first arguments arrive in registers, which saves each wave a trip to memory.
+          "-mllvm", "-amdgpu-kernarg-preload-count=16",
+          // Unlike -g, this leaves the code as it is.
+          "-gline-tables-only"};
+}
+
 std::vector<std::string> clang_arguments(const Compilation& compilation, const fs::path& root) {
-  std::vector<std::string> arguments = {
-      "-x", "hip", "--cuda-device-only", fmt::format("--offload-arch={}", target_name(compilation.target)), "-nogpuinc",
-      "-nogpulib", "-std=c++20", "-O3", "-S", "-w", "-fuse-cuid=none", "-munsafe-fp-atomics",
-      // The first arguments arrive in registers, which saves each wave a trip to memory.
-      "-mllvm", "-amdgpu-kernarg-preload-count=16",
-      // For threadIdx.x and its kin.
-      "-fdeclspec",
-      // A tile that is passed to a real call ends up in scratch memory.
-      "-fgpu-inline-threshold=1000000",
-      // Unlike -g, this leaves the code as it is.
-      "-gline-tables-only", "-fdebug-compilation-dir=.", "-ferror-limit=4", "-ftemplate-backtrace-limit=0",
-      "-fno-color-diagnostics", "-isystem", (root / "kernels").string(), "-isystem", root.string(), "-include",
-      "hip/hip_runtime.h"};
+  std::vector<std::string> arguments = target_arguments(compilation);
+  arguments.insert(arguments.end(),
+                   {"--cuda-device-only", "-nogpuinc", "-nogpulib", "-std=c++20", "-O3", "-S", "-w", "-fuse-cuid=none",
+                    // For threadIdx.x and its kin.
+                    "-fdeclspec",
+                    // A tile that is passed to a real call ends up in scratch memory.
+                    "-fgpu-inline-threshold=1000000", "-fdebug-compilation-dir=.", "-ferror-limit=4",
+                    "-ftemplate-backtrace-limit=0", "-fno-color-diagnostics", "-isystem", (root / "kernels").string(),
+                    "-isystem", root.string(), "-include", "hip/hip_runtime.h"});
   for (const auto& [name, value] : mentioned_macros(compilation))
     arguments.push_back(fmt::format("-D{}={}", name, value));
   if (!compilation.flags.empty()) arguments.push_back("-working-directory=" + compilation.folder.string());
@@ -136,7 +143,7 @@ fs::path compile(const Compilation& given) {
       "{} {} {} {}\n{}", fs::canonical(clang).string(), fs::last_write_time(clang).time_since_epoch().count(),
       fs::file_size(clang), fmt::join(arguments, std::string_view("\0", 1)), text));
   const fs::path entry = cache_folder() / key, manifest = entry / "manifest";
-  fs::path assembly = entry / compilation.source.filename().replace_extension(".s");
+  fs::path assembly = entry / compilation.source.filename().replace_extension(compilation.to_ptx ? ".ptx" : ".s");
   const auto fail = [&](const std::string& errors) {
     const auto is_internal = [&](const std::string& file) {
       return file.starts_with(root.string()) && !file.starts_with((root / "kernels/library").string());

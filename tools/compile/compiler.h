@@ -13,6 +13,7 @@ struct Compilation {
   std::map<std::string, std::string> macros;
   std::vector<std::string> flags;
   std::filesystem::path folder;  // where relative paths in `flags` start; empty for the current one
+  bool to_ptx = false;           // for NVIDIA's sm_90, in place of `target`
 };
 
 bool is_hip_source(const std::filesystem::path& path);

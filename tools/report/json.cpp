@@ -155,6 +155,8 @@ void write(const json::value& value, const std::string& indent, std::string& out
 
 }  // namespace
 
+json::object to_json(const Comparison& output) { return comparison_json(output); }
+
 json::object to_json(const Occupancy& occupancy) {
   json::object limits;
   for (const auto& limit : occupancy.limits) limits[limit.resource] = limit.workgroups;

@@ -10,6 +10,7 @@ namespace wavecast {
 
 inline constexpr int kJsonSchema = 1;
 
+boost::json::object to_json(const Comparison& output);
 boost::json::object to_json(const Occupancy& occupancy);
 boost::json::object to_json(const Inspection& inspection, bool with_listing);
 boost::json::object to_json(const Report& report);

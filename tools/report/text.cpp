@@ -67,16 +67,7 @@ void add_findings(Page& page, std::string_view label, const std::vector<Finding>
 
 void add_verdict(Page& page, const Report& report) {
   add_findings(page, "FINDING", report.findings);
-  size_t wrong = 0;
-  std::vector<std::string> right;
-  for (const Comparison& output : report.outputs) {
-    if (output.mismatches == 0)
-      right.push_back(fmt::format("{} matches (largest error {:.3g})", output.name, output.largest_error));
-    if (output.mismatches != 0 && ++wrong <= kShownOutputs) add_mismatch(page, output);
-  }
-  if (wrong > kShownOutputs)
-    page.row("", fmt::format("and {}; --json lists them all", counted(wrong - kShownOutputs, "more wrong output")));
-  if (!right.empty()) page.row(report.is_clean() ? "RIGHT" : "Outputs", join(right, "; "));
+  add_outputs(page, report.outputs, report.is_clean());
   if (!report.finished) page.row("Stopped", "the kernel did not reach its end, so nothing was compared or timed");
   if (report.executed && report.finished && report.outputs.empty())
     page.row(report.is_clean() ? "RAN" : "Outputs", "nothing was compared: no argument has 'expect'");
@@ -195,6 +186,19 @@ std::string explain_bottleneck(const Report& report, const Timing& timing) {
   if (2 * timing.active_units <= units)
     text += fmt::format("; only {} of {} CUs have work", timing.active_units, units);
   return text;
+}
+
+void add_outputs(Page& page, const std::vector<Comparison>& outputs, bool is_clean) {
+  size_t wrong = 0;
+  std::vector<std::string> right;
+  for (const Comparison& output : outputs) {
+    if (output.mismatches == 0)
+      right.push_back(fmt::format("{} matches (largest error {:.3g})", output.name, output.largest_error));
+    if (output.mismatches != 0 && ++wrong <= kShownOutputs) add_mismatch(page, output);
+  }
+  if (wrong > kShownOutputs)
+    page.row("", fmt::format("and {}; --json lists them all", counted(wrong - kShownOutputs, "more wrong output")));
+  if (!right.empty()) page.row(is_clean ? "RIGHT" : "Outputs", join(right, "; "));
 }
 
 std::string describe_region(const Comparison& output) {

@@ -1,6 +1,7 @@
 // Reports for a terminal. They hold no wall-clock time, so the same launch always prints the same text.
 #pragma once
 
+#include "tools/report/page.h"
 #include "tools/report/report.h"
 
 namespace wavecast {
@@ -11,6 +12,8 @@ std::string to_text(const Inspection& inspection, bool with_listing);
 std::string to_text(const Report& report);
 // "hbm: HBM bandwidth runs out (at most 2.0x faster without this limit)"
 std::string explain_bottleneck(const Report& report, const Timing& timing);
+// The rows that say which outputs are right, and how the others are wrong.
+void add_outputs(Page& page, const std::vector<Comparison>& outputs, bool is_clean);
 // Where the mismatches lie: "rows: 64-127; columns: all".
 std::string describe_region(const Comparison& output);
 
