@@ -3,12 +3,22 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # Unit tests of the libraries.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/stand_in/[^/]*$")
 add_executable(wavecast_tests ${sources})
 target_link_libraries(wavecast_tests PRIVATE wavecast_tools Catch2::Catch2)
 target_compile_definitions(wavecast_tests PRIVATE WAVECAST_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Catch2's macros take far longer to optimise than to run.
 target_compile_options(wavecast_tests PRIVATE -O0)
 add_test(NAME unit COMMAND wavecast_tests)
+
+# Stand-ins for the GPU runtimes, which the tests of `native` find beside the binary. HIP's is built on its real headers.
+foreach(runtime hip cuda)
+  add_library(stand_in_${runtime} MODULE native/stand_in/${runtime}.cpp)
+  target_link_libraries(stand_in_${runtime} PRIVATE wavecast_sim)
+  target_compile_options(stand_in_${runtime} PRIVATE -O0)
+  set_target_properties(stand_in_${runtime} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endforeach()
+target_compile_definitions(stand_in_hip PRIVATE __HIP_PLATFORM_AMD__)
 
 # Tests of the command line, whose references are NumPy and LLVM. Each file is one test, so that they run in parallel.
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)

@@ -22,7 +22,8 @@ boost=
 grep -q '^VERSION_CODENAME=bookworm' /etc/os-release && boost=1.81
 packages=(g++ make cmake libfmt-dev libyaml-cpp-dev libeigen3-dev clang-22 llvm-22 lld-22 libjs-chart.js
   "libboost$boost-dev" "libboost-json$boost-dev" "libboost-program-options$boost-dev")
-[[ $level == build ]] || packages+=(python3-venv git time chromium-headless-shell "$([[ $boost ]] && echo catch2 || echo libcatch2-dev)")
+[[ $level == build ]] || packages+=(python3-venv git time chromium-headless-shell libamdhip64-dev
+  "$([[ $boost ]] && echo catch2 || echo libcatch2-dev)")
 [[ $level != lint ]] || packages+=(clang-format-22 clang-tidy-22 shellcheck)
 
 missing=()
