@@ -7,30 +7,14 @@
 namespace wave {
 namespace detail {
 
-// The hardware puts each lane's bytes after the previous lane's, so the LDS layout decides what a lane must fetch.
 template <class Format, int kWaves>
 struct DirectLayout {
   static constexpr int kRunBits = index_bits(target::kDirectToLdsBytes * 8 / kBits<typename Format::Element>);
   static constexpr int kWaveBit = kRunBits + index_bits(kWaveSize), kStepBit = kWaveBit + index_bits(kWaves);
 
-  [[nodiscard]] constexpr RegisterLayout on(const Shape& shape) const {
-    const LdsLayout& lds = Format::kLinear;
+  [[nodiscard]] constexpr RegisterLayout on(const Shape& /*shape*/) const {
     if (!is_power_of_two(kWaves)) return no_layout("a copy is shared by a power of two of waves");
-    if (lds.bits_in_partition() < kStepBit) return no_layout("the tile is too small for one load by each lane");
-    if (lds.element.part(0, kRunBits) != LinearMap::identity(kRunBits) ||
-        lds.element.part(kRunBits).reach() % (1U << kRunBits) != 0 || shape[1] % (1 << kRunBits) != 0) {
-      return no_layout("an asynchronous copy needs a row-major LDS layout that keeps each lane's bytes together");
-    }
-    for (int i = 0; i < lds.padding_count; ++i) {
-      if (lds.paddings[i].interval < 1 << kWaveBit || lds.paddings[i].amount % (1 << kRunBits) != 0) {
-        return no_layout("an asynchronous copy can pad only between whole waves' loads; use a Swizzled layout");
-      }
-    }
-    LayoutBuilder layout(shape);
-    layout.reg = concatenate(lds.element.part(0, kRunBits), lds.element.part(kStepBit));
-    layout.lane = lds.element.part(kRunBits, kWaveBit);
-    layout.wave = lds.element.part(kWaveBit, kStepBit);
-    return layout.finish();
+    return direct_copy_layout(Format::kLinear, kRunBits, kWaveBit, kStepBit);
   }
 };
 

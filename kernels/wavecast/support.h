@@ -2,7 +2,7 @@
 // over registers are expanded here and look their numbers up in tables.
 #pragma once
 
-#include "isa/layout/lds_access.h"
+#include "isa/layout/lds_copies.h"
 #include "isa/layout/matrix_layouts.h"
 
 namespace wave {

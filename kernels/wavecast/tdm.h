@@ -28,41 +28,6 @@ Descriptor<Element, kWaves> descriptor(const Tensor<Element>& tensor) {
 
 namespace detail {
 
-// How a tile is cut into one row-major box per wave.
-struct TdmShare {
-  int waves = 1, rows = 0, pitch = 0;  // `pitch` is the box's width in LDS
-  bool by_rows = true;                 // otherwise box i starts at offset i * rows * pitch
-  const char* problem = nullptr;
-};
-
-constexpr TdmShare share_among(const LdsLayout& lds, int waves, int element_bits) {
-  const Shape& shape = lds.shape;
-  TdmShare share{.waves = smaller(waves, lowest_bit(shape[0])), .pitch = 1 << shape.bits(1)};
-  share.rows = shape[0] / share.waves;
-  if (lds.partition_bits != 0 || lds.element != LinearMap::identity(shape.total_bits())) {
-    const LinearMap box = lds.element.part(0, lds.element.size - index_bits(waves));
-    const Shape extents{shape.coordinate(box.reach(), 0) + 1, shape.coordinate(box.reach(), 1) + 1};
-    if (box != renumber(extents, shape) || box.size > lds.bits_in_partition() || !shape.all_powers_of_two()) {
-      return {
-          .problem =
-              "TDM needs a row-major LDS tile, padded or partitioned into no more pieces than waves, and not swizzled"};
-    }
-    share = {waves, extents[0], extents[1], false};
-  }
-  if (share.pitch * element_bits < 8 || share.pitch > 0xffff || share.rows > 0xffff) {
-    return {.problem = "TDM moves rows of 1 to 65535 elements"};
-  }
-  if (lds.padding_count == 0) return share;
-  const int interval = lds.paddings[0].interval * element_bits, amount = lds.paddings[0].amount * element_bits;
-  if (lds.padding_count > 1 || interval < 8 * 8 || interval > 1024 * 8 || amount % 32 != 0 || amount > 512 * 8) {
-    return {.problem = "TDM pads by a multiple of 4 bytes, up to 512, after every 8 to 1024 bytes"};
-  }
-  if (share.rows * share.pitch % lds.paddings[0].interval != 0 || share.pitch * element_bits % 32 != 0) {
-    return {.problem = "each wave's share of a TDM copy must be whole padding intervals, in rows of whole dwords"};
-  }
-  return share;
-}
-
 enum class TdmDirection : uint8_t { load, store };
 
 // One instruction's descriptor. fp4 is moved as bytes.

@@ -9,10 +9,7 @@ namespace wave {
 // A blocked layout for row-major memory: runs of `run` columns to a lane, and as many lanes and then waves along a row
 // as `columns` has room for.
 constexpr Blocked coalesced(int waves, int columns, int run) {
-  using detail::smaller;
-  const int width = detail::lowest_bit(columns), per_lane = smaller(run, width);
-  const int lanes = smaller(width / per_lane, kWaveSize), across = smaller(width / per_lane / lanes, waves);
-  return {{1, per_lane}, {kWaveSize / lanes, lanes}, {waves / across, across}};
+  return detail::coalesced_lanes(kWaveSize, waves, columns, run);
 }
 
 namespace detail {

@@ -7,7 +7,7 @@ namespace wave::target {
 
 inline constexpr LdsGeneration kLds = LdsGeneration::cdna3;
 inline constexpr int kLdsBanks = 32;
-inline constexpr int kDirectToLdsBytes = 4;
+inline constexpr int kDirectToLdsBytes = direct_copy_bytes(kLds);
 inline constexpr float kLargestFp8 = 240;
 
 // K of the fastest 16x16 instruction.

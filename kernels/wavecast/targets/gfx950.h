@@ -7,7 +7,7 @@ namespace wave::target {
 
 inline constexpr LdsGeneration kLds = LdsGeneration::cdna4;
 inline constexpr int kLdsBanks = 64;
-inline constexpr int kDirectToLdsBytes = 16;
+inline constexpr int kDirectToLdsBytes = direct_copy_bytes(kLds);
 inline constexpr float kLargestFp8 = 448;
 
 // K of the fastest 16x16 instruction.
