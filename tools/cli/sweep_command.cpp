@@ -1,6 +1,6 @@
 #include "tools/cli/command.h"
 #include "tools/cli/progress.h"
-#include "tools/compile/sources.h"
+#include "tools/report/output_file.h"
 #include "tools/sweep/sweep.h"
 #include "tools/sweep/views.h"
 
@@ -8,6 +8,7 @@ namespace wavecast::cli {
 namespace {
 
 constexpr int kUsualRows = 50;
+const OutputKind kCsv{"table", "rank,arch,", {".csv"}};
 
 SweepRequest read_request(const Arguments& arguments) {
   SweepRequest request{.launch = arguments.operand(),
@@ -28,13 +29,15 @@ SweepRequest read_request(const Arguments& arguments) {
 Outcome run(const Arguments& arguments) {
   const SweepRequest request = read_request(arguments);
   const auto most_rows = static_cast<size_t>(arguments.integer("top", kUsualRows, 1, INT32_MAX));
+  const std::string csv = arguments.text("csv");
+  const bool writes_csv = arguments.has("csv") && csv != "-";
+  if (writes_csv) check_output_path(csv, kCsv);
   const boost::json::value sweep =
       run_sweep(request, [&](const std::string& activity, const std::vector<std::string>& tasks) {
         ProgressLine progress(activity, tasks.size() == 1 ? "the variant" : fmt::format("{} variants", tasks.size()));
         return run_tasks_here(tasks, request.jobs, [&](double share) { progress.set_share(share); });
       });
-  const std::string csv = arguments.text("csv");
-  if (arguments.has("csv") && csv != "-") write_atomically(csv, sweep_csv(sweep));
+  if (writes_csv) write_output(csv, kCsv, sweep_csv(sweep));
   return {csv == "-" ? sweep_csv(sweep) : sweep_text(sweep, most_rows), sweep.as_object(),
           Node(sweep)["clean"].is_true(), Node(sweep)["error"].text()};
 }

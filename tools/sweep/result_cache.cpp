@@ -44,6 +44,8 @@ CachedResult::CachedResult(const Job& job, std::string_view question) {
   for (const Launch& launch : job.launches) {
     const Program& program = *launch.kernel.program;
     key += program.file + read_file(program.file);
+    // A comment in one of these can silence a finding.
+    for (const std::string& source : program.source_files) key += stamp(source);
     // Assembly may include other files.
     for (const Instruction& instruction : program.instructions) key += instruction.text;
   }
