@@ -12,8 +12,7 @@ void accumulate(LdsTally::Entry& sum, const LdsTally::Entry& part) {
 
 // Atomics on one word cannot share it as reads and plain writes do.
 BankCost serve(const Arch& arch, const uint32_t* addresses, LaneMask lanes, int bytes, bool writes, bool shares_words) {
-  const LdsService& service =
-      arch.lds.service.at(fmt::format("{}_b{}", writes ? "write" : "read", 8 * std::max(bytes, 4)));
+  const LdsService& service = lds_service(arch, bytes, writes);
   const uint32_t word_bytes = arch.lds.bank_bytes;
   BankCost cost;
   std::vector<uint64_t> words;
@@ -75,6 +74,10 @@ class LdsObserver final : public Observer {
 BankCost& BankCost::operator+=(const BankCost& other) {
   return *this = {cycles + other.cycles, conflict_cycles + other.conflict_cycles,
                   std::max(worst_ways, other.worst_ways)};
+}
+
+const LdsService& lds_service(const Arch& arch, int bytes, bool writes) {
+  return arch.lds.service.at(fmt::format("{}_b{}", writes ? "write" : "read", 8 * std::max(bytes, 4)));
 }
 
 BankCost bank_cost(const Arch& arch, const uint32_t* addresses, LaneMask lanes, int bytes, bool writes) {

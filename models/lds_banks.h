@@ -15,6 +15,9 @@ struct BankCost {
   BankCost& operator+=(const BankCost& other);
 };
 
+// The lane groups and banks for an access of `bytes` per lane.
+const LdsService& lds_service(const Arch& arch, int bytes, bool writes);
+
 // `addresses` has a byte address for each lane of the wave.
 BankCost bank_cost(const Arch& arch, const uint32_t* addresses, LaneMask lanes, int bytes, bool writes);
 

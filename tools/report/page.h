@@ -23,6 +23,8 @@ class Page {
   std::string text_;
 };
 
+// Broken at spaces. There is always one line.
+std::vector<std::string_view> wrapped(std::string_view text, size_t width);
 // Without the folders, which the reader knows.
 std::string brief(const FilePlace& place);
 // "1 wave", "1,024 waves"

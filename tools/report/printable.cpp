@@ -31,6 +31,15 @@ std::string cleaned(std::string_view text, bool escapes_controls) {
 std::string valid_utf8(std::string_view text) { return cleaned(text, false); }
 std::string for_terminal(std::string_view text) { return cleaned(text, true); }
 
+std::string for_markup(std::string_view text) {
+  std::string result;
+  for (const char c : for_terminal(text)) {
+    const bool is_markup = std::string_view("<>&\"'").find(c) != std::string_view::npos;
+    result += is_markup ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
+  }
+  return result;
+}
+
 std::string grouped(uint64_t number) {
   return number < 1000 ? std::to_string(number) : fmt::format("{},{:03}", grouped(number / 1000), number % 1000);
 }

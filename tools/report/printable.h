@@ -11,6 +11,8 @@ namespace wavecast {
 std::string valid_utf8(std::string_view text);
 // The same, and control characters other than newline and tab become \xNN, so that none reaches the terminal.
 std::string for_terminal(std::string_view text);
+// for_terminal(), and what XML would take for markup becomes entities.
+std::string for_markup(std::string_view text);
 // 1,234,567
 std::string grouped(uint64_t number);
 
