@@ -1,4 +1,5 @@
 #include "tools/cli/command.h"
+#include "tools/html/pages.h"
 #include "tools/layout/study.h"
 #include "tools/report/output_file.h"
 
@@ -22,6 +23,7 @@ Outcome run(const Arguments& arguments) {
   const Drawing drawing = Drawing::named(arguments.has("draw") ? arguments.text("draw") : "all");
   const LayoutStudy study = study_layout(question);
   if (arguments.has("svg")) write_output(arguments.text("svg"), {"picture", "<svg", {".svg"}}, to_svg(study, drawing));
+  if (arguments.has("html")) save_page(arguments.text("html"), layout_page(study, drawing));
   return {to_text(study, drawing), to_json(study)};
 }
 
@@ -40,6 +42,7 @@ const Registration kLayout(
            .value("fill", "HOW", "what fills that layout: tdm, direct or registers (default: the target's copy)")
            .value("order", "1,0|0,1", "row-major or column-major memory (default: as --shared, or else 1,0)")
            .value("draw", "WHAT", "the pictures: all, tile, banks or none (default all)")
+           .value("html", "FILE", "write a page with the findings and the pictures")
            .value("svg", "FILE", "write the pictures as SVG");
      },
      run});

@@ -1,5 +1,6 @@
 #include "tools/cli/command.h"
 #include "tools/cli/progress.h"
+#include "tools/html/pages.h"
 #include "tools/report/output_file.h"
 #include "tools/sweep/sweep.h"
 #include "tools/sweep/views.h"
@@ -32,12 +33,14 @@ Outcome run(const Arguments& arguments) {
   const std::string csv = arguments.text("csv");
   const bool writes_csv = arguments.has("csv") && csv != "-";
   if (writes_csv) check_output_path(csv, kCsv);
+  if (arguments.has("html")) check_page_path(arguments.text("html"));
   const boost::json::value sweep =
       run_sweep(request, [&](const std::string& activity, const std::vector<std::string>& tasks) {
         ProgressLine progress(activity, tasks.size() == 1 ? "the variant" : fmt::format("{} variants", tasks.size()));
         return run_tasks_here(tasks, request.jobs, [&](double share) { progress.set_share(share); });
       });
   if (writes_csv) write_output(csv, kCsv, sweep_csv(sweep));
+  if (arguments.has("html")) save_page(arguments.text("html"), sweep_page(sweep));
   return {csv == "-" ? sweep_csv(sweep) : sweep_text(sweep, most_rows), sweep.as_object(),
           Node(sweep)["clean"].is_true(), Node(sweep)["error"].text()};
 }
@@ -60,6 +63,7 @@ const Registration kSweep(
            .value("jobs,j", "N", "variants at a time (default: one per core)")
            .flag("fresh", "reuse no earlier result")
            .value("top", "N", "rows to show in the table (default 50)")
+           .value("html", "FILE", "write a page with a sortable table and plots")
            .value("csv", "FILE", "write every row as CSV; '-' prints it in place of the table");
      },
      run});

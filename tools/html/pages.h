@@ -7,10 +7,15 @@
 
 namespace wavecast {
 
+struct Drawing;
+struct LayoutStudy;
 struct Report;
 
 // The timeline and the cost of each instruction need a run or a prediction with `timeline` set.
 std::string report_page(const Report& report);
+// From the document that the command prints with --json.
+std::string sweep_page(const boost::json::value& sweep);
+std::string layout_page(const LayoutStudy& study, const Drawing& drawing);
 
 // Refuses a path that `save_page` could not write, or that holds some other kind of file. Call it before long work.
 void check_page_path(const std::filesystem::path& path);

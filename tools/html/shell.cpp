@@ -46,10 +46,6 @@ std::string fill(std::string_view form, const std::map<std::string_view, std::st
   return page.append(form);
 }
 
-std::string as_html(std::string_view text) {
-  return boost::replace_all_copy(boost::replace_all_copy(for_terminal(text), "&", "&amp;"), "<", "&lt;");
-}
-
 std::string only_file(const std::map<std::string_view, std::string_view>& files) {
   return files.empty() ? "" : std::string(files.begin()->second);
 }
@@ -61,10 +57,10 @@ std::string assemble_page(const PageParts& parts) {
   std::string script;
   add_module(parts.script, modules, script);
   const std::string charts = modules.contains("charts.js") ? only_file(chart_library()) : "";
-  return fill(asset("page.html"), {{"title", as_html(parts.title)},
+  return fill(asset("page.html"), {{"title", for_markup(parts.title)},
                                    {"style", fmt::format("{}{}", asset("page.css"), asset("views.css"))},
-                                   {"text", as_html(parts.text)},
-                                   {"notice", charts.empty() ? "" : as_html(only_file(chart_license()))},
+                                   {"text", for_markup(parts.text)},
+                                   {"notice", charts.empty() ? "" : for_markup(only_file(chart_license()))},
                                    // Without a '<', nothing in it can end the element or open a comment.
                                    {"data", boost::replace_all_copy(compact_json(parts.data), "<", "\\u003c")},
                                    {"charts", charts},

@@ -37,6 +37,9 @@ export const causeColor = (name) => CAUSES[name]?.[0] ?? "sync";
 export const causeMeaning = (name) => CAUSES[name]?.[1] ?? "waits";
 export const resourceColor = (name) => RESOURCE_COLORS[name] ?? "memory";
 
+const BOTTLENECK_COLORS = { spills: "spill", "lds-latency": "lds", barrier: "sync", launch: "fetch", issue: "issue" };
+export const bottleneckColor = (name) => BOTTLENECK_COLORS[name] ?? resourceColor(name);
+
 // The largest of an object's shares, a bar for each.
 export function shareBars(shares, colorFor, meaningOf = () => null) {
   const ranked = Object.entries(shares).sort((a, b) => b[1] - a[1]);

@@ -22,7 +22,13 @@ export function chartSeries(label, points, color, options = {}) {
 }
 
 export const chartLine = (label, points, color, options = {}) =>
-  chartSeries(label, points, color, { showLine: true, pointRadius: 0, pointHitRadius: 6, ...options });
+  chartSeries(label, points, color, {
+    showLine: true,
+    pointStyle: "line",
+    pointRadius: 0,
+    pointHitRadius: 6,
+    ...options,
+  });
 
 function configuration({ type = "scatter", labels, series, x, y, tooltip, onpick, legend = true, options }) {
   return {
@@ -37,7 +43,7 @@ function configuration({ type = "scatter", labels, series, x, y, tooltip, onpick
         legend: {
           display: legend,
           position: "bottom",
-          labels: { color: colorOf("text"), boxWidth: 10, boxHeight: 10 },
+          labels: { color: colorOf("text"), boxWidth: 10, boxHeight: 10, usePointStyle: true },
         },
         tooltip: { callbacks: tooltip ? { label: (item) => tooltip(item.raw, item.dataset.label) } : {} },
       },

@@ -2,7 +2,7 @@
 
 export const data = JSON.parse(document.getElementById("data").textContent);
 
-// h("td.number", { title: "..." }, children...). Children that are null or false are left out.
+// h("td.number", { title: "..." }, children...). Children that are null, false or empty are left out.
 export function h(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag || "div");
@@ -18,7 +18,8 @@ export function h(selector, ...rest) {
 
 export function fill(element, ...children) {
   element.replaceChildren();
-  for (const child of children.flat(Infinity)) if (child != null && child !== false) element.append(child);
+  for (const child of children.flat(Infinity))
+    if (child != null && child !== false && child !== "") element.append(child);
   return element;
 }
 
@@ -40,7 +41,7 @@ export const tile = (label, value, ...details) =>
     details.map((detail) => detail && h(".detail", detail)),
   );
 
-// `tone` is good, bad or plain.
+// `tone` is good, warn, bad or plain.
 export const banner = (tone, word, headline, ...details) =>
   h(`section.banner.${tone}`, { id: "verdict" }, h(".headline", h("strong", word), h("span", headline)), details);
 

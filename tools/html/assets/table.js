@@ -10,10 +10,14 @@ function compareKeys(a, b, direction) {
 }
 
 // A column has `title`, `cell(row)`, and optionally `key(row)` and a class in `style`.
-export function table(columns, rows, { rowClass = () => "", onclick } = {}) {
+// What `instead` gives for a row takes the place of its cells from the column `insteadFrom` on.
+export function table(columns, rows, { rowClass = () => "", onclick, instead, insteadFrom } = {}) {
   const elements = new Map(
     rows.map((row) => {
-      const cells = columns.map((column) => h(`td.${column.style ?? ""}`, column.cell(row)));
+      const rest = instead?.(row);
+      const own = rest ? columns.slice(0, insteadFrom) : columns;
+      const cells = own.map((column) => h(`td.${column.style ?? ""}`, column.cell(row)));
+      if (rest) cells.push(h("td.wide", { colspan: columns.length - insteadFrom }, rest));
       const attributes = onclick ? { onclick: () => onclick(row) } : {};
       return [row, h(`tr.${rowClass(row)}.${onclick ? "clickable" : ""}`, attributes, cells)];
     }),

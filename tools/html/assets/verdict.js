@@ -1,44 +1,12 @@
 // The top of a report: is it right, how long does it take, and which lines cost the most.
 import { causeColor, causeMeaning, resourceColor, shareBars } from "./causes.js";
 import { badges, costBar } from "./code_view.js";
-import { banner, card, data, h, link, note, swatch, tile } from "./dom.js";
-import { bytes, counted, grouped, microseconds, percent, place, rounded } from "./format.js";
+import { banner, card, data, h, note, swatch, tile } from "./dom.js";
+import { bytes, counted, grouped, microseconds, percent, rounded } from "./format.js";
+import { problemList } from "./problems.js";
 import { table } from "./table.js";
 
 const SHOWN_LINES = 7;
-const SHOWN_PROBLEMS = 4;
-
-// `locate` gives a location's source text and a way to jump there, or nothing.
-export function problemList(problems, tone, locate = () => null) {
-  const locationRow = (problem, location) => {
-    const found = locate(problem, location);
-    const name = place(location.file, location.line);
-    return h(
-      ".location",
-      found ? link(name, found.jump) : h("span", name),
-      h("code", found?.text?.trim()),
-      h("code.muted", location.instruction),
-    );
-  };
-  const items = problems.map((problem) =>
-    h(
-      ".problem",
-      h(
-        "p",
-        h(`span.badge.${tone}`, problem.kind),
-        " ",
-        problem.message,
-        problem.count > 1 && ` (${counted(problem.count, "time")})`,
-      ),
-      h(
-        ".locations",
-        problem.locations.map((location) => locationRow(problem, location)),
-      ),
-    ),
-  );
-  const rest = items.splice(SHOWN_PROBLEMS);
-  return [items, rest.length > 0 && h("details", h("summary", `${grouped(rest.length)} more`), rest)];
-}
 
 function mismatch(output, region) {
   const element = (label, { element, got, want }) =>

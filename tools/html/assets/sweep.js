@@ -1,0 +1,175 @@
+// The page of `sweep`.
+import { bottleneckColor, causeColor, causeMeaning, resourceColor, shareBars } from "./causes.js";
+import { banner, bar, card, data, fill, h, note, section, showPage, swatch, tile } from "./dom.js";
+import { baseName, counted, grouped, microseconds, percent, place } from "./format.js";
+import { problemList } from "./problems.js";
+import { sweepPlots } from "./sweep_plots.js";
+import { table } from "./table.js";
+import { commandFor, MEASURES, ranked, timeOf, valueOn, variantName } from "./variants.js";
+
+const choices = data.axes.filter((axis) => axis.kind !== "arch");
+const winners = ranked.filter((variant) => variant.best);
+const withStatus = (status) => data.variants.filter((variant) => variant.status === status);
+const statusBadge = ({ status }) => h(`span.badge.${status === "pruned" ? "plain" : "bad"}`, status);
+
+function checkText({ check }) {
+  if (!check) return "It was not run.";
+  if (check.skipped) return `It was not run: ${check.skipped}.`;
+  const size = data.check_at.length > 0 ? ` at ${data.check_at.join(" ")}` : "";
+  return `Run with checks${size}: ${check.outputs_match ? "outputs match" : "nothing to compare"}, no finding.`;
+}
+
+function tieText(winner) {
+  const ties = ranked.filter((variant) => variant.tied && variant.arch === winner.arch).length;
+  const error = percent(winner.timing.microseconds_range[1] / timeOf(winner) - 1);
+  return ties > 0 && `Tied with ${counted(ties, "other")} within the model's error of ${error}.`;
+}
+
+function winnerTile(winner) {
+  const figure = `${microseconds(timeOf(winner))}, limited by ${winner.timing.bottleneck}`;
+  return tile(
+    `Best on ${winner.arch}`,
+    figure,
+    h("code", variantName(winner, choices)),
+    checkText(winner),
+    tieText(winner),
+  );
+}
+
+function sweepVerdict() {
+  const wrong = withStatus("wrong");
+  const faults = wrong
+    .slice(0, 3)
+    .map((variant) => h("p.problem", statusBadge(variant), h("code", variantName(variant)), ` ${variant.error}`));
+  if (ranked.length === 0) return banner("bad", "No winner", data.error ?? "no variant runs correctly", faults);
+  const [best] = winners;
+  const name = variantName(best, choices);
+  const text = `${name && `${name}: `}${microseconds(timeOf(best))} on ${best.arch}, limited by ${best.timing.bottleneck}`;
+  const remarks = winners.length === 1 && h("p.muted", checkText(best), " ", tieText(best));
+  if (wrong.length > 0)
+    return banner(
+      "bad",
+      `${counted(wrong.length, "wrong variant")}`,
+      `the best of the rest is ${text}`,
+      remarks,
+      faults,
+    );
+  return banner(best.check?.outputs_match ? "good" : "plain", "Best", text, remarks);
+}
+
+function variantTable(onclick) {
+  const slowest = ranked.length > 0 ? timeOf(ranked.at(-1)) : 0;
+  const figure = (title, of, cell, style = "number") => ({
+    title,
+    style,
+    key: (variant) => (variant.rank ? of(variant) : null),
+    cell: (variant) => variant.rank && cell(of(variant), variant),
+  });
+  const against = (times, { best, tied }) =>
+    best ? h("span.badge.good", "best") : [tied && h("span.badge.plain", "tie"), `${grouped(times, 2)}×`];
+  const columns = [
+    figure(
+      "#",
+      (variant) => variant.rank,
+      (rank) => grouped(rank),
+    ),
+    ...data.axes.map((axis) => ({
+      title: axis.name,
+      style: "number",
+      key: (one) => valueOn(axis, one),
+      cell: (one) => valueOn(axis, one),
+    })),
+    figure("Time", timeOf, (time) => microseconds(time)),
+    {
+      title: "",
+      style: "bars",
+      cell: (one) => one.rank && bar([[bottleneckColor(one.timing.bottleneck), timeOf(one) / slowest]]),
+    },
+    figure("vs best", (variant) => variant.times_best, against),
+    ranked.some((variant) => variant.timing.matrix_tflops >= 1) &&
+      figure(
+        "TFLOP/s",
+        (variant) => variant.timing.matrix_tflops,
+        (rate) => grouped(rate),
+      ),
+    ...MEASURES.map(({ title, of, spell }) => figure(title, of, (amount) => spell(amount))),
+    figure(
+      "Spills",
+      (variant) => variant.spills.vgprs,
+      (count) => (count > 0 ? h("b.bad", count) : "none"),
+    ),
+    figure(
+      "Conflicts",
+      (variant) => variant.lds.conflict_ways,
+      (ways) => (ways > 1 ? h("b.warn", `${ways}-way`) : "none"),
+    ),
+    {
+      title: "Limited by",
+      style: "wide",
+      key: (variant) => (variant.rank ? variant.timing.bottleneck : null),
+      cell: (variant) =>
+        variant.rank && [swatch(bottleneckColor(variant.timing.bottleneck)), variant.timing.bottleneck],
+    },
+  ];
+  const cause = (variant) =>
+    variant.error &&
+    h(".clipped", { title: variant.error }, statusBadge(variant), variant.error.replace(/^\/[^:]*\//, ""));
+  return table(columns.filter(Boolean), data.variants, { onclick, insteadFrom: data.axes.length + 1, instead: cause });
+}
+
+function variantDetails(variant) {
+  const { timing, check } = variant;
+  const columns = [
+    { title: "Time", style: "number", cell: (line) => percent(line.share) },
+    { title: "Line", cell: (line) => place(line.file, line.line) },
+    { title: "Mostly", cell: (line) => [swatch(causeColor(line.cause)), line.cause] },
+    { title: "Costliest instruction", style: "wide", cell: (line) => h(".clipped", h("code", line.instruction)) },
+  ];
+  return [
+    card(
+      variantName(variant) || "The only variant",
+      variant.error ? h("pre.wraps", statusBadge(variant), variant.error) : h("p", checkText(variant)),
+      problemList(check?.findings ?? variant.findings ?? [], "bad"),
+      problemList(check?.warnings ?? [], "warn"),
+      timing && note("For its own page: ", h("code", commandFor(variant))),
+    ),
+    timing &&
+      h(
+        ".variant",
+        card("Costliest lines", table(columns, timing.lines)),
+        card("What the waves do", shareBars(timing.wave_time, causeColor, causeMeaning)),
+        card("What is busy", shareBars(timing.utilization, resourceColor)),
+      ),
+  ];
+}
+
+const panel = h(".stack", variantDetails(data.variants[0]));
+
+function showVariant(variant) {
+  fill(panel, variantDetails(variant)).scrollIntoView({ block: "nearest" });
+}
+
+const leftOut = ["wrong", "failed", "pruned"].filter((status) => withStatus(status).length > 0);
+showPage(
+  baseName(data.launch),
+  [
+    `sweep of ${counted(data.variants.length, "variant")}`,
+    ...leftOut.map((status) => `${withStatus(status).length} ${status}`),
+  ].join(" · "),
+  sweepVerdict(),
+  winners.length > 1 && h(".tiles", winners.map(winnerTile)),
+  section(
+    "variants",
+    "Variants",
+    h(
+      ".stack",
+      card(
+        null,
+        variantTable(showVariant),
+        note("Click a heading to sort, and a row or a point of a plot for its details."),
+      ),
+      panel,
+    ),
+  ),
+  ranked.length > 1 && sweepPlots(showVariant),
+);
