@@ -8,6 +8,11 @@ files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 files '*.h' '*.cpp' '*.hip' | xargs -0 clang-format-22 --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
+if biome=$(PATH=build/biome/bin:$PATH command -v biome); then
+  "$biome" ci --error-on-warnings tools/html/assets
+else
+  echo "Scripts and styles are not linted: install Biome, or micromamba to fetch it." >&2
+fi
 .venv/bin/ruff format --check --quiet .
 .venv/bin/ruff check --quiet .
 files '*.py' ':!tests' | xargs -0 .venv/bin/mypy

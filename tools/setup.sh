@@ -36,6 +36,11 @@ if ((${#missing[@]} > 0)); then
   apt_get install --yes --no-install-recommends "${missing[@]}"
 fi
 
+# Debian has no Biome, which lints the pages' scripts and styles.
+if [[ $level == lint && ! -x build/biome/bin/biome ]] && command -v micromamba >/dev/null; then
+  micromamba create --quiet --yes --prefix "$PWD/build/biome" --channel conda-forge biome=2.4.10 >&2
+fi
+
 if [[ $level != build ]] && ! cmp -s tests/requirements.txt .venv/requirements.txt; then
   python3 -m venv .venv
   .venv/bin/pip install --quiet --disable-pip-version-check --requirement tests/requirements.txt
