@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "isa/rows.h"
+#include "sim/borrowed_memory.h"
 #include "sim/kernarg.h"
 
 namespace wavecast {
@@ -39,6 +40,16 @@ void AddressMap::report(int lane, uint64_t bytes, bool in_lds, const std::functi
   });
 }
 
+bool AddressMap::writes_global() const {
+  return instruction_.memory.action != Action::load && instruction_.memory.action != Action::copy_to_lds;
+}
+
+std::span<uint8_t> AddressMap::reach(const Allocation& allocation, uint64_t address, uint64_t bytes) const {
+  if (allocation.borrowed != nullptr && writes_global())
+    allocation.borrowed->before_write(address - allocation.address, bytes);
+  return {allocation.host(address), bytes};
+}
+
 std::span<uint8_t> AddressMap::range(Space space, uint64_t address, uint64_t bytes, int lane) const {
   if (space == Space::flat) {
     space = space_of_flat(address);
@@ -47,15 +58,20 @@ std::span<uint8_t> AddressMap::range(Space space, uint64_t address, uint64_t byt
   const Dispatch& dispatch = workgroup_.dispatch;
   if (space == Space::global) {
     const Allocation* allocation = dispatch.memory.nearest(address);
-    if (allocation != nullptr && allocation->holds(address, bytes)) return {allocation->host(address), bytes};
+    if (allocation != nullptr && allocation->holds(address, bytes)) return reach(*allocation, address, bytes);
+    if (HostCalls::holds(address)) {
+      Cluster& cluster = workgroup_.cluster;
+      if (!cluster.host_calls) cluster.host_calls.emplace(cluster.workgroups.size() * workgroup_.waves.size());
+      return located_at(dispatch.program.source_place(instruction_),
+                        [&] { return cluster.host_calls->access(address, bytes); });
+    }
     if (address - kHostServices < uint64_t{1} << 20) {
-      refuse_at(
-          dispatch.program.source_place(instruction_),
-          "the kernel calls on the host (printing, a device assertion's message, or malloc), which is not supported");
+      refuse_at(dispatch.program.source_place(instruction_),
+                "the kernel uses the device heap or buffered printf, which are not supported");
     }
     report(lane, bytes, false, [&] { return describe_global(allocation, address); });
     if (allocation == nullptr || !allocation->holds(address, 1)) return {};
-    return {allocation->host(address), allocation->address + allocation->bytes - address};
+    return reach(*allocation, address, allocation->address + allocation->bytes - address);
   }
   const bool in_lds = space == Space::lds;
   const uint64_t declared = in_lds ? dispatch.launch.lds_bytes() : dispatch.scratch_per_lane();
@@ -80,6 +96,7 @@ void AddressMap::resolve(Space space, const uint64_t* addresses, LaneMask lanes,
   // Nearly always the first lane's region holds them all, which one pass of vector code confirms.
   uint8_t* host = workgroup_.lds.data();
   uint64_t start = 0, size = workgroup_.dispatch.launch.lds_bytes(), wrap = ~uint64_t{0}, lane_stride = 0;
+  BorrowedMemory* borrowed = nullptr;
   if (space == Space::scratch) {
     host = wave_.scratch;
     size = lane_stride = workgroup_.dispatch.scratch_per_lane();
@@ -90,6 +107,7 @@ void AddressMap::resolve(Space space, const uint64_t* addresses, LaneMask lanes,
     size = allocation != nullptr ? allocation->bytes : 0;
     if (allocation != nullptr)
       std::tie(host, start, wrap) = std::tuple(allocation->data.get(), allocation->address, allocation->wrap);
+    if (allocation != nullptr && writes_global()) borrowed = allocation->borrowed;
   }
   if (size >= static_cast<uint64_t>(bytes)) {
     const uint64_t last = size - bytes;
@@ -108,6 +126,8 @@ void AddressMap::resolve(Space space, const uint64_t* addresses, LaneMask lanes,
     if (any_outside != 0)
       out.whole &= lanes_where(wave_.lanes, [=](ptrdiff_t lane) { return addresses[lane] - start <= last; });
   }
+  if (borrowed != nullptr)
+    for_each_lane(out.whole, [&](int lane) { borrowed->before_write(addresses[lane] - start, bytes); });
   for_each_lane(lanes & ~out.whole, [&](int lane) {
     const int wanted = clipping != nullptr ? clipping->bytes_of(lane, bytes) : bytes;
     if (wanted == 0) return;

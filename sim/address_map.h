@@ -27,6 +27,8 @@ class AddressMap {
   [[nodiscard]] std::span<uint8_t> range(MemoryOp::Space space, uint64_t address, uint64_t bytes, int lane) const;
 
  private:
+  [[nodiscard]] bool writes_global() const;
+  [[nodiscard]] std::span<uint8_t> reach(const Allocation& allocation, uint64_t address, uint64_t bytes) const;
   void report(int lane, uint64_t bytes, bool in_lds, const std::function<std::string()>& where) const;
 
   Workgroup& workgroup_;

@@ -18,11 +18,13 @@ using Outcome = ClusterRunner::Outcome;
 struct Tally {
   uint64_t wave_instructions = 0;
   Findings findings;
+  Printed printed;
   bool failed = false;
 
   void collect(ClusterRunner& runner) {
     wave_instructions += runner.take_instruction_count();
     if (!runner.cluster.findings.list().empty()) findings.merge(std::move(runner.cluster.findings));
+    if (runner.cluster.host_calls) printed.append(std::move(runner.cluster.host_calls->printed));
   }
 };
 
@@ -165,6 +167,7 @@ class Executor {
       Tally& next = early_.begin()->second;
       total_.wave_instructions += next.wave_instructions;
       total_.findings.merge(std::move(next.findings));
+      total_.printed.append(std::move(next.printed));
       stopped_ = total_.failed = next.failed;
       early_.erase(early_.begin());
       ++turn_;
@@ -197,7 +200,7 @@ Execution execute(const Dispatch& dispatch, const ExecutionOptions& options) {
   const auto start = std::chrono::steady_clock::now();
   Tally total = Executor(dispatch, options).run();
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  return {!total.failed, total.wave_instructions, elapsed.count(), std::move(total.findings)};
+  return {!total.failed, total.wave_instructions, elapsed.count(), std::move(total.findings), std::move(total.printed)};
 }
 
 }  // namespace wavecast

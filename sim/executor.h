@@ -29,6 +29,7 @@ struct Execution {
   uint64_t wave_instructions = 0;
   double seconds = 0;
   Findings findings;
+  Printed printed;
 };
 
 Execution execute(const Dispatch& dispatch, const ExecutionOptions& options);

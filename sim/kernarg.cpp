@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "arch/rounding.h"
+#include "sim/host_calls.h"
 
 namespace wavecast {
 namespace {
@@ -21,8 +22,8 @@ uint64_t hidden_value(std::string_view kind, const Launch& launch) {
   const size_t axis = kind.back() - 'x';
   if (kind.starts_with("hidden_block_count_") && axis < 3) return launch.grid[axis] / launch.cluster[axis];
   if (kind.starts_with("hidden_group_size_") && axis < 3) return launch.block[axis];
-  if (kind == "hidden_hostcall_buffer" || kind == "hidden_printf_buffer" || kind == "hidden_heap_v1")
-    return kHostServices;
+  if (kind == "hidden_hostcall_buffer") return HostCalls::kAddress;
+  if (kind == "hidden_printf_buffer" || kind == "hidden_heap_v1") return kHostServices;
   if (kind == "hidden_dynamic_lds_size") return launch.dynamic_lds;
   if (kind == "hidden_shared_base") return kSharedAperture >> 32;
   if (kind == "hidden_private_base") return kPrivateAperture >> 32;
@@ -116,8 +117,8 @@ std::vector<uint8_t> pack_arguments(const Launch& launch, const GlobalMemory& me
   for (size_t i = 0; i < offsets.size(); ++i) {
     const Argument& argument = launch.arguments[i];
     located_at(argument.place, [&] {
-      put(bytes, offsets[i], argument.buffer != nullptr ? memory.of_buffer(*argument.buffer).address : argument.bits,
-          argument.size);
+      const uint64_t address = argument.buffer != nullptr ? memory.of_buffer(*argument.buffer).address : 0;
+      put(bytes, offsets[i], address + argument.bits, argument.size);
       taken.resize(bytes.size());
       for (uint32_t at = offsets[i]; at < offsets[i] + argument.size; ++at) {
         if (taken[at]) refuse("{} overlaps an earlier argument at offset {}", quote(argument.name), at);

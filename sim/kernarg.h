@@ -5,7 +5,7 @@
 
 namespace wavecast {
 
-// Hidden arguments that lead to the host, for printf and malloc, point here. Nothing answers, and no stray
+// Hidden arguments that lead to the host, for buffered printf and malloc, point here. Nothing answers, and no stray
 // address is likely to.
 inline constexpr uint64_t kHostServices = 0xc5e7'9b30'0000;
 

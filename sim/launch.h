@@ -18,7 +18,7 @@ constexpr Dim3 position_in(const Dim3& sizes, uint64_t index) {
 struct Argument {
   std::string name;
   const Buffer* buffer = nullptr;  // passed as its address
-  uint64_t bits = 0;               // of a scalar
+  uint64_t bits = 0;               // of a scalar, or what is added to the buffer's address
   uint32_t size = 8;
   std::optional<uint32_t> offset;  // in place of the one from the metadata
   FilePlace place;

@@ -7,6 +7,8 @@
 #include <cstring>
 #include <random>
 
+#include "sim/borrowed_memory.h"
+
 namespace wavecast {
 namespace {
 
@@ -43,11 +45,17 @@ void fill_constant(const Buffer& buffer, uint8_t* data, uint64_t bytes) {
 Allocation materialize(const Buffer& buffer, GlobalMemory::Contents contents) {
   using enum Buffer::Initial;
   Allocation allocation{.name = buffer.name, .bytes = buffer.bytes(), .buffer = &buffer};
+  const bool stands_in = contents == GlobalMemory::Contents::stand_in;
+  if (buffer.borrowed && (buffer.initial == loaded || !stands_in)) {
+    buffer.borrowed->undo();
+    allocation.data = Storage(buffer.borrowed, buffer.borrowed->data().data());
+    allocation.borrowed = buffer.borrowed.get();
+    return allocation;
+  }
   if (buffer.initial == loaded) {
     allocation.data = buffer.load();
     return allocation;
   }
-  const bool stands_in = contents == GlobalMemory::Contents::stand_in;
   uint64_t stored = allocation.bytes;
   if (stands_in && stored > kPatternBytes + kPatternSpare) {
     allocation.wrap = kPatternBytes - 1;
@@ -68,11 +76,18 @@ void check_host_has_room(std::span<const Buffer> buffers) {
   const uint64_t available = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
   uint64_t total = 0;
   for (const Buffer& buffer : buffers) {
-    total += buffer.bytes();
+    total += buffer.borrowed ? 0 : buffer.bytes();
     if (total <= available) continue;
     refuse_at(buffer.place,
               "with {} the buffers need {} MB, and this computer has {} MB; 'wavecast predict' needs only their shapes",
               quote(buffer.name), total >> 20, available >> 20);
+  }
+}
+
+void check_is_free(const Buffer& pinned, const std::vector<Allocation>& allocations) {
+  for (const Allocation& other : allocations) {
+    if (pinned.address < other.address + other.bytes && other.address < pinned.address + pinned.bytes())
+      refuse_at(pinned.place, "at its address, {} overlaps {}", quote(pinned.name), quote(other.name));
   }
 }
 
@@ -103,12 +118,26 @@ std::string Buffer::element_name(uint64_t index) const {
 
 GlobalMemory::GlobalMemory(std::span<const Buffer> buffers, Contents contents) {
   if (contents == Contents::exact) check_host_has_room(buffers);
-  for (const Buffer& buffer : buffers) add(located_at(buffer.place, [&] { return materialize(buffer, contents); }));
+  for (const bool is_pinned : {true, false}) {
+    for (const Buffer& buffer : buffers) {
+      if ((buffer.address != 0) != is_pinned) continue;
+      Allocation allocation = located_at(buffer.place, [&] { return materialize(buffer, contents); });
+      if (!is_pinned) {
+        add(std::move(allocation));
+        continue;
+      }
+      check_is_free(buffer, allocations_);
+      add_at(buffer.address, std::move(allocation));
+    }
+  }
 }
 
 uint64_t GlobalMemory::add(Allocation allocation) {
-  const uint64_t end = allocations_.empty() ? 0 : allocations_.back().address + allocations_.back().bytes;
-  const uint64_t address = std::max(kFirstAddress, (end / kGap + 2) * kGap);
+  uint64_t address = kFirstAddress;
+  for (const Allocation& other : allocations_) {
+    if (other.address >= address + allocation.bytes + kGap) break;
+    address = std::max(address, ((other.address + other.bytes) / kGap + 2) * kGap);
+  }
   add_at(address, std::move(allocation));
   return address;
 }

@@ -12,6 +12,8 @@
 
 namespace wavecast {
 
+class BorrowedMemory;
+
 using Storage = std::shared_ptr<uint8_t>;
 
 // Page-aligned zeros that cost nothing until they are touched.
@@ -31,6 +33,8 @@ struct Buffer {
   std::optional<std::pair<double, double>> range;  // of random values, without its upper end
   std::function<Storage()> load;                   // gives a private copy each time
   FilePlace place;
+  std::shared_ptr<BorrowedMemory> borrowed;  // if set, these are the contents, whether loaded or unwritten
+  uint64_t address = 0;                      // where it must lie because other data points to it; 0 for anywhere
 
   [[nodiscard]] uint64_t elements() const;
   [[nodiscard]] uint64_t bytes() const { return elements() * dtype->bytes; }
@@ -44,6 +48,7 @@ struct Allocation {
   Storage data;
   uint64_t wrap = ~uint64_t{0};    // offsets are masked with this, so a small pattern can stand in for a large buffer
   const Buffer* buffer = nullptr;  // null for arguments, code and the like
+  BorrowedMemory* borrowed = nullptr;  // to be told before each write
 
   [[nodiscard]] uint8_t* host(uint64_t at) const { return data.get() + ((at - address) & wrap); }
   [[nodiscard]] bool holds(uint64_t at, uint64_t length) const {
@@ -59,7 +64,8 @@ class GlobalMemory {
     stand_in
   };
 
-  // The buffers must outlive the memory. A copy of the memory shares their contents.
+  // The buffers must outlive the memory. A copy of the memory shares their contents. Borrowed buffers are used in
+  // place, after undoing what earlier runs wrote.
   GlobalMemory(std::span<const Buffer> buffers, Contents contents);
 
   // Allocations lie far apart, so that an overrun of one never lands in another. Returns the address.

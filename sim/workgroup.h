@@ -3,6 +3,7 @@
 
 #include "sim/dispatch.h"
 #include "sim/finding.h"
+#include "sim/host_calls.h"
 
 namespace wavecast {
 
@@ -80,6 +81,7 @@ class Cluster {
   std::vector<Workgroup> workgroups;
   Workgroup::Barrier barrier;
   Findings findings;
+  std::optional<HostCalls> host_calls;  // from the first call on
   // These only ever grow. Schedulers use them to tell waiting from working.
   uint64_t global_reads = 0, global_changes = 0, barrier_releases = 0;
 

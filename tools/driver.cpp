@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "sim/borrowed_memory.h"
 #include "tools/execution.h"
 #include "tools/npy.h"
 
@@ -41,6 +42,7 @@ std::vector<Report> start_reports(const Job& job) {
 Prediction add_prediction(const Job& job, const Launch& launch, uint64_t instruction_limit, bool timeline,
                           Report& report) {
   const auto start = std::chrono::steady_clock::now();
+  const KeptResults results(job.buffers);
   Prediction prediction =
       predict(launch, job.buffers, job.arch, report.inspection.occupancy, instruction_limit, timeline);
   report.timing = prediction.timing;

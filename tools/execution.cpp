@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "sim/borrowed_memory.h"
 #include "sim/checks/checks.h"
 #include "sim/checks/coalescing.h"
 #include "sim/checks/non_finite.h"
@@ -85,6 +86,7 @@ class Attempt {
     report.executed = true;
     report.finished = execution.finished;
     report.findings = execution.findings.list();
+    report.printed = execution.printed;
     report.wave_instructions = execution.wave_instructions;
     report.execute_seconds = execution.seconds;
     Findings warnings = checks_ ? static_warnings(report.inspection) : Findings{};
@@ -133,6 +135,7 @@ class Attempt {
 
   // Looking at every result is slow, so it is done in a run of its own, and only once an output has shown the need.
   void explain(const NonFiniteElement& element) {
+    const KeptResults results(job_.buffers);
     const GlobalMemory fresh(job_.buffers, GlobalMemory::Contents::exact);
     for (size_t i = 0; i < reports.size(); ++i) {
       const Dispatch dispatch(job_.launches[i], job_.arch, fresh);

@@ -13,6 +13,8 @@ namespace wavecast {
 namespace {
 
 constexpr double kLargestBuffer = 0x1p42;
+// Where a process's heap can lie.
+constexpr int64_t kLowestAddress = 1 << 16, kHighestAddress = int64_t{1} << 47;
 
 // Two shapes agree when they are the same, or when one is just the other's element count.
 bool shapes_agree(const std::vector<int64_t>& a, const std::vector<int64_t>& b) {
@@ -42,29 +44,44 @@ class ArgumentReader {
       : node_(node), values_(values), file_(values.file), job_(job), place_(file_.place(node)), position_(position) {}
 
   Argument read() {
-    if (node_.IsScalar()) return name_buffer();
+    if (node_.IsScalar()) {
+      const Buffer& buffer = earlier_buffer(node_, "an argument must be a map or");
+      return {.name = buffer.name, .buffer = &buffer, .place = place_};
+    }
     rejoin_split_calls(node_);
-    file_.check_keys(
-        node_, "an argument",
-        {"name", "dtype", "value", "file", "shape", "fill", "seed", "range", "expect", "rtol", "atol", "offset"});
+    file_.check_keys(node_, "an argument",
+                     {"name", "dtype", "value", "file", "shape", "fill", "seed", "range", "expect", "rtol", "atol",
+                      "offset", "address", "buffer", "plus"});
     name_ = node_["name"] ? file_.text(node_["name"], "name") : fmt::format("arg{}", position_);
-    if (std::ranges::count(job_.buffers, name_, &Buffer::name) != 0)
+    if (!node_["buffer"] && std::ranges::count(job_.buffers, name_, &Buffer::name) != 0)
       refuse_at(place_, "two arguments are named {}", quote(name_));
     Argument argument{.name = name_, .place = place_};
     if (node_["offset"]) argument.offset = values_.integer(node_["offset"], "offset", 0, UINT16_MAX);
-    node_["value"] ? read_scalar(argument) : read_buffer(argument);
+    if (node_["buffer"]) {
+      read_pointer(argument);
+    } else {
+      forbid({"plus"}, "without 'buffer'");
+      node_["value"] ? read_scalar(argument) : read_buffer(argument);
+    }
     return argument;
   }
 
  private:
-  [[nodiscard]] Argument name_buffer() const {
+  [[nodiscard]] const Buffer& earlier_buffer(const YAML::Node& name, std::string_view demand) const {
     std::vector<std::string> names;
     for (const Buffer& buffer : job_.buffers) {
-      if (buffer.name == node_.Scalar()) return {.name = buffer.name, .buffer = &buffer, .place = place_};
+      if (buffer.name == file_.text(name, "buffer")) return buffer;
       names.push_back(buffer.name);
     }
-    refuse_at(place_, "an argument must be a map or the name of an earlier buffer, not {}{}", quote(node_.Scalar()),
-              did_you_mean(node_.Scalar(), names));
+    refuse_at(place_, "{} the name of an earlier buffer, not {}{}", demand, quote(name.Scalar()),
+              did_you_mean(name.Scalar(), names));
+  }
+
+  void read_pointer(Argument& argument) const {
+    forbid({"dtype", "value", "file", "shape", "fill", "seed", "range", "expect", "rtol", "atol", "address"},
+           "as well as 'buffer', which makes it a pointer into another");
+    argument.buffer = &earlier_buffer(node_["buffer"], "'buffer' must be");
+    if (node_["plus"]) argument.bits = values_.integer(node_["plus"], "plus", INT64_MIN, INT64_MAX);
   }
 
   [[nodiscard]] const DType* stated_dtype() const {
@@ -81,7 +98,7 @@ class ArgumentReader {
   }
 
   void read_scalar(Argument& argument) const {
-    forbid({"file", "shape", "fill", "seed", "range", "expect", "rtol", "atol"},
+    forbid({"file", "shape", "fill", "seed", "range", "expect", "rtol", "atol", "address"},
            "as well as 'value', which makes it a scalar");
     const DType* type = stated_dtype();
     if (type == nullptr) refuse_at(place_, "the scalar {} needs a dtype", quote(name_));
@@ -127,6 +144,8 @@ class ArgumentReader {
         kLargestBuffer) {
       refuse_at(place_, "the shape {} of {} is too large", buffer.shape, quote(name_));
     }
+    if (node_["address"])
+      buffer.address = values_.integer(node_["address"], "address", kLowestAddress, kHighestAddress);
     if (data) {
       forbid({"fill", "seed", "range"}, "as well as 'file'");
       check_against(buffer, *data, "file", data->can_hold(*buffer.dtype));

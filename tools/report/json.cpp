@@ -228,6 +228,8 @@ json::object to_json(const Report& report) {
   object["stats"] = {{"wave_instructions", report.wave_instructions},
                      {"execute_seconds", report.execute_seconds},
                      {"predict_seconds", report.predict_seconds}};
+  if (const Printed& printed = report.printed; !printed.output.empty() || !printed.errors.empty())
+    object["printed"] = {{"stdout", printed.output}, {"stderr", printed.errors}, {"cut", printed.is_cut}};
   if (!report.launches.empty())
     object["launches"] = array_of(report.launches, [](const Report& launch) { return to_json(launch); });
   return object;

@@ -25,7 +25,9 @@ Report combine(std::vector<Report> launches) {
   whole.ignored = sum([](const Report& launch) { return launch.ignored; });
   whole.findings.clear();
   whole.warnings.clear();
+  whole.printed = {};
   for (const Report& launch : launches) {
+    whole.printed.append(Printed(launch.printed));
     whole.findings.insert(whole.findings.end(), launch.findings.begin(), launch.findings.end());
     whole.warnings.insert(whole.warnings.end(), launch.warnings.begin(), launch.warnings.end());
     for (const std::string& assumption : launch.assumptions) {

@@ -25,6 +25,7 @@ struct Report {
   bool finished = false;
   std::vector<Comparison> outputs;
   std::vector<Finding> findings, warnings;
+  Printed printed;
   size_t ignored = 0;  // findings and warnings that the user has silenced
   std::optional<Timing> timing;
   std::vector<std::string> assumptions;

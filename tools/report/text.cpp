@@ -65,6 +65,15 @@ void add_findings(Page& page, std::string_view label, const std::vector<Finding>
                      counted(findings.size() - kShownFindings, label == "FINDING" ? "more finding" : "more warning")));
 }
 
+void add_printed(Page& page, const Printed& printed) {
+  constexpr size_t kShown = 20;
+  std::vector<std::string_view> lines = split(printed.errors, "\n");
+  for (const std::string_view line : split(printed.output, "\n")) lines.push_back(line);
+  for (size_t i = 0; i < std::min(lines.size(), kShown); ++i) page.short_row(i == 0 ? "Printed" : "", lines[i]);
+  if (lines.size() > kShown)
+    page.row("", fmt::format("and {}; --json has them", counted(lines.size() - kShown, "more line")));
+}
+
 void add_verdict(Page& page, const Report& report) {
   add_findings(page, "FINDING", report.findings);
   add_outputs(page, report.outputs, report.is_clean());
@@ -255,6 +264,7 @@ std::string to_text(const Report& report) {
   Page page;
   add_verdict(page, report);
   add_findings(page, "Warning", report.warnings);
+  add_printed(page, report.printed);
   if (report.ignored != 0) page.row("Ignored", fmt::format("{} of the findings and warnings", report.ignored));
   if (report.timing) add_timing(page, report, *report.timing);
   page.gap();
