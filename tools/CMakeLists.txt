@@ -1,5 +1,5 @@
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER library_sources EXCLUDE REGEX "/tools/cli/[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/tools/(cli|python/bindings)/[^/]*$")
 add_library(wavecast_tools STATIC ${library_sources})
 target_link_libraries(wavecast_tools PUBLIC wavecast_models Boost::json PRIVATE Eigen3::Eigen ${CMAKE_DL_LIBS})
 wavecast_embed(wavecast_tools kernel_sources BY_PATH ${PROJECT_SOURCE_DIR}/isa/layout/*.h ${PROJECT_SOURCE_DIR}/kernels/*.h
@@ -20,7 +20,16 @@ wavecast_embed(wavecast_tools page_assets BY_PATH html/assets/*.js html/assets/*
 
 # Commands register themselves, so their files must be linked directly and not through a library.
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(wavecast ${command_sources})
-target_link_libraries(wavecast PRIVATE wavecast_tools Boost::program_options)
-set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS WAVECAST_VERSION="${PROJECT_VERSION}")
-install(TARGETS wavecast)
+list(FILTER command_sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(wavecast_commands OBJECT ${command_sources})
+target_link_libraries(wavecast_commands PUBLIC wavecast_tools Boost::program_options)
+set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_DEFINITIONS WAVECAST_VERSION="${PROJECT_VERSION}")
+add_executable(wavecast cli/main.cpp)
+target_link_libraries(wavecast PRIVATE wavecast_commands)
+
+if(SKBUILD)
+  install(TARGETS wavecast DESTINATION ${SKBUILD_SCRIPTS_DIR})
+else()
+  install(TARGETS wavecast)
+endif()
+add_subdirectory(python)

@@ -60,6 +60,8 @@ struct Command {
   std::string_view details;  // for the command's own --help, ending with an example
   void (*declare)(Options&);
   Outcome (*run)(const Arguments&);
+  // In place of the two above: replaces the process with another program, which reads the words itself.
+  void (*hand_over)(const std::vector<std::string>& words) = nullptr;
 };
 
 // Fewer than the machine has when the process is confined to some.

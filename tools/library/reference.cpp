@@ -3,6 +3,8 @@
 #include <Eigen/Core>
 #include <numbers>
 
+#include "sim/borrowed_memory.h"
+
 namespace wavecast {
 namespace {
 
@@ -29,7 +31,10 @@ Matrix read(Inputs inputs, const std::string& name) {
   const DType& type = *buffer->dtype;
   const Index columns = buffer->shape.empty() ? 1 : buffer->shape.back();
   Matrix values(static_cast<Index>(buffer->elements()) / columns, columns * type.packed);
-  const Storage data = GlobalMemory(std::span(buffer, 1), GlobalMemory::Contents::exact).of_buffer(*buffer).data;
+  // A borrowed buffer holds the results by now.
+  const Storage data = buffer->borrowed
+                           ? buffer->borrowed->original()
+                           : GlobalMemory(std::span(buffer, 1), GlobalMemory::Contents::exact).of_buffer(*buffer).data;
   for (Index i = 0; i < values.size(); ++i) {
     const uint64_t bits = type.bits_at(data.get() + i / type.packed * type.bytes);
     values(i) = type.packed == 2 ? kE2M1.decode(bits >> (i % 2 * 4)) : static_cast<double>(type.decode(bits));

@@ -1,0 +1,84 @@
+#include "tools/cli/command_line.h"
+
+#include <boost/program_options/parsers.hpp>
+#include <boost/program_options/positional_options.hpp>
+#include <sstream>
+
+#include "arch/input.h"
+
+namespace wavecast::cli {
+namespace {
+
+constexpr unsigned kHelpWidth = 110;
+
+std::string overview() {
+  std::string text =
+      "wavecast runs AMD GPU kernels without the GPU: is it right, how fast, and what limits it.\n\n"
+      "Usage: wavecast COMMAND [OPTIONS]\n\nCommands:\n";
+  for (const auto& [name, command] : commands())
+    text += fmt::format("  {:<18} {}\n", fmt::format("{} {}", name, command.operand), command.summary);
+  return text +
+         "\n'wavecast COMMAND --help' lists a command's options; every command takes --json.\n"
+         "Exit status: 0 clean, 1 a finding or a wrong output, 2 bad or unsupported input.\n";
+}
+
+const Command& find_command(const std::string& name) {
+  if (const auto found = commands().find(name); found != commands().end()) return found->second;
+  std::vector<std::string> names;
+  for (const auto& entry : commands()) names.emplace_back(entry.first);
+  refuse("unknown command {}{}; the commands are {}", quote(name), did_you_mean(name, names), join(names, ", "));
+}
+
+Outcome plain(const char* key, const std::string& text) { return {text, {{key, text}}}; }
+
+Outcome run_command(const Command& command, const std::vector<std::string>& words) {
+  if (command.hand_over != nullptr) command.hand_over(words);
+  po::options_description visible("Options", kHelpWidth), all;
+  Options options(visible);
+  command.declare(options);
+  options.flag("json", "print one JSON document in place of the text").flag("help,h", "show this help");
+  all.add(visible);
+  po::positional_options_description positional;
+  if (!command.operand.empty()) {
+    Options(all).value("operand", "", "");
+    positional.add("operand", 1);
+  }
+  if (command.operand.find(' ') != std::string_view::npos) {
+    Options(all).value("second-operand", "", "");
+    positional.add("second-operand", 1);
+  }
+  po::variables_map values;
+  try {
+    // An abbreviation that works today could become ambiguous when an option is added.
+    const int style = po::command_line_style::unix_style & ~po::command_line_style::allow_guessing;
+    po::store(po::command_line_parser(words).options(all).positional(positional).style(style).run(), values);
+  } catch (const po::error& error) {
+    refuse("{}; see 'wavecast {} --help'", error.what(), command.name);
+  }
+  const Arguments arguments(std::move(values));
+  if (arguments.has("help")) {
+    std::ostringstream list;
+    list << visible;
+    return plain("help", fmt::format("Usage: wavecast {} {}{}[OPTIONS]\n\n{}\n\n{}", command.name, command.operand,
+                                     command.operand.empty() ? "" : " ", command.details, list.str()));
+  }
+  if (!command.operand.empty() && !command.operand.starts_with('[') && !arguments.has("operand")) {
+    refuse("'wavecast {0}' needs {1}; see 'wavecast {0} --help'", command.name, command.operand);
+  }
+  return command.run(arguments);
+}
+
+}  // namespace
+
+Outcome dispatch(std::vector<std::string> words) {
+  const auto named = words.empty() ? commands().end() : commands().find(words[0]);
+  if (named == commands().end() || named->second.hand_over == nullptr) std::erase(words, "--json");
+  if (words.empty()) refuse("give a command\n\n{}", trim(overview()));
+  if (words[0] == "--version") return {"wavecast " WAVECAST_VERSION "\n", {{"version", WAVECAST_VERSION}}};
+  const bool wants_help = words[0] == "help" || words[0] == "--help" || words[0] == "-h";
+  if (wants_help)
+    return words.size() == 1 ? plain("help", overview()) : run_command(find_command(words[1]), {"--help"});
+  return run_command(find_command(words[0]), {words.begin() + 1, words.end()});
+}
+
+}  // namespace wavecast::cli

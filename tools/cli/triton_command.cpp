@@ -1,0 +1,58 @@
+// `triton` lives in the Python package; this finds an interpreter for it.
+#include <unistd.h>
+
+#include <cstring>
+
+#include "arch/input.h"
+#include "tools/cli/command.h"
+
+namespace wavecast::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The folder is searched last, so that it serves only an interpreter that has no package of its own.
+constexpr const char* kStart = R"(
+import json, sys
+sys.path[:] = [folder for folder in sys.path if folder] + [sys.argv.pop(1)]
+try:
+    from wavecast.triton.command import main
+except ImportError as error:
+    message = (f"'wavecast triton' needs wavecast's Python package, which {sys.executable} cannot import ({error}); "
+               f"install it with '{sys.executable} -m pip install .' in wavecast's source folder")
+    print("wavecast:", message, file=sys.stderr)
+    if "--json" in sys.argv:
+        print(json.dumps({"schema": 1, "error": message}))
+    sys.exit(2)
+sys.exit(main(sys.argv[1:]))
+)";
+
+std::string find_python(const fs::path& own_folder) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread.
+  if (const char* chosen = std::getenv("WAVECAST_PYTHON"); chosen != nullptr && *chosen != 0) return chosen;
+  // In an environment that is not activated, the interpreter beside the command is the one that has the package.
+  std::error_code error;
+  const bool is_environment =
+      fs::exists(own_folder / "../pyvenv.cfg", error) || fs::exists(own_folder / "../conda-meta", error);
+  return is_environment ? (own_folder / "python3").string() : "python3";
+}
+
+void start_python(const std::vector<std::string>& words) {
+  std::error_code error;
+  const fs::path own_folder = fs::read_symlink("/proc/self/exe", error).parent_path();
+  std::vector<std::string> command = {find_python(own_folder), "-c", kStart, own_folder / "python"};
+  command.insert(command.end(), words.begin(), words.end());
+  std::vector<char*> pointers(command.size() + 1);
+  std::ranges::transform(command, pointers.begin(), [](std::string& word) { return word.data(); });
+  execvp(pointers.front(), pointers.data());
+  refuse("'wavecast triton' needs Python 3.10 or later, and cannot start {}: {}; WAVECAST_PYTHON names another",
+         quote(command.front()), std::strerror(errno));
+}
+
+const Registration kTriton({.name = "triton",
+                            .operand = "SCRIPT",
+                            .summary = "Run a Triton or Gluon program as it is, with no GPU",
+                            .hand_over = start_python});
+
+}  // namespace
+}  // namespace wavecast::cli

@@ -1,0 +1,37 @@
+# The Python package. Without Python's headers and nanobind it is left out, unless pip asks for it.
+if(Python3_EXECUTABLE AND NOT Python_EXECUTABLE)
+  set(Python_EXECUTABLE ${Python3_EXECUTABLE})
+endif()
+if(SKBUILD)
+  set(demand REQUIRED)
+else()
+  set(demand QUIET)
+endif()
+find_package(Python 3.10 ${demand} COMPONENTS Interpreter Development.Module)
+if(Python_FOUND)
+  execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                  OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  find_package(nanobind ${demand} CONFIG)
+endif()
+if(NOT nanobind_FOUND)
+  message(STATUS "The Python package is not built, for want of Python's headers or nanobind; 'pip install .' builds it")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
+nanobind_add_module(wavecast_python NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
+target_link_libraries(wavecast_python PRIVATE wavecast_commands)
+
+# build/python is a folder for PYTHONPATH: the module, and links to the sources.
+set(package ${PROJECT_BINARY_DIR}/python/wavecast)
+set_target_properties(wavecast_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/wavecast wavecast/[a-z]* wavecast/*.py*)
+foreach(entry IN LISTS entries)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/wavecast/${entry} ${package}/${entry} SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS wavecast_python DESTINATION wavecast)
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/arch/machines DESTINATION wavecast)
+endif()

@@ -1,0 +1,63 @@
+// Machines and kernels.
+#include "tools/compile/compiler.h"
+#include "tools/python/bindings/bindings.h"
+
+namespace wavecast::python {
+namespace {
+
+Kernel read_kernel(const std::filesystem::path& path, const Arch* arch, const std::string& entry,
+                   std::map<std::string, std::string> macros, std::vector<std::string> flags) {
+  const nb::gil_scoped_release others_may_run;
+  return load_or_compile(path, {entry, arch != nullptr ? std::optional(arch->target) : std::nullopt},
+                         {.macros = std::move(macros), .flags = std::move(flags)});
+}
+
+std::vector<uint32_t> argument_sizes(const Kernel& kernel) {
+  std::vector<uint32_t> sizes;
+  if (!kernel.metadata) return sizes;
+  for (const KernelArgument& argument : kernel.metadata->arguments) {
+    if (!argument.is_hidden()) sizes.push_back(argument.size);
+  }
+  return sizes;
+}
+
+int vector_registers(const Kernel& kernel) {
+  return kernel.metadata && kernel.metadata->vgprs ? *kernel.metadata->vgprs : kernel.descriptor.vector_registers;
+}
+
+}  // namespace
+
+void bind_kernels(nb::module_& module) {
+  nb::class_<Arch>(module, "Arch")
+      .def_static("load", [](const std::string& name,
+                             const std::vector<std::string>& settings) { return load_arch(name, settings); })
+      .def_ro("name", &Arch::name)
+      .def_prop_ro("target", [](const Arch& arch) { return target_name(arch.target); })
+      .def_prop_ro("wave_size", [](const Arch& arch) { return wave_size(arch.target); })
+      .def_prop_ro("compute_units", &Arch::compute_units)
+      .def_prop_ro("peak_mhz", [](const Arch& arch) { return arch.clock.peak_mhz; })
+      .def_prop_ro("lds_bytes", [](const Arch& arch) { return arch.lds.bytes; })
+      .def_prop_ro("l2_bytes", [](const Arch& arch) { return arch.l2.bytes; })
+      .def_prop_ro("hbm_bytes", [](const Arch& arch) { return arch.hbm.bytes; })
+      .def_prop_ro("hbm_gb_per_second", [](const Arch& arch) { return arch.hbm.gb_per_second; })
+      .def_prop_ro("threads_per_workgroup", [](const Arch& arch) { return arch.waves.threads_per_workgroup; })
+      .def_prop_ro("waves_per_cu", [](const Arch& arch) { return arch.waves.per_simd * arch.chip.simds_per_cu; })
+      .def_prop_ro("vgprs_per_cu",
+                   [](const Arch& arch) { return arch.registers.vector_per_simd * arch.chip.simds_per_cu; });
+
+  nb::class_<Kernel>(module, "Kernel")
+      .def_static("load", read_kernel, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
+      .def_ro("name", &Kernel::name)
+      .def_prop_ro("file", [](const Kernel& kernel) { return std::filesystem::path(kernel.program->file); })
+      .def_prop_ro("target", [](const Kernel& kernel) { return target_name(kernel.target()); })
+      .def_prop_ro("argument_sizes", argument_sizes)
+      .def_prop_ro("vector_registers", vector_registers)
+      .def_prop_ro("scratch_bytes", [](const Kernel& kernel) { return kernel.descriptor.scratch_per_lane; })
+      .def_prop_ro("most_threads",
+                   [](const Kernel& kernel) { return kernel.metadata ? kernel.metadata->most_threads : 0; })
+      .def_prop_ro("cluster", [](const Kernel& kernel) {
+        return kernel.metadata ? kernel.metadata->required_cluster : std::nullopt;
+      });
+}
+
+}  // namespace wavecast::python

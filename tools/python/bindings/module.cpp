@@ -1,0 +1,39 @@
+#include "tools/cli/command_line.h"
+#include "tools/python/bindings/bindings.h"
+#include "tools/report/json.h"
+#include "tools/report/printable.h"
+
+namespace wavecast::python {
+namespace {
+
+void raise_input_error(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const InputError& error) {
+    const nb::object type = nb::module_::import_("wavecast.errors").attr("InputError");
+    const nb::object value = type(valid_utf8(error.what()), valid_utf8(error.place().file), error.place().line);
+    PyErr_SetObject(type.ptr(), value.ptr());
+  }
+}
+
+std::pair<std::string, std::string> run_command(std::vector<std::string> words) {
+  const nb::gil_scoped_release others_may_run;
+  const cli::Outcome outcome = cli::dispatch(std::move(words));
+  return {format_json(outcome.json), valid_utf8(for_terminal(outcome.text))};
+}
+
+}  // namespace
+}  // namespace wavecast::python
+
+NB_MODULE(_core, module) {
+  using namespace wavecast::python;
+  // Triton's caches hold kernels until the process ends.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(raise_input_error);
+  module.attr("SCHEMA") = wavecast::kJsonSchema;
+  module.def("command", run_command);
+  module.def("for_terminal", wavecast::for_terminal);
+  bind_kernels(module);
+  bind_reports(module);
+  bind_jobs(module);
+}

@@ -1,0 +1,50 @@
+"""Run, check and time AMD GPU kernels without the GPU. `wavecast.triton` does so for Triton and Gluon programs."""
+
+from wavecast._command import VERSION as __version__
+from wavecast.errors import InputError, KernelStoppedError
+from wavecast.launch import Launch, Shape
+from wavecast.queries import inspect, layout, occupancy
+from wavecast.results import (
+    Finding,
+    Inspection,
+    Layout,
+    Lds,
+    LineCost,
+    Location,
+    Occupancy,
+    Output,
+    Registers,
+    Report,
+    Result,
+    Spills,
+    Stats,
+    Timing,
+)
+from wavecast.running import predict, run
+
+__all__ = [
+    "Finding",
+    "InputError",
+    "Inspection",
+    "KernelStoppedError",
+    "Launch",
+    "Layout",
+    "Lds",
+    "LineCost",
+    "Location",
+    "Occupancy",
+    "Output",
+    "Registers",
+    "Report",
+    "Result",
+    "Shape",
+    "Spills",
+    "Stats",
+    "Timing",
+    "__version__",
+    "inspect",
+    "layout",
+    "occupancy",
+    "predict",
+    "run",
+]

@@ -1,0 +1,121 @@
+"""Finds the memory behind NumPy arrays and torch tensors, without copying and without importing torch."""
+
+from __future__ import annotations
+
+import math
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from wavecast.errors import InputError
+
+# NumPy, ml_dtypes and torch spell these alike; Triton's own spellings follow.
+_DTYPES = {
+    "float64": "f64",
+    "float32": "f32",
+    "float16": "f16",
+    "bfloat16": "bf16",
+    "float8_e4m3fn": "f8e4m3",
+    "float8_e5m2": "f8e5m2",
+    "float8_e4m3fnuz": "f8e4m3fnuz",
+    "float8_e5m2fnuz": "f8e5m2fnuz",
+    "float8_e8m0fnu": "e8m0",
+    "bool": "u8",
+    **{f"int{bits}": f"i{bits}" for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}": f"u{bits}" for bits in (8, 16, 32, 64)},
+    **{f"fp{bits}": f"f{bits}" for bits in (16, 32, 64)},
+    "bf16": "bf16",
+    "fp8e4nv": "f8e4m3",
+    "fp8e5": "f8e5m2",
+    "fp8e4b8": "f8e4m3fnuz",
+    "fp8e5b16": "f8e5m2fnuz",
+}
+
+
+def dtype_name(dtype: object) -> str | None:
+    return _DTYPES.get(str(dtype).removeprefix("torch."))
+
+
+def element_bytes(dtype: str) -> int:
+    """Of one of wavecast's dtypes."""
+    return 8 if dtype.endswith("64") else 4 if dtype.endswith("32") else 2 if dtype.endswith("16") else 1
+
+
+@dataclass(frozen=True)
+class View:
+    """An array, and the allocation that it is part of. A kernel may reach all of the allocation."""
+
+    address: int
+    dtype: str
+    shape: tuple[int, ...] | None  # None unless the elements lie row by row with no gaps
+    start: int
+    end: int
+    owner: object  # keeps the allocation alive
+    writable: bool = True
+
+    @property
+    def bytes(self) -> int:
+        return math.prod(self.shape or ()) * element_bytes(self.dtype)
+
+
+def view_of(array: Any, name: str) -> View | None:
+    """None for what is no array."""
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(array, torch.Tensor):
+        with torch._C.DisableTorchFunction():
+            return _tensor_view(array, name)
+    if isinstance(array, np.ndarray):
+        return _numpy_view(array, name)
+    if not hasattr(array, "data_ptr"):
+        return None
+    return _wrapper_view(array, name)
+
+
+def _typed(dtype: object, item_bytes: int, shape: tuple[int, ...] | None) -> tuple[str, tuple[int, ...] | None]:
+    """Elements of a type that wavecast lacks are taken as their bytes."""
+    if known := dtype_name(dtype):
+        return known, shape
+    return "u8", shape if shape is None or item_bytes == 1 else (*shape, item_bytes)
+
+
+def _tensor_view(tensor: Any, name: str) -> View:
+    if tensor.device.type != "cpu":
+        raise InputError(f"'{name}' is on the device {tensor.device}; wavecast works on tensors in the CPU's memory")
+    storage = tensor.untyped_storage()
+    start = storage.data_ptr()
+    dtype, shape = _typed(tensor.dtype, tensor.element_size(), tuple(tensor.shape) if tensor.is_contiguous() else None)
+    return View(tensor.data_ptr(), dtype, shape, start, start + storage.nbytes(), storage)
+
+
+def _numpy_view(array: np.ndarray[Any, Any], name: str) -> View:
+    if array.dtype.hasobject or not array.dtype.isnative:
+        raise InputError(f"'{name}' has dtype {array.dtype}, which a GPU cannot read; convert it with astype()")
+    whole = array
+    while isinstance(whole.base, np.ndarray):
+        whole = whole.base
+    start = end = whole.ctypes.data
+    if whole.size > 0:
+        reaches = [(extent - 1) * stride for extent, stride in zip(whole.shape, whole.strides, strict=True)]
+        start += sum(reach for reach in reaches if reach < 0)
+        end += sum(reach for reach in reaches if reach > 0) + whole.itemsize
+    dtype, shape = _typed(array.dtype, array.itemsize, array.shape if array.flags.c_contiguous else None)
+    return View(array.ctypes.data, dtype, shape, start, end, whole, array.flags.writeable)
+
+
+def _wrapper_view(wrapper: Any, name: str) -> View:
+    """Triton takes anything with `data_ptr`, such as what `triton.reinterpret` returns."""
+    address = wrapper.data_ptr()
+    dtype = dtype_name(getattr(wrapper, "dtype", None)) or "u8"
+    for held in (getattr(wrapper, "base", None), *getattr(wrapper, "__dict__", {}).values()):
+        inner = view_of(held, name) if held is not wrapper else None
+        if inner is not None and inner.start <= address <= inner.end:
+            shape = (
+                inner.shape if inner.address == address and element_bytes(inner.dtype) == element_bytes(dtype) else None
+            )
+            return View(address, dtype, shape, inner.start, inner.end, inner.owner, inner.writable)
+    size = wrapper.ptr_range() if hasattr(wrapper, "ptr_range") else getattr(wrapper, "nbytes", None)
+    if size is None:
+        raise InputError(f"the size of '{name}' is unknown: a {type(wrapper).__name__} needs 'nbytes' or 'ptr_range()'")
+    return View(address, dtype, None, address, address + size, wrapper)

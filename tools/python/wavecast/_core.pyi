@@ -1,0 +1,83 @@
+from collections.abc import Callable, Sequence
+from os import PathLike
+from pathlib import Path
+
+SCHEMA: int
+DEFAULT_INSTRUCTION_LIMIT: int
+
+_Buffer = tuple[str, str, Sequence[int], int, bool, bool, bool]
+
+def command(words: Sequence[str], /) -> tuple[str, str]: ...
+def for_terminal(text: str, /) -> str: ...
+def check_ignore_rule(rule: str, /) -> None: ...
+def encode(dtype: str, value: float, /) -> int: ...
+
+class Arch:
+    name: str
+    target: str
+    wave_size: int
+    compute_units: int
+    peak_mhz: float
+    lds_bytes: int
+    l2_bytes: int
+    hbm_bytes: int
+    hbm_gb_per_second: float
+    threads_per_workgroup: int
+    waves_per_cu: int
+    vgprs_per_cu: int
+    @staticmethod
+    def load(name: str, settings: Sequence[str], /) -> Arch: ...
+
+class Kernel:
+    name: str
+    file: Path
+    target: str
+    argument_sizes: list[int]
+    vector_registers: int
+    scratch_bytes: int
+    most_threads: int
+    cluster: list[int] | None
+    @staticmethod
+    def load(
+        path: str | PathLike[str], arch: Arch | None, entry: str, macros: dict[str, str], flags: Sequence[str], /
+    ) -> Kernel: ...
+
+class Report:
+    finished: bool
+    wave_instructions: int
+    def json(self) -> str: ...
+    def text(self) -> str: ...
+    def take_printed(self) -> tuple[str, str]: ...
+    def finding_places(self) -> str: ...
+    def take_timing(self, predicted: Report, /) -> None: ...
+    def add_warning(
+        self, kind: str, message: str, file: str, line: int, text: str, ignored: Sequence[str], /
+    ) -> None: ...
+
+class Job:
+    @staticmethod
+    def make(
+        arch: Arch,
+        kernel: Kernel,
+        grid_block_cluster: Sequence[Sequence[int]],
+        dynamic_lds: int,
+        buffers: Sequence[_Buffer],
+        arguments: Sequence[tuple[str, int, int, int]],
+        /,
+    ) -> Job: ...
+    @staticmethod
+    def read(launch: str, arch: str, settings: Sequence[str], parameters: Sequence[str], /) -> Job: ...
+    def replace_buffer(self, array: _Buffer, /) -> None: ...
+    def was_written(self, buffer: int, /) -> bool: ...
+    def original_contents(self, buffer: int, /) -> bytes: ...
+    def run(
+        self,
+        check: bool,
+        timing: bool,
+        jobs: int,
+        instruction_limit: int,
+        ignored: Sequence[str],
+        on_progress: Callable[[float], None] | None,
+        /,
+    ) -> Report: ...
+    def predict(self, instruction_limit: int, ignored: Sequence[str], /) -> Report: ...

@@ -1,0 +1,113 @@
+"""Writes a launch as a launch file with its kernel and data."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import math
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from wavecast import _core
+from wavecast._arrays import element_bytes
+from wavecast._bound import Argument, BoundLaunch, Buffer
+from wavecast.errors import InputError
+
+_FORMAT_VERSION = 1
+# The other floats are stored as their bits.
+_NUMPY_FLOATS = ("f16", "f32", "f64")
+
+
+def save_launch(launch: BoundLaunch, folder: Path, ran: _core.Job | None = None, description: str = "") -> Path:
+    """After the job has `ran`, buffers are saved as they were before, and what it wrote as their expected contents."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} already exists; saving replaces nothing")
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".saving-") as scratch:
+            draft = Path(scratch, "launch")
+            draft.mkdir()
+            _write(launch, draft, ran, description)
+            draft.rename(folder)
+    except OSError as error:
+        raise InputError(f"cannot save the launch in {folder}: {error.strerror}") from error
+    return folder / "launch.yaml"
+
+
+def _write(launch: BoundLaunch, folder: Path, ran: _core.Job | None, description: str) -> None:
+    kernel_file = "kernel" + launch.kernel.file.suffix
+    shutil.copyfile(launch.kernel.file, folder / kernel_file)
+    top = {
+        "version": _FORMAT_VERSION,
+        "description": description,
+        "kernel": kernel_file,
+        "entry": launch.kernel.name,
+        "arch": launch.arch.name if _is_shipped(launch.arch.name) else launch.arch.target,
+        "grid": launch.grid,
+        "block": launch.block,
+        "cluster": launch.cluster if launch.cluster != (1, 1, 1) else None,
+        "dynamic_lds": launch.dynamic_lds,
+    }
+    lines = [f"{key}: {_yaml(value)}" for key, value in top.items() if value]
+    buffers = [_write_buffer(launch.buffers[index], index, folder, ran) for index in range(len(launch.buffers))]
+    arguments = [_argument(argument, launch.buffers) for argument in launch.arguments]
+    for key, entries in (("buffers", buffers), ("args", arguments)):
+        lines += [f"{key}:", *(f"  - {_yaml(entry)}" for entry in entries)]
+    (folder / "launch.yaml").write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def _is_shipped(name: str) -> bool:
+    try:
+        return not Path(name).exists() and _core.Arch.load(name, []).name == name
+    except InputError:
+        return False
+
+
+def _yaml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_yaml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, str) and re.fullmatch(r"-?\w[\w.+-]*", value, re.ASCII) and value.lower() != "null":
+        return value
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _write_buffer(buffer: Buffer, index: int, folder: Path, ran: _core.Job | None) -> dict[str, object]:
+    entry: dict[str, object] = {"name": buffer.name, "dtype": buffer.dtype, "shape": buffer.shape}
+    if buffer.address == 0:
+        return entry
+    width = element_bytes(buffer.dtype)
+    kind = buffer.dtype[0] if buffer.dtype in _NUMPY_FLOATS or buffer.dtype[0] == "i" else "u"
+    stem = f"{index}-{re.sub(r'[^A-Za-z0-9_.]', '_', buffer.name)[:100]}"
+
+    def write(key: str, file: str, contents: bytes | ctypes.Array[ctypes.c_char]) -> None:
+        np.save(folder / file, np.frombuffer(memoryview(contents), f"<{kind}{width}").reshape(buffer.shape))
+        entry[key] = file
+
+    present = (ctypes.c_char * (math.prod(buffer.shape) * width)).from_address(buffer.address)
+    was_written = ran is not None and ran.was_written(index)
+    if not buffer.unwritten:
+        write("file", f"{stem}.npy", ran.original_contents(index) if ran and was_written else present)
+    if was_written:
+        write("expect", f"{stem}-after.npy", present)
+    if buffer.pinned:
+        entry["address"] = hex(buffer.address)
+    return entry
+
+
+def _argument(argument: Argument, buffers: list[Buffer]) -> object:
+    name, dtype, index, bits = argument
+    if index >= 0:
+        if bits == 0 and name == buffers[index].name:
+            return name
+        return {"name": name, "buffer": buffers[index].name, "plus": bits if bits < 2**63 else bits - 2**64}
+    width = element_bytes(dtype)
+    raw = bits.to_bytes(width, "little")
+    if dtype in _NUMPY_FLOATS and math.isfinite(number := float(np.frombuffer(raw, f"<f{width}")[0])):
+        return {"name": name, "dtype": dtype, "value": number}
+    if dtype[0] == "i":
+        return {"name": name, "dtype": dtype, "value": int.from_bytes(raw, "little", signed=True)}
+    return {"name": name, "dtype": f"u{8 * width}", "value": bits}

@@ -1,0 +1,70 @@
+"""Questions that need no launch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from wavecast._command import Path, Values, assignments, call
+from wavecast._gluon import spell_layout
+from wavecast.results import Inspection, Layout, Occupancy
+
+
+def inspect(
+    kernel: Path,
+    *,
+    arch: Path | None = None,
+    params: Values | None = None,
+    settings: Values | None = None,
+    entry: str | None = None,
+    threads: int | None = None,
+    lds: int | None = None,
+    listing: bool = False,
+) -> Inspection:
+    """Registers, spills, LDS, occupancy and instruction mix of a kernel's file, a launch file or a library kernel."""
+    given = {"entry": entry, "threads": threads, "lds": lds, "listing": listing}
+    return Inspection(
+        *call("inspect", kernel, arch=arch, define=assignments(params), set=assignments(settings), **given)
+    )
+
+
+def occupancy(
+    arch: Path,
+    *,
+    threads: int = 256,
+    vgprs: int = 0,
+    agprs: int = 0,
+    sgprs: int = 0,
+    lds: int = 0,
+    settings: Values | None = None,
+) -> Occupancy:
+    """How many waves and workgroups fit a compute unit."""
+    needs = {"threads": threads, "vgprs": vgprs, "agprs": agprs, "sgprs": sgprs, "lds": lds}
+    return Occupancy(*call("occupancy", arch=arch, set=assignments(settings), **needs))
+
+
+def layout(
+    expression: object,
+    shape: Sequence[int],
+    *,
+    arch: Path | None = None,
+    shared: object = None,
+    dtype: str | None = None,
+    settings: Values | None = None,
+    **options: object,
+) -> Layout:
+    """The linear form of a layout, and with `shared` its bank conflicts.
+
+    A layout is a Gluon layout object or its spelling. `options` are the command's others, such as `suggest=True`.
+    """
+    return Layout(
+        *call(
+            "layout",
+            spell_layout(expression),
+            shape="x".join(map(str, shape)),
+            arch=arch,
+            shared=None if shared is None else spell_layout(shared),
+            dtype=dtype,
+            set=assignments(settings),
+            **options,
+        )
+    )

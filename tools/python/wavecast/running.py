@@ -1,0 +1,94 @@
+"""`run` and `predict`."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+
+from wavecast import _core
+from wavecast._arrays import view_of
+from wavecast._bound import Buffer
+from wavecast._command import Path, Values, assignments
+from wavecast.errors import InputError
+from wavecast.launch import Launch, bind
+from wavecast.results import Report
+
+
+def run(
+    launch: Launch | Path,
+    *,
+    arch: Path | None = None,
+    params: Values | None = None,
+    settings: Values | None = None,
+    buffers: Mapping[str, object] | None = None,
+    check: bool = True,
+    timing: bool = True,
+    jobs: int | None = None,
+    ignore: Sequence[str] = (),
+    max_instructions: int = _core.DEFAULT_INSTRUCTION_LIMIT,
+) -> Report:
+    """Executes every workgroup, checks the kernel and predicts its time. Arrays are read and written in place.
+
+    `launch` is a `Launch`, a launch file or a library kernel's name. `params` and `settings` are -D and --set.
+    `buffers` puts arrays in place of a launch file's buffers of those names.
+    """
+    job = _job(launch, arch, params, settings, buffers)
+    rules = [ignore] if isinstance(ignore, str) else list(ignore)
+    return report_of(
+        job.run(check, timing, host_threads(jobs), _positive(max_instructions, "max_instructions"), rules, None)
+    )
+
+
+def predict(
+    launch: Launch | Path,
+    *,
+    arch: Path | None = None,
+    params: Values | None = None,
+    settings: Values | None = None,
+    buffers: Mapping[str, object] | None = None,
+    max_instructions: int = _core.DEFAULT_INSTRUCTION_LIMIT,
+) -> Report:
+    """Time and bottleneck only, from a sample of the workgroups. Arrays are left as they are."""
+    job = _job(launch, arch, params, settings, buffers)
+    return report_of(job.predict(_positive(max_instructions, "max_instructions"), []))
+
+
+def report_of(report: _core.Report) -> Report:
+    return Report(json.loads(report.json()), report.text())
+
+
+def host_threads(jobs: int | None) -> int:
+    return len(os.sched_getaffinity(0)) if jobs is None else min(_positive(jobs, "jobs"), 1024)
+
+
+def _positive(number: int, name: str) -> int:
+    if not 0 < number < 2**63:
+        raise InputError(f"{name} must be 1 or more, not {number}")
+    return number
+
+
+def _job(
+    launch: Launch | Path,
+    arch: Path | None,
+    params: Values | None,
+    settings: Values | None,
+    buffers: Mapping[str, object] | None,
+) -> _core.Job:
+    if isinstance(launch, Launch):
+        if buffers:
+            raise InputError("'buffers' is for launch files; a Launch has its arrays in 'args'")
+        return bind(launch, arch, params, settings).job()
+    job = _core.Job.read(os.fspath(launch), os.fspath(arch or ""), assignments(settings), assignments(params))
+    taken: dict[str, range] = {}
+    for name, array in (buffers or {}).items():
+        view = view_of(array, name)
+        if view is None or view.shape is None:
+            raise InputError(f"the buffer '{name}' must be a contiguous array or tensor")
+        span = range(view.address, view.address + view.bytes)
+        for other, held in taken.items():
+            if span.start < held.stop and held.start < span.stop:
+                raise InputError(f"the buffers '{other}' and '{name}' share memory; only a Launch allows that")
+        taken[name] = span
+        job.replace_buffer(Buffer(name, view.dtype, view.shape, view.address, view.writable))
+    return job
