@@ -1,0 +1,149 @@
+"""Switches Triton and torch over to the simulator when the program imports them, and back again."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.abc
+import importlib.machinery
+import importlib.util
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+from wavecast import _core
+from wavecast._command import Path, Values, assignments
+from wavecast.errors import InputError
+from wavecast.triton.options import Options
+from wavecast.triton.simulation import Simulation
+
+_OLDEST = {"triton": (3, 6), "torch": (2, 4)}
+_REMEDIES = {
+    "triton": "pip install --upgrade triton",
+    "torch": "pip install --upgrade torch' (a CPU build is enough), or conda-forge's 'pytorch-cpu",
+}
+
+_simulations: list[Simulation] = []
+
+
+def is_active() -> bool:
+    return bool(_simulations)
+
+
+def current() -> Simulation:
+    if not _simulations:
+        raise InputError("this kernel was loaded for the simulator, and no simulation is under way")
+    return _simulations[-1]
+
+
+def can_import(name: str) -> bool:
+    return name in sys.modules or any(
+        finder.find_spec(name, None) for finder in sys.meta_path if not isinstance(finder, _ImportWatcher)
+    )
+
+
+def missing(name: str) -> str:
+    return f"{sys.executable} has no {name}; install it with '{_REMEDIES[name]}'"
+
+
+def _version(name: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", sys.modules[name].__version__)[:2]))
+
+
+@cache
+def triton_version() -> tuple[int, ...]:
+    return _version("triton")
+
+
+class Patches:
+    """Changes to other packages, which are undone in reverse."""
+
+    def __init__(self, stack: contextlib.ExitStack) -> None:
+        self._stack = stack
+
+    def set(self, owner: object, name: str, value: object) -> None:
+        if name in vars(owner):
+            self._stack.callback(setattr, owner, name, vars(owner)[name])
+        else:
+            self._stack.callback(delattr, owner, name)
+        setattr(owner, name, value)
+
+    def enter(self, manager: contextlib.AbstractContextManager[Any]) -> None:
+        self._stack.enter_context(manager)
+
+    def on_undo(self, action: Callable[[], object]) -> None:
+        self._stack.callback(action)
+
+    def adapt(self, name: str) -> None:
+        if _version(name) < _OLDEST[name]:
+            oldest = ".".join(map(str, _OLDEST[name]))
+            found = sys.modules[name].__version__
+            raise InputError(f"wavecast needs {name} {oldest} or later, not {found}; get it with '{_REMEDIES[name]}'")
+        for module in {"triton": ["driver"], "torch": ["torch_cuda", "torch_device"]}[name]:
+            importlib.import_module(f"wavecast.triton.{module}").install(self)
+
+
+class _ImportWatcher(importlib.abc.MetaPathFinder):
+    """Importing the packages up front would be slow, and would read settings that the program has yet to make."""
+
+    def __init__(self, patches: Patches) -> None:
+        self._patches = patches
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> importlib.machinery.ModuleSpec | None:
+        if name not in _OLDEST:
+            return None
+        specs = (finder.find_spec(name, path, target) for finder in sys.meta_path if finder is not self)
+        spec = next(filter(None, specs), None)
+        if spec is not None and spec.loader is not None:
+            execute = spec.loader.exec_module
+
+            def execute_and_adapt(module: ModuleType) -> None:
+                execute(module)
+                if module.__name__ == name and self in sys.meta_path:
+                    self._patches.adapt(name)
+
+            setattr(spec.loader, "exec_module", execute_and_adapt)  # noqa: B010
+        return spec
+
+
+@contextlib.contextmanager
+def activated(options: Options) -> Iterator[Simulation]:
+    simulation = Simulation(options)
+    with contextlib.ExitStack() as stack:
+        _simulations.append(simulation)
+        stack.callback(_simulations.remove, simulation)
+        if len(_simulations) == 1:
+            patches = Patches(stack)
+            sys.meta_path.insert(0, watcher := _ImportWatcher(patches))
+            stack.callback(sys.meta_path.remove, watcher)
+            for name in _OLDEST:
+                if name in sys.modules:
+                    patches.adapt(name)
+        yield simulation
+
+
+def simulate(
+    arch: Path,
+    *,
+    settings: Values | None = None,
+    check: bool = True,
+    timing: bool = True,
+    jobs: int | None = None,
+    ignore: Sequence[str] = (),
+    max_instructions: int = _core.DEFAULT_INSTRUCTION_LIMIT,
+    max_run: int | None = None,
+    save: Path | None = None,
+    save_findings: Path | None = None,
+) -> contextlib.AbstractContextManager[Simulation]:
+    """Inside the `with` block, Triton kernels run on the simulated machine. The options are the command's flags."""
+    if not can_import("triton"):
+        raise InputError(missing("triton"))
+    folders = [None if folder is None else str(folder) for folder in (save, save_findings)]
+    rules = [ignore] if isinstance(ignore, str) else list(ignore)
+    return activated(
+        Options(str(arch), assignments(settings), check, timing, jobs, rules, max_instructions, max_run, *folders)
+    )

@@ -1,0 +1,62 @@
+"""`do_bench` and the autotuner's stopwatch, answered with predicted time."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+from wavecast.triton import activation
+
+
+@cache
+def tell_once(message: str) -> None:
+    print(f"wavecast: {message}", file=sys.stderr, flush=True)
+
+
+def _milliseconds(function: Callable[[], object], purpose: str, label: str) -> float:
+    simulation = activation.current()
+    tell_once(f"{label} times predicted for {simulation.arch.name}, not measured ones")
+    with simulation.timing_for(purpose) as microseconds:
+        function()
+    if microseconds:
+        return sum(microseconds) / 1000
+    tell_once("do_bench gives NaN for a function that launches no Triton kernel; torch's own are not predicted")
+    return math.nan
+
+
+def _summary(milliseconds: float, quantiles: Sequence[float] | None, return_mode: str) -> float | list[float]:
+    if quantiles is not None and len(quantiles) != 1:
+        return [milliseconds] * len(quantiles)
+    return [milliseconds] if quantiles is None and return_mode == "all" else milliseconds
+
+
+def do_bench(
+    fn: Callable[[], object],
+    *repeats: object,
+    grad_to_none: Sequence[Any] | None = None,
+    quantiles: Sequence[float] | None = None,
+    return_mode: str = "mean",
+    **repetition: object,
+) -> float | list[float]:
+    """Stands in for each of Triton's `do_bench` functions. A prediction needs one call, so repeats mean nothing."""
+    # The functions differ in how many numbers come before the parameters that they share.
+    rest = list(repeats)
+    while rest and isinstance(rest[0], (int, float)):
+        del rest[0]
+    shared: list[Any] = [*rest, *[grad_to_none, quantiles, return_mode][len(rest) :]]
+    grad_to_none, quantiles, return_mode = shared
+    for tensor in grad_to_none or []:
+        tensor.grad = None
+    caller = sys._getframe(1).f_globals.get("__name__")
+    if caller == "triton.runtime.autotuner":
+        return time_configuration(fn, quantiles)
+    return _summary(_milliseconds(fn, "do_bench", "do_bench gives"), quantiles, return_mode)
+
+
+def time_configuration(
+    kernel_call: Callable[[], object], quantiles: Sequence[float] | None = None, **repetition: object
+) -> float | list[float]:
+    return _summary(_milliseconds(kernel_call, "autotune", "autotune ranks by"), quantiles, "mean")

@@ -1,0 +1,166 @@
+"""Turns one compiled Triton kernel and its Python arguments into a launch."""
+
+from __future__ import annotations
+
+import importlib.util
+import math
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from triton.runtime import _allocation
+
+from wavecast import _core
+from wavecast._arrays import element_bytes, view_of
+from wavecast._bound import BoundLaunch, Pointer, Scalar, dim3
+from wavecast.errors import InputError
+from wavecast.triton import activation, addresses
+from wavecast.triton.descriptors import descriptor_arguments
+from wavecast.triton.dots import dots_without_matrix
+from wavecast.triton.kernel_files import files_of
+from wavecast.triton.simulation import Request
+
+_FLOATS = {"fp16": "f16", "fp32": "f32", "f32": "f32", "fp64": "f64"}
+Hook = Callable[[object], None] | None
+
+
+class Launcher:
+    """Triton makes one for each compiled kernel, and calls it for each launch."""
+
+    def __init__(self, source: Any, metadata: Any) -> None:
+        self._metadata = metadata
+        self._signature = [(str(name), kind) for name, kind in source.signature.items()]
+        files = files_of(source, metadata)
+        ttgir = Path(files["ttgir"]).read_text(encoding="utf-8", errors="replace") if "ttgir" in files else ""
+        self._slow_dots = dots_without_matrix(ttgir, metadata.target.arch)
+        self._converts_addresses = addresses.converts_addresses(ttgir)
+        self._source = source
+
+    def __call__(
+        self,
+        x: int,
+        y: int,
+        z: int,
+        stream: int,
+        kernel: _core.Kernel,
+        packed_metadata: object,
+        details: object,
+        on_enter: Hook,
+        on_exit: Hook,
+        *values: object,
+    ) -> None:
+        if on_enter is not None:
+            on_enter(details)
+        if x * y * z != 0:
+            simulation = activation.current()
+            launch = self._bind(simulation.arch, kernel, (x, y, z), stream, values)
+            simulation.submit(Request(launch, *_caller(), self._constants, self._slow_dots))
+        if on_exit is not None:
+            on_exit(details)
+
+    @cached_property
+    def _constants(self) -> dict[str, str]:
+        names = [name for name, _ in self._signature]
+        constants = {
+            names[path[0]]: str(getattr(value, "value", value))
+            for path, value in getattr(self._source, "constants", {}).items()
+            if isinstance(path, tuple) and len(path) == 1 and path[0] < len(names)
+        }
+        return constants | {name: str(getattr(self._metadata, name)) for name in ("num_warps", "num_stages", "num_ctas")}
+
+    def _bind(
+        self, arch: _core.Arch, kernel: _core.Kernel, grid: tuple[int, int, int], stream: int, values: Sequence[object]
+    ) -> BoundLaunch:
+        metadata = self._metadata
+        if kernel.target != arch.target:
+            raise InputError(f"{kernel.name} was compiled for {kernel.target}, and the simulated GPU is {arch.name}")
+        arguments = self._arguments(kernel, values)
+        arguments.append(self._scratch("global_scratch", math.prod(grid), _allocation._allocator.get(), stream))
+        arguments.append(self._scratch("profile_scratch", math.prod(grid), _profile_allocator(), stream))
+        launch = BoundLaunch(
+            arch,
+            kernel,
+            dim3((grid[0] * metadata.num_ctas, *grid[1:]), "the grid"),
+            (metadata.num_warps * metadata.warp_size, 1, 1),
+            (metadata.num_ctas, 1, 1),
+            metadata.shared,
+        )
+        launch.bind(arguments, addresses.reachable_from(arguments) if self._converts_addresses else ())
+        # Otherwise they lie far apart, so that an overrun of one never lands in another.
+        if self._converts_addresses:
+            launch.buffers = [buffer._replace(pinned=True) for buffer in launch.buffers]
+        return launch
+
+    def _arguments(self, kernel: _core.Kernel, values: Sequence[object]) -> list[Scalar | Pointer]:
+        if len(values) != len(self._signature):
+            raise TypeError(f"{kernel.name} takes {len(self._signature)} arguments, but {len(values)} were given")
+        layouts = iter(getattr(self._metadata, "tensordesc_meta", None) or [])
+        struct_sizes = (size for size in kernel.argument_sizes if size > 8)
+        arguments: list[Scalar | Pointer] = []
+        for (outer_name, outer_kind), outer_value in zip(self._signature, values, strict=True):
+            for name, kind, value in _flattened(outer_name, outer_kind, outer_value):
+                if kind.startswith("tensordesc"):
+                    layout = next(layouts, None)
+                    size = 0 if layout is None else next(struct_sizes)
+                    waves = self._metadata.num_warps
+                    arguments += descriptor_arguments(name, value, layout, waves, size, activation.triton_version())
+                elif kind != "constexpr":
+                    arguments.append(_pointer(name, value) if kind.startswith("*") else _scalar(name, kind, value))
+        return arguments
+
+    def _scratch(self, name: str, programs: int, allocate: Callable[..., object], stream: int) -> Scalar | Pointer:
+        size = getattr(self._metadata, f"{name}_size", None) or 0
+        if size == 0:
+            return Scalar(name, "u64", 0)
+        alignment = getattr(self._metadata, f"{name}_align")
+        return _pointer(name, allocate(programs * self._metadata.num_ctas * size, alignment, stream))
+
+
+def _profile_allocator() -> Callable[..., object]:
+    allocate: Callable[..., object] = _allocation._profile_allocator.get()
+    if isinstance(allocate, _allocation.NullAllocator):
+        return lambda size, alignment, stream: np.zeros(size, np.uint8)
+    return allocate
+
+
+def _flattened(name: str, kind: Any, value: Any) -> Iterator[tuple[str, str, Any]]:
+    if not isinstance(kind, tuple):
+        yield name, kind, value
+        return
+    for member, inner_kind, inner in zip(getattr(value, "_fields", range(len(kind))), kind, value, strict=True):
+        yield from _flattened(f"{name}.{member}", inner_kind, inner)
+
+
+def _pointer(name: str, value: object) -> Scalar | Pointer:
+    if value is None or isinstance(value, int):
+        return addresses.pointer_to(name, value or 0)
+    if view := view_of(value, name):
+        return Pointer(name, view)
+    raise TypeError(f"the pointer '{name}' must be an integer or have a data_ptr method")
+
+
+def _scalar(name: str, kind: str, value: Any) -> Scalar:
+    if kind == "bf16":
+        # Triton's launcher cuts the low bits off, and does not round.
+        return Scalar(name, "bf16", _core.encode("f32", value) >> 16)
+    if kind in _FLOATS:
+        return Scalar(name, _FLOATS[kind], _core.encode(_FLOATS[kind], value))
+    dtype = "u8" if kind in ("i1", "u1") else kind
+    return Scalar(name, dtype, int(value) % 256 ** element_bytes(dtype))
+
+
+@cache
+def _library_folders() -> tuple[str, ...]:
+    specs = map(importlib.util.find_spec, ("triton", "wavecast"))
+    return tuple(folder + os.sep for spec in specs if spec for folder in spec.submodule_search_locations or [])
+
+
+def _caller() -> tuple[str, int]:
+    frame = sys._getframe()
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_library_folders()):
+        frame = frame.f_back
+    return frame.f_code.co_filename, frame.f_lineno

@@ -1,0 +1,38 @@
+"""Tells a terminal how far a long launch has come."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+_PATIENCE_SECONDS = 2
+_LONG_SECONDS = 60
+
+
+@contextlib.contextmanager
+def progress_line(kernel: str) -> Iterator[Callable[[float], None]]:
+    """Gives a function that takes the share of the grid that is done."""
+    start = time.monotonic()
+    is_shown = has_advised = False
+
+    def show(share: float) -> None:
+        nonlocal is_shown, has_advised
+        elapsed = time.monotonic() - start
+        if elapsed < _PATIENCE_SECONDS:
+            return
+        clear = "\r\033[K" if is_shown else ""
+        if not has_advised and share > 0 and elapsed > 2 * _PATIENCE_SECONDS and elapsed / share > _LONG_SECONDS:
+            has_advised = True
+            advice = "--no-check is faster, and --max-run only predicts large launches"
+            print(f"{clear}wavecast: {kernel} will run for about {elapsed / share / 60:.0f} min; {advice}", file=sys.stderr)
+        if sys.stderr.isatty():
+            is_shown = True
+            print(f"\r\033[Kwavecast: running {kernel}, {share:.0%}", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        if is_shown:
+            print("\r\033[K", end="", file=sys.stderr, flush=True)

@@ -1,0 +1,50 @@
+"""The simulated GPU's properties, as the HIP runtime would report them to Triton and to torch."""
+
+from __future__ import annotations
+
+from types import SimpleNamespace
+
+from wavecast import _core
+
+# Programs multiply the two by each other for the bandwidth, which is all that a machine description has.
+_BUS_BITS = 8192
+
+
+def triton_properties(arch: _core.Arch) -> dict[str, object]:
+    return {
+        "arch": arch.target,
+        "warpSize": arch.wave_size,
+        "multiprocessor_count": arch.compute_units,
+        "max_shared_mem": arch.lds_bytes,
+        "max_num_regs": arch.vgprs_per_cu * arch.wave_size,
+        "max_threads_per_sm": arch.waves_per_cu * arch.wave_size,
+        "sm_clock_rate": round(arch.peak_mhz * 1000),
+        "mem_clock_rate": round(arch.hbm_gb_per_second * 1e6 * 8 / _BUS_BITS / 2),
+        "mem_bus_width": _BUS_BITS,
+        "cooperativeLaunch": 1,
+    }
+
+
+def torch_properties(arch: _core.Arch) -> SimpleNamespace:
+    of_triton = triton_properties(arch)
+    return SimpleNamespace(
+        name=f"AMD {arch.name} (simulated by wavecast)",
+        gcnArchName=arch.target,
+        major=int(arch.target[3:-2]),
+        minor=int(arch.target[-2]),
+        total_memory=arch.hbm_bytes,
+        L2_cache_size=arch.l2_bytes,
+        multi_processor_count=arch.compute_units,
+        warp_size=arch.wave_size,
+        max_threads_per_block=arch.threads_per_workgroup,
+        max_threads_per_multi_processor=of_triton["max_threads_per_sm"],
+        regs_per_multiprocessor=of_triton["max_num_regs"],
+        shared_memory_per_block=arch.lds_bytes,
+        shared_memory_per_block_optin=arch.lds_bytes,
+        shared_memory_per_multiprocessor=arch.lds_bytes,
+        clock_rate=of_triton["sm_clock_rate"],
+        memory_clock_rate=of_triton["mem_clock_rate"],
+        memory_bus_width=_BUS_BITS,
+        is_integrated=0,
+        is_multi_gpu_board=0,
+    )

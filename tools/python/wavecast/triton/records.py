@@ -1,0 +1,104 @@
+"""What is remembered of launches, and how it reaches a parent process."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from wavecast.results import Finding, Report
+
+
+@dataclass
+class LaunchRecord:
+    """Launches of one kernel from one line with the same sizes and findings. The report is the first one's."""
+
+    report: Report
+    file: str  # of the line that launched it
+    line: int
+    purpose: str  # "run", "do_bench" or "autotune"
+    executed: bool  # otherwise it was only predicted, and its outputs were not computed
+    constants: dict[str, str]  # constexpr arguments, num_warps and the like
+    count: int = 1
+    saved: str | None = None  # the launch file
+
+    def to_json(self) -> dict[str, Any]:
+        return self.report.json | {key: value for key, value in vars(self).items() if key != "report"}
+
+
+def identity(finding: Finding) -> tuple[object, ...]:
+    """The same for one fault in every launch and specialisation of a kernel."""
+    return (finding.kind, *((place.file, place.line) for place in finding.locations))
+
+
+def distinct(records: list[LaunchRecord], key: str) -> list[tuple[Finding, LaunchRecord]]:
+    """`key` is "findings" or "warnings". Each comes with the first launch that had it."""
+    first: dict[tuple[object, ...], tuple[Finding, LaunchRecord]] = {}
+    for record in records:
+        for finding in map(Finding, record.report[key]):
+            first.setdefault(identity(finding), (finding, record))
+    return list(first.values())
+
+
+class SpoolWriter:
+    """Appends a line for each event to a file of this process, so that a crash loses nothing."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = Path(folder)
+        self._numbers: dict[tuple[int, int], int] = {}
+        self._counter = itertools.count()
+
+    def _write(self, event: dict[str, Any]) -> None:
+        # A process that outlives its parent has nobody left to tell.
+        if self._folder.is_dir():
+            with (self._folder / f"{os.getpid()}.jsonl").open("a", encoding="ascii") as file:
+                file.write(json.dumps(event) + "\n")
+
+    def add(self, record: LaunchRecord) -> None:
+        key = (os.getpid(), id(record))
+        if record.count > 1 and key in self._numbers:
+            return self._write({"again": self._numbers[key]})
+        self._numbers[key] = next(self._counter)
+        fields = vars(record) | {"report": record.report.json, "count": 1}
+        return self._write({"number": self._numbers[key], "record": fields, "text": str(record.report)})
+
+    def note(self, **event: object) -> None:
+        self._write(event)
+
+
+class SpoolReader:
+    def __init__(self, folder: str) -> None:
+        self.notes: list[dict[str, Any]] = []
+        self._folder = Path(folder)
+        self._positions: dict[Path, int] = {}
+        self._records: dict[tuple[Path, int], LaunchRecord] = {}
+
+    @property
+    def records(self) -> list[LaunchRecord]:
+        return list(self._records.values())
+
+    def read(self) -> list[LaunchRecord]:
+        """Returns the record of each launch since the last call."""
+        launched = []
+        for path, event in self._new_events():
+            if "record" in event:
+                fields = event["record"] | {"report": Report(event["record"]["report"], event["text"])}
+                launched.append(self._records.setdefault((path, event["number"]), LaunchRecord(**fields)))
+            elif "again" in event:
+                launched.append(self._records[path, event["again"]])
+                launched[-1].count += 1
+            else:
+                self.notes.append(event)
+        return launched
+
+    def _new_events(self) -> Iterator[tuple[Path, dict[str, Any]]]:
+        for path in sorted(self._folder.iterdir(), key=lambda path: int(path.stem)):
+            with path.open("rb") as file:
+                file.seek(self._positions.get(path, 0))
+                lines = [line for line in file if line.endswith(b"\n")]
+            self._positions[path] = self._positions.get(path, 0) + sum(map(len, lines))
+            yield from ((path, json.loads(line)) for line in lines)

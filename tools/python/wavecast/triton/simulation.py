@@ -1,0 +1,203 @@
+"""The simulated GPU: decides how much of each launch to run, and keeps the reports."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import itertools
+import math
+import sys
+import threading
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from wavecast import _core
+from wavecast._bound import BoundLaunch
+from wavecast._saving import save_launch
+from wavecast.errors import KernelStoppedError
+from wavecast.results import Finding
+from wavecast.running import host_threads, report_of
+from wavecast.triton import contents
+from wavecast.triton.contents import Contents
+from wavecast.triton.dots import DotWithoutMatrix
+from wavecast.triton.options import Options
+from wavecast.triton.progress import progress_line
+from wavecast.triton.records import LaunchRecord, SpoolWriter, identity
+
+# do_bench runs launches up to this size, since a program may look at their outputs afterwards.
+_LARGEST_BENCHMARKED_RUN = 1_000_000
+_MOST_CACHED_PREDICTIONS = 256
+
+
+@dataclass(frozen=True)
+class Request:
+    launch: BoundLaunch
+    file: str
+    line: int
+    constants: dict[str, str]
+    slow_dots: list[DotWithoutMatrix]
+
+
+class Simulation:
+    """What `simulate` returns.
+
+    `launches` has a record for each distinct launch, and `last` is the latest one's. `microseconds` is the predicted
+    time of all launches so far. Each of `listeners` is called with the record of every launch.
+    """
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.arch = options.load_arch()
+        self.launches: list[LaunchRecord] = []
+        self.last: LaunchRecord | None = None
+        self.microseconds = 0.0
+        self.listeners: list[Callable[[LaunchRecord], None]] = []
+        self.spool = SpoolWriter(options.spool) if options.spool else None
+        self._records: dict[object, LaunchRecord] = {}
+        self._predictions: dict[object, _core.Report] = {}
+        self._purpose = "run"
+        self._lock = threading.RLock()
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for record in self.launches for finding in record.report.findings]
+
+    def forget(self) -> None:
+        """Empties `launches`."""
+        self.launches.clear()
+        self._records.clear()
+        self.last = None
+
+    @contextlib.contextmanager
+    def timing_for(self, purpose: str) -> Iterator[list[float]]:
+        """Gives a list that gets the predicted microseconds of each launch inside the block."""
+        times: list[float] = []
+
+        def listen(record: LaunchRecord) -> None:
+            if self._purpose == purpose:
+                times.append(record.report.timing.microseconds if record.report.timing else math.inf)
+
+        outer, self._purpose = self._purpose, purpose
+        self.listeners.append(listen)
+        try:
+            yield times
+        finally:
+            self.listeners.remove(listen)
+            self._purpose = outer
+
+    def submit(self, request: Request) -> None:
+        with self._lock:
+            launch = request.launch
+            states = list(map(contents.contents_of, launch.buffers, launch.owners))
+            limit = self._largest_run()
+            key = _timing_key(launch, states, with_contents=self.options.timing or limit is not None)
+            predicted = None if limit is None else self._predict(request, states, key)
+            job = None
+            if predicted is not None and limit is not None and (limit == 0 or predicted.wave_instructions > limit):
+                report = predicted
+                if self._purpose != "autotune":
+                    _remark(launch, [state is Contents.UNWRITTEN for state in states], Contents.NOT_COMPUTED)
+            else:
+                launch = _with_unwritten(launch, [state is Contents.UNWRITTEN for state in states])
+                report = self._run(job := launch.job(), launch)
+                self._add_warnings(report, request)
+                if report.finished and (predicted is not None or self.options.timing):
+                    report.take_timing(predicted or self._predict(request, states, key, after=job))
+                _remark(launch, [job.was_written(index) for index in range(len(states))], Contents.DEFINED)
+            self._finish(request, launch, key, report, job)
+
+    def _largest_run(self) -> int | None:
+        if self._purpose == "run":
+            return self.options.max_run
+        return 0 if self._purpose == "autotune" else min(self.options.max_run or 2**63, _LARGEST_BENCHMARKED_RUN)
+
+    def _run(self, job: _core.Job, launch: BoundLaunch) -> _core.Report:
+        options = self.options
+        with progress_line(launch.kernel.name) as show:
+            threads = host_threads(options.jobs)
+            report = job.run(options.check, False, threads, options.max_instructions, options.ignore, show)
+        for stream, text in zip((sys.stdout, sys.stderr), report.take_printed(), strict=True):
+            if text:
+                print(text, end="", file=stream, flush=True)
+        return report
+
+    def _predict(
+        self, request: Request, states: list[Contents], key: object, after: _core.Job | None = None
+    ) -> _core.Report:
+        """A job that has run remembers the contents from before, which the prediction needs."""
+        if key not in self._predictions:
+            if len(self._predictions) >= _MOST_CACHED_PREDICTIONS:
+                del self._predictions[next(iter(self._predictions))]
+            job = after or _with_unwritten(request.launch, [state is not Contents.DEFINED for state in states]).job()
+            self._predictions[key] = job.predict(self.options.max_instructions, self.options.ignore)
+            self._add_warnings(self._predictions[key], request)
+        return self._predictions[key]
+
+    def _add_warnings(self, report: _core.Report, request: Request) -> None:
+        for dot in request.slow_dots if self.options.check else []:
+            report.add_warning("dot-without-matrix", dot.message, dot.file, dot.line, "tl.dot", self.options.ignore)
+
+    def _finish(
+        self, request: Request, launch: BoundLaunch, key: object, report: _core.Report, job: _core.Job | None
+    ) -> None:
+        record_key = (key, request.file, request.line, self._purpose, report.finding_places())
+        if record := self._records.get(record_key):
+            record.count += 1
+        else:
+            record = LaunchRecord(
+                report_of(report), request.file, request.line, self._purpose, job is not None, request.constants
+            )
+            self._save(record, launch, job)
+            self.launches.append(self._records.setdefault(record_key, record))
+        self.last = record
+        if record.report.timing is not None and self._purpose != "autotune":
+            self.microseconds += record.report.timing.microseconds
+        if self.spool:
+            self.spool.add(record)
+        for listener in self.listeners:
+            listener(record)
+        if not report.finished and self._purpose != "autotune":
+            causes = "\n".join(dict((identity(found), str(found)) for found in record.report.findings).values())
+            raise KernelStoppedError(f"{launch.kernel.name} did not reach its end\n{causes}")
+
+    def _save(self, record: LaunchRecord, launch: BoundLaunch, job: _core.Job | None) -> None:
+        root = self.options.save_findings if record.report.findings else None
+        root = root or (self.options.save if self._purpose != "autotune" else None)
+        if not root:
+            return
+        for number in itertools.count(1):
+            folder = Path(root, f"{launch.kernel.name[:100]}-{number}")
+            with contextlib.suppress(FileExistsError):
+                # Making the folder claims its name, also against other processes.
+                folder.mkdir()
+                break
+        description = f"launched at {Path(record.file).name}:{record.line}"
+        record.saved = str(save_launch(launch, folder, job, description))
+
+
+def _with_unwritten(launch: BoundLaunch, unwritten: list[bool]) -> BoundLaunch:
+    buffers = [buffer._replace(unwritten=flag) for buffer, flag in zip(launch.buffers, unwritten, strict=True)]
+    return dataclasses.replace(launch, buffers=buffers)
+
+
+def _remark(launch: BoundLaunch, chosen: list[bool], state: Contents) -> None:
+    for owners in itertools.compress(launch.owners, chosen):
+        for owner in owners:
+            contents.mark(owner, state)
+
+
+def _timing_key(launch: BoundLaunch, states: list[Contents], with_contents: bool) -> object:
+    """Equal for launches that take the same time. Indices, lengths and masks can steer a kernel; floats seldom do."""
+
+    def steers(index: int) -> bool:
+        buffer = launch.buffers[index]
+        is_packed_data = buffer.dtype in ("i8", "u8") and math.prod(buffer.shape) > 1 << 20
+        return buffer.dtype[0] in "iu" and not is_packed_data and states[index] is Contents.DEFINED
+
+    buffers = tuple(
+        (buffer.dtype, buffer.shape, zlib.crc32(contents.bytes_of(buffer).data) if with_contents and steers(i) else 0)
+        for i, buffer in enumerate(launch.buffers)
+    )
+    return (launch.kernel, launch.grid, tuple(launch.arguments), buffers)

@@ -1,0 +1,68 @@
+"""A pytest plugin for triton_suite.py: runs a suite's cases in a seeded order, and notes each outcome at once."""
+
+from __future__ import annotations
+
+import gc
+import json
+import os
+import random
+import time
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+
+def outcomes_in(path: Path) -> dict[str, dict[str, Any]]:
+    """The latest entry of each case. One that is still "started" took the process down."""
+    lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    return {entry["case"]: entry for entry in map(json.loads, lines)}
+
+
+class Sampler:
+    def __init__(self, results: Path, size: int, seed: int) -> None:
+        self._results, self._size, self._seed = results, size, seed
+        self._outcomes = outcomes_in(results)
+        self._entry: dict[str, Any] = {}
+
+    def _note(self, entry: dict[str, Any]) -> None:
+        self._outcomes[entry["case"]] = entry
+        with self._results.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(entry) + "\n")
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        random.Random(self._seed).shuffle(items)
+        items[:] = [item for item in items if item.nodeid not in self._outcomes]
+        # Triton's fixtures collect garbage after every case.
+        gc.freeze()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        if sum(entry["outcome"] != "skipped" for entry in self._outcomes.values()) >= self._size:
+            pytest.exit("the sample is complete", returncode=0)
+        self._note({"case": item.nodeid, "outcome": "started"})
+        self._entry = {"case": item.nodeid, "outcome": "passed"}
+        start = time.process_time()
+        result = yield
+        self._note(self._entry | {"cpu_seconds": round(time.process_time() - start, 2)})
+        return result
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.skipped:
+            self._entry["outcome"] = "skipped"
+        elif report.failed and self._entry["outcome"] != "failed":
+            text = report.longreprtext
+            is_finding = text.startswith("wavecast:")
+            errors = [line[1:].strip() for line in text.splitlines() if line.startswith("E ")]
+            self._entry |= {
+                "outcome": "finding" if is_finding else "failed",
+                "cause": text if is_finding or not errors else "\n".join(errors[:12]),
+                "findings": "".join(content for title, content in report.sections if "wavecast" in title),
+            }
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    settings = json.loads(os.environ["SAMPLE"])
+    config.pluginmanager.register(Sampler(Path(settings["results"]), settings["size"], settings["seed"]))
