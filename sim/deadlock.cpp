@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "sim/address_map.h"
+#include "sim/lds_notes.h"
 #include "sim/polling_loops.h"
 
 namespace wavecast {
@@ -12,12 +13,13 @@ std::string describe_lds_word(const Workgroup& workgroup, uint64_t address) {
   uint64_t word = 0;
   if (address < workgroup.lds.size())
     std::memcpy(&word, &workgroup.lds[address], std::min(sizeof word, workgroup.lds.size() - address));
+  const std::string place = LdsNotes(workgroup.dispatch.launch.kernel).describe(address);
   const uint64_t pending = word & low_bits(29), reload = word >> 32;
   if (!may_use_mbarriers(workgroup.dispatch.program) || address % sizeof word != 0 || reload > UINT16_MAX ||
       pending > reload)
-    return fmt::format("LDS byte {}, which holds {}", address, word & low_bits(32));
-  return fmt::format("the mbarrier at LDS byte {}, which expects {} arrivals and has received {} in phase {}", address,
-                     reload + 1, reload - pending, word >> 29 & 7);
+    return fmt::format("{}, which holds {}", place, word & low_bits(32));
+  return fmt::format("the mbarrier at {}, which expects {} arrivals and has received {} in phase {}", place, reload + 1,
+                     reload - pending, word >> 29 & 7);
 }
 
 std::string describe_global_word(const GlobalMemory& memory, uint64_t address) {
@@ -65,28 +67,38 @@ std::string activity(const Workgroup& workgroup, const ResidentWave& wave) {
                      barrier.members);
 }
 
-}  // namespace
-
-void report_stuck(Cluster& cluster, std::string_view kind, const std::string& headline) {
-  const Workgroup& workgroup =
-      *std::ranges::find_if(cluster.workgroups, [](const Workgroup& member) { return member.live_waves() > 0; });
+// "waves 0, 1 waiting at ...; wave 2 ended". Adds the instructions to `places`.
+std::string describe_waves(const Workgroup& workgroup, std::vector<const Instruction*>& places) {
   std::map<std::string, std::vector<uint32_t>> waves_by_activity;
-  std::vector<const Instruction*> places;
   for (const ResidentWave& wave : workgroup.waves) {
     const Instruction* load = polling_load(workgroup.dispatch.program, wave);
-    auto& waves =
-        waves_by_activity[load != nullptr ? describe_poll(workgroup, wave, *load) : activity(workgroup, wave)];
-    if (waves.empty() && wave.state != ResidentWave::State::done)
-      places.push_back(load != nullptr ? load : wave.latest);
-    waves.push_back(wave.index_in_workgroup);
+    const Instruction* place = load != nullptr ? load : wave.latest;
+    waves_by_activity[load != nullptr ? describe_poll(workgroup, wave, *load) : activity(workgroup, wave)].push_back(
+        wave.index_in_workgroup);
+    if (wave.state != ResidentWave::State::done && std::ranges::count(places, place) == 0) places.push_back(place);
   }
   std::vector<std::string> groups;
   groups.reserve(waves_by_activity.size());
-  for (const auto& [doing, waves] : waves_by_activity) {
+  for (const auto& [doing, waves] : waves_by_activity)
     groups.push_back(fmt::format("wave{} {} {}", waves.size() > 1 ? "s" : "", fmt::join(waves, ", "), doing));
+  return join(groups, "; ");
+}
+
+}  // namespace
+
+void report_stuck(Cluster& cluster, std::string_view kind, const std::string& headline) {
+  const Workgroup& first =
+      *std::ranges::find_if(cluster.workgroups, [](const Workgroup& member) { return member.live_waves() > 0; });
+  std::vector<const Instruction*> places;
+  const std::string own = describe_waves(first, places);
+  std::map<std::string, std::vector<std::string>> others_by_state;
+  for (const Workgroup& other : cluster.workgroups) {
+    if (&other != &first) others_by_state[describe_waves(other, places)].push_back(other.name());
   }
-  cluster.findings.add(kind, workgroup.dispatch.program, places,
-                       [&] { return fmt::format("{} {}: {}", workgroup.name(), headline, join(groups, "; ")); });
+  std::string message = fmt::format("{} {}: {}", first.name(), headline, own);
+  for (const auto& [state, names] : others_by_state)
+    message += fmt::format(". In {} of its cluster: {}", join(names, ", "), state == own ? "the same" : state);
+  cluster.findings.add(kind, first.dispatch.program, places, [&] { return message; });
 }
 
 }  // namespace wavecast

@@ -3,8 +3,10 @@
 #include <cmath>
 
 #include "sim/borrowed_memory.h"
+#include "sim/checks/barrier_use.h"
 #include "sim/checks/checks.h"
 #include "sim/checks/coalescing.h"
+#include "sim/checks/multicast.h"
 #include "sim/checks/non_finite.h"
 #include "tools/report/text.h"
 #include "tools/warnings.h"
@@ -16,6 +18,9 @@ void append(std::vector<Finding>& list, const Findings& more) {
   list.insert(list.end(), more.list().begin(), more.list().end());
 }
 
+// Observers pass these on with a cluster's findings.
+bool is_warning(const Finding& finding) { return finding.kind == "barrier" || finding.kind == "unmatched-multicast"; }
+
 ExecutionOptions options_for(const Job& job, const Launch& launch, const Report& report, ExecutionOptions options) {
   const uint64_t resident =
       static_cast<uint64_t>(report.inspection.occupancy.workgroups_per_cu) * job.arch.compute_units();
@@ -24,7 +29,7 @@ ExecutionOptions options_for(const Job& job, const Launch& launch, const Report&
 }
 
 struct NonFiniteElement {
-  std::string name;
+  uint64_t index;
   bool is_nan;
 };
 
@@ -38,8 +43,8 @@ std::optional<NonFiniteElement> find_non_finite(const Buffer& buffer, const uint
   for (uint64_t index = 0; index < elements; ++index) {
     const uint64_t bits = type.bits_at(contents + index * type.bytes);
     if ((bits & exponent) != exponent || std::isfinite(type.decode(bits)) || !is_written(index)) continue;
-    if (std::isnan(type.decode(bits))) return NonFiniteElement{buffer.element_name(index), true};
-    if (!found) found = {buffer.element_name(index), false};
+    if (std::isnan(type.decode(bits))) return NonFiniteElement{index, true};
+    if (!found) found = {index, false};
   }
   return found;
 }
@@ -67,6 +72,7 @@ class Attempt {
       if (checks_ && checks_->clusters_raced() && options_.execution.jobs > 1) return false;
       if (!reports[i].finished) reports.resize(i + 1);
     }
+    if (checks_) judge_racy_reads();
     if (checks_ && reports.back().finished) check_outputs();
     return true;
   }
@@ -79,13 +85,12 @@ class Attempt {
     Coalescing coalescing;
     options.observers.push_back(lds.observer_factory());
     if (checks_)
-      options.observers.insert(options.observers.end(),
-                               {checks_->begin_launch(dispatch), coalescing.observer_factory()});
+      options.observers.insert(options.observers.end(), {checks_->begin_launch(dispatch), coalescing.observer_factory(),
+                                                         watch_barrier_use, watch_multicasts});
     const Execution execution = execute(dispatch, options);
 
     report.executed = true;
     report.finished = execution.finished;
-    report.findings = execution.findings.list();
     report.printed = execution.printed;
     report.wave_instructions = execution.wave_instructions;
     report.execute_seconds = execution.seconds;
@@ -95,7 +100,35 @@ class Attempt {
       report.lds = std::move(lds);
       coalescing.report(dispatch, warnings);
     }
-    report.warnings = warnings.list();
+    for (const Finding& finding : execution.findings.list())
+      (is_warning(finding) ? report.warnings : report.findings).push_back(finding);
+    append(report.warnings, warnings);
+  }
+
+  // Runs the launches again from fresh memory, for as long as `step` returns true.
+  void replay(const std::function<bool(size_t launch, const Dispatch&, ExecutionOptions)>& step) const {
+    const KeptResults results(job_.buffers);
+    const GlobalMemory fresh(job_.buffers, GlobalMemory::Contents::exact);
+    for (size_t i = 0; i < reports.size(); ++i) {
+      const Dispatch dispatch(job_.launches[i], job_.arch, fresh);
+      ExecutionOptions options = options_for(job_, job_.launches[i], reports[i], options_.execution);
+      options.observers.clear();
+      options.progress = nullptr;
+      if (!step(i, dispatch, std::move(options))) return;
+    }
+  }
+
+  void judge_racy_reads() {
+    size_t end = reports.size();
+    while (end > 0 && !checks_->has_racy_reads(end - 1)) --end;
+    if (end == 0) return;
+    replay([&](size_t launch, const Dispatch& dispatch, ExecutionOptions options) {
+      if (checks_->has_racy_reads(launch)) options.observers = {checks_->trace_racy_reads(launch)};
+      const Execution execution = execute(dispatch, options);
+      std::ranges::copy_if(execution.findings.list(), std::back_inserter(reports[launch].findings),
+                           [](const Finding& finding) { return finding.kind == "race"; });
+      return launch + 1 < end;
+    });
   }
 
   void check_outputs() {
@@ -113,7 +146,7 @@ class Attempt {
       if (!is_output) continue;
       const auto element =
           find_non_finite(buffer, memory.of_buffer(buffer).data.get(), checks_->written_elements(buffer));
-      if (element) return explain(*element);
+      if (element) return explain(buffer, *element);
     }
   }
 
@@ -134,22 +167,18 @@ class Attempt {
   }
 
   // Looking at every result is slow, so it is done in a run of its own, and only once an output has shown the need.
-  void explain(const NonFiniteElement& element) {
-    const KeptResults results(job_.buffers);
-    const GlobalMemory fresh(job_.buffers, GlobalMemory::Contents::exact);
-    for (size_t i = 0; i < reports.size(); ++i) {
-      const Dispatch dispatch(job_.launches[i], job_.arch, fresh);
-      NonFiniteSearch search;
-      ExecutionOptions options = options_for(job_, job_.launches[i], reports[i], options_.execution);
+  void explain(const Buffer& buffer, const NonFiniteElement& element) {
+    NonFiniteSearch search(buffer, element.index, element.is_nan);
+    replay([&](size_t launch, const Dispatch& dispatch, ExecutionOptions options) {
       options.jobs = 1;
-      options.observers = {search.observer_factory()};
-      options.has_seen_enough = [&] { return search.is_over(element.is_nan); };
+      options.observers = {search.observer_factory(launch)};
+      options.has_seen_enough = [&] { return search.is_over(); };
       execute(dispatch, options);
-      Findings warnings;
-      search.report(dispatch.program, element.name, element.is_nan, warnings);
-      reports[i].warnings.insert(reports[i].warnings.begin(), warnings.list().begin(), warnings.list().end());
-      if (search.is_over(element.is_nan)) return;
-    }
+      return !search.is_over();
+    });
+    search.report([&](size_t launch, const Finding& warning) {
+      reports[launch].warnings.insert(reports[launch].warnings.begin(), warning);
+    });
   }
 
   const Job& job_;

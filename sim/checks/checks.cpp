@@ -2,6 +2,7 @@
 
 #include "sim/checks/garbage_flow.h"
 #include "sim/checks/memory_races.h"
+#include "sim/checks/overruns.h"
 #include "sim/checks/register_races.h"
 
 namespace wavecast {
@@ -12,19 +13,39 @@ bool may_be_written(const Buffer* buffer, const Checks::Settings& settings) {
          (buffer != nullptr && buffer->initial <= Buffer::Initial::constant);
 }
 
+void report_garbage(const Step& step, const Origin& origin, std::string_view what) {
+  std::vector<const Instruction*> places = {&step.program().instructions[origin.pc]};
+  if (origin.pc != step.pc) places.push_back(&step.instruction);
+  step.workgroup.cluster.findings.add("uninitialized", step.program(), places, [&] {
+    return fmt::format("{}, and decides {} ({})", origin.describe(step.workgroup.dispatch, step.code.lds), what,
+                       step.actor());
+  });
+}
+
 }  // namespace
 
-// What the clusters of one launch share.
+// What is kept of each launch.
+struct Checks::Record {
+  explicit Record(const Dispatch& dispatch) : dispatch(dispatch), facts(dispatch.launch.kernel) {}
+
+  const Dispatch& dispatch;
+  CodeFacts facts;
+  RacyReads racy_reads;
+};
+
+// What the clusters of the running launch share.
 struct Checks::Launch {
-  Launch(const Dispatch& dispatch, std::vector<bool> watched_allocations)
-      : dispatch(dispatch),
-        facts(dispatch.program),
+  Launch(Record& record, std::vector<bool> watched_allocations)
+      : dispatch(record.dispatch),
+        facts(record.facts),
+        racy_reads(record.racy_reads),
         watched(std::move(watched_allocations)),
         history(dispatch, watched),
         hand_offs(dispatch, facts) {}
 
   const Dispatch& dispatch;
-  CodeFacts facts;
+  const CodeFacts& facts;
+  RacyReads& racy_reads;
   std::vector<bool> watched;  // by allocation, as is `garbage`
   std::vector<std::shared_ptr<GarbageMemory>> garbage;
   GlobalHistory history;
@@ -35,12 +56,12 @@ class Checks::Checker final : public Observer {
  public:
   explicit Checker(Launch& shared)
       : shared_(shared),
-        waves_per_workgroup_(shared.dispatch.launch.waves_per_workgroup()),
         footprint_(shared.dispatch, shared.watched),
         ordering_(shared.dispatch),
         register_races_(shared.dispatch, ordering_),
-        memory_races_(shared.dispatch, {shared.facts, shared.watched, shared.history, shared.hand_offs}, ordering_),
-        garbage_(shared.dispatch, shared.garbage) {}
+        memory_races_(shared.dispatch,
+                      {shared.facts, shared.watched, shared.history, shared.hand_offs, shared.racy_reads}, ordering_),
+        garbage_(shared.dispatch, shared.garbage, GarbageFlow::Start::unwritten, report_garbage) {}
 
   [[nodiscard]] bool watches_every_instruction() const override { return true; }
 
@@ -66,6 +87,10 @@ class Checks::Checker final : public Observer {
     ordering_.issue(step);
     register_races_.note(step);
     if (instruction.effect != Effect::memory && instruction.effect != Effect::tensor) return;
+    if (step.facts.lds_note != nullptr) check_lds_arrays(step);
+    if (instruction.unit == Unit::vector_memory && wave.request.access.clipped != 0 &&
+        instruction.text.starts_with("buffer_"))
+      check_negative_offsets(step);
     footprint_.trace(step);
     for (const Piece& piece : footprint_.writes) {
       if (piece.region >= kFirstGlobalRegion && piece.bytes != 0 && !shared_.garbage[piece.region - kFirstGlobalRegion])
@@ -81,13 +106,10 @@ class Checks::Checker final : public Observer {
 
  private:
   [[nodiscard]] Step step_of(Workgroup& workgroup, const ResidentWave& wave, const Instruction& instruction) const {
-    return {workgroup,   wave,
-            instruction, shared_.facts.of[pc_],
-            pc_,         static_cast<int>(wave.index_in_cluster * waves_per_workgroup_ + wave.index_in_workgroup)};
+    return {workgroup, wave, instruction, shared_.facts, pc_};
   }
 
   Launch& shared_;
-  int waves_per_workgroup_;
   uint32_t pc_ = 0;
   Footprint footprint_;
   Ordering ordering_;
@@ -111,19 +133,26 @@ ObserverFactory Checks::begin_launch(const Dispatch& dispatch) {
     const bool is_unwritten = buffer != nullptr && buffer->initial == Buffer::Initial::unwritten;
     if (!memory)
       memory = std::make_shared<GarbageMemory>(0, allocation.bytes, is_unwritten ? kFromOnes : ByteDifference{});
-    memory->begin_launch(dispatches_.size(), kFirstGlobalRegion + garbage.size() - 1);
+    memory->begin_launch(records_.size(), kFirstGlobalRegion + garbage.size() - 1);
     if (buffer != nullptr) buffers_[buffer] = memory;
   }
-  dispatches_.push_back(&dispatch);
-  launch_ = std::make_unique<Launch>(dispatch, std::move(watched));
+  records_.push_back(std::make_unique<Record>(dispatch));
+  launch_ = std::make_unique<Launch>(*records_.back(), std::move(watched));
   launch_->garbage = std::move(garbage);
   return [this](const Dispatch&) { return std::make_unique<Checker>(*launch_); };
 }
 
 bool Checks::clusters_raced() const { return launch_->history.clusters_raced; }
 
+bool Checks::has_racy_reads(size_t launch) const { return records_[launch]->racy_reads.any(); }
+
+ObserverFactory Checks::trace_racy_reads(size_t launch) {
+  Record& record = *records_[launch];
+  return record.racy_reads.begin_tracing(record.dispatch, record.facts);
+}
+
 void Checks::report_garbage_in_outputs(size_t launch, Findings& findings) const {
-  const Dispatch& dispatch = *dispatches_[launch];
+  const Dispatch& dispatch = records_[launch]->dispatch;
   const std::vector<Instruction>& code = dispatch.program.instructions;
   for (const auto& [buffer, memory] : buffers_) {
     if (!memory || (!settings_.outputs.empty() && std::ranges::count(settings_.outputs, buffer) == 0)) continue;
@@ -134,7 +163,8 @@ void Checks::report_garbage_in_outputs(size_t launch, Findings& findings) const 
       std::vector<const Instruction*> places = {&code[trail.origin.pc]};
       if (trail.origin.pc != trail.store_pc) places.push_back(&code[trail.store_pc]);
       findings.add("uninitialized", dispatch.program, places, [&, output = buffer] {
-        return fmt::format("{}, and reaches the output {}", trail.origin.describe(dispatch),
+        return fmt::format("{}, and reaches the output {}",
+                           trail.origin.describe(dispatch, records_[launch]->facts.lds),
                            output->element_name(*at / width));
       });
     }

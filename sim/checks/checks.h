@@ -28,6 +28,10 @@ class Checks {
   // If so, and there were several host threads, the findings of the launch are a matter of chance.
   [[nodiscard]] bool clusters_raced() const;
 
+  // If so, the launch with this number must run again from the same memory, watched by `trace_racy_reads`.
+  [[nodiscard]] bool has_racy_reads(size_t launch) const;
+  ObserverFactory trace_racy_reads(size_t launch);
+
   // Those of the garbage that the launch with this number has left in the outputs.
   void report_garbage_in_outputs(size_t launch, Findings& findings) const;
   // Whether any launch has written a byte of the element. Null if none has written the buffer at all.
@@ -35,11 +39,12 @@ class Checks {
 
  private:
   struct Launch;
+  struct Record;
   class Checker;
 
   Settings settings_;
   std::map<const Buffer*, std::shared_ptr<GarbageMemory>> buffers_;
-  std::vector<const Dispatch*> dispatches_;
+  std::vector<std::unique_ptr<Record>> records_;
   std::unique_ptr<Launch> launch_;
 };
 

@@ -28,6 +28,7 @@ class Clock {
     uint32_t& known = times_[position(wave, stream)];
     known = std::max(known, time);
   }
+  [[nodiscard]] bool is_blank() const { return times_.empty(); }
   void join(const Clock& other);
   // Whether it knows all that `other` does about completions, leaving aside the LDS operations of `wave` itself.
   [[nodiscard]] bool covers(const Clock& other, int wave) const;

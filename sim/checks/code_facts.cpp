@@ -39,6 +39,8 @@ InstructionFacts facts_of(const Instruction& instruction) {
                                              [&](const char* scope) { return contains(instruction.text, scope); });
     facts.writes_back = is_wide && contains(instruction.mnemonic(), "_wb");
     facts.invalidates = is_wide && contains(instruction.mnemonic(), "inv");
+    facts.invalidates_in_cluster =
+        facts.invalidates || (contains(instruction.text, "SCOPE_SE") && contains(instruction.mnemonic(), "inv"));
   }
   return facts;
 }
@@ -64,20 +66,33 @@ bool crosses_lanes(const Instruction& instruction) {
          contains(instruction.text, "fi:1");
 }
 
-CodeFacts::CodeFacts(const Program& program) : has_mbarriers(may_use_mbarriers(program)) {
+uint32_t multicast_mask(const Wave& wave, const Instruction& instruction) {
+  if (instruction.effect == Effect::tensor) return wave.request.tensor.active ? wave.request.tensor.multicast_mask : 0;
+  // Outside a cluster these are ordinary loads.
+  return wave.in_cluster && instruction.text.starts_with("cluster_") ? wave.scalars[sreg::kM0] & UINT16_MAX : 0;
+}
+
+CodeFacts::CodeFacts(const Kernel& kernel) : lds(kernel), has_mbarriers(may_use_mbarriers(*kernel.program)) {
+  const Program& program = *kernel.program;
   for (const Instruction& instruction : program.instructions) of.push_back(facts_of(instruction));
   for (const PollingLoop& loop : find_polling_loops(program)) {
     of[loop.load].polls = true;
     of[loop.peeled_load.value_or(loop.load)].polls = true;
   }
   for (const uint32_t load : find_first_guesses(program)) of[load].polls = true;
-  for (size_t index = 0; index < of.size(); ++index) {
+  for (const auto& [index, note] : lds.accesses) {
+    of[index].lds_note = &note;
+    of[index].polls |= note.is_atomic && program.instructions[index].memory.action == MemoryOp::Action::load;
+  }
+  for (uint32_t index = 0; index < of.size(); ++index) {
     const MemoryOp& op = program.instructions[index].memory;
     if (op.result < 0) continue;
+    of[index].acquires = op.action != MemoryOp::Action::atomic || of[index].swaps || of[index].polls ||
+                         (!op.arrives && may_test_result(program, index));
     const bool in_lds = op.space == Space::lds || op.space == Space::flat;
-    polls_lds |= in_lds && (of[index].polls || of[index].swaps || op.coherent);
-    lds_atomics_return |= in_lds && op.action == MemoryOp::Action::atomic && !op.arrives;
-    reads_global_flags |= (op.space == Space::global || op.space == Space::flat) &&
+    polls_lds |= in_lds && (of[index].polls || of[index].swaps);
+    lds_atomics_return |= in_lds && op.action == MemoryOp::Action::atomic && !op.arrives && of[index].acquires;
+    reads_global_flags |= (op.space == Space::global || op.space == Space::flat) && of[index].acquires &&
                           (op.coherent || of[index].polls || of[index].is_scoped);
   }
 }
@@ -92,6 +107,7 @@ std::string register_name(bool is_vector, int index, Target target) {
   switch (index) {
     case sreg::kVcc:
     case sreg::kVcc + 1: return "vcc";
+    case sreg::kExec: return "exec";
     case sreg::kM0: return "m0";
     case sreg::kScc: return "scc";
     default: return fmt::format("s{}", index);

@@ -1,14 +1,27 @@
 // What the checks need to know about each instruction, worked out once.
 #pragma once
 
+#include "sim/lds_notes.h"
 #include "sim/workgroup.h"
 
 namespace wavecast {
 
-// A wave's operations of one stream complete in the order of their issue, except for scalar ones. The last two are
-// not counters: they say how far a wave's operations have been issued, and written back for other workgroups to see.
-enum class Stream : uint8_t { lds, load, store, scalar, async_load, async_store, tensor, issued, written_back };
-inline constexpr int kCountedStreams = 7, kStreamCount = 9;
+// A wave's operations of one stream complete in the order of their issue, except for scalar ones. The last three are
+// not counters: they say how far a wave's operations have been issued, written back for other clusters to see, and
+// followed by a cache invalidation in another workgroup of its cluster.
+enum class Stream : uint8_t {
+  lds,
+  load,
+  store,
+  scalar,
+  async_load,
+  async_store,
+  tensor,
+  issued,
+  written_back,
+  refreshed
+};
+inline constexpr int kCountedStreams = 7, kStreamCount = 10;
 
 Counter counter_of(Stream stream, Target target);
 // "s_waitcnt vmcnt(2)" or "s_wait_loadcnt 2"
@@ -17,6 +30,9 @@ std::string wait_text(Stream stream, int count, Target target);
 // Whether it may read or write vector lanes that EXEC leaves out.
 bool crosses_lanes(const Instruction& instruction);
 
+// The workgroups that the wave's latest load is meant for, as bits; 0 unless it is a multicast.
+uint32_t multicast_mask(const Wave& wave, const Instruction& instruction);
+
 struct InstructionFacts {
   uint8_t streams = 0;             // a bit for each Stream that it joins; a flat access joins two
   Stream stream = Stream::issued;  // the one for everything but the LDS lanes of a flat access
@@ -24,12 +40,17 @@ struct InstructionFacts {
   bool polls = false;
   bool swaps = false;      // an atomic exchange, conditional or not, that returns the old value
   bool is_scoped = false;  // an atomic load or store of workgroup scope, on gfx9
-  bool writes_back = false, invalidates = false;
+  bool acquires = false;   // it reads a word, and the wave could act on who wrote it
+  bool writes_back = false, invalidates = false, invalidates_in_cluster = false;
+  const LdsNotes::Access* lds_note = nullptr;
 };
 
 struct CodeFacts {
-  explicit CodeFacts(const Program& program);
+  explicit CodeFacts(const Kernel& kernel);
+  CodeFacts(const CodeFacts&) = delete;
+  CodeFacts& operator=(const CodeFacts&) = delete;
 
+  LdsNotes lds;
   std::vector<InstructionFacts> of;  // by index
   bool has_mbarriers = false;
   // Whether anything could receive a hand-off through a word of that memory.
@@ -41,9 +62,20 @@ struct Step {
   Workgroup& workgroup;
   const ResidentWave& wave;
   const Instruction& instruction;
+  const CodeFacts& code;
   const InstructionFacts& facts;
   uint32_t pc;
   int wave_index;  // among all the waves of the cluster
+
+  Step(Workgroup& workgroup, const ResidentWave& wave, const Instruction& instruction, const CodeFacts& code,
+       uint32_t pc)
+      : workgroup(workgroup),
+        wave(wave),
+        instruction(instruction),
+        code(code),
+        facts(code.of[pc]),
+        pc(pc),
+        wave_index(static_cast<int>(wave.index_in_cluster * workgroup.waves.size() + wave.index_in_workgroup)) {}
 
   [[nodiscard]] const Program& program() const { return workgroup.dispatch.program; }
   // The vector lanes whose registers it can touch.

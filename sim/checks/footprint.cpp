@@ -143,6 +143,18 @@ uint8_t Footprint::new_byte(const Step& step, const Piece& piece, uint32_t index
   return step.wave.lane_value(from.operand, piece.lane, from.dword) >> from.shift;
 }
 
+uint64_t Footprint::updated(const Step& step, const Piece& piece) const {
+  const MemoryOp& op = step.instruction.memory;
+  const int dwords = op.bytes / 4;
+  std::array<uint64_t, 2> values{};
+  for (int dword = 0; op.data >= 0 && dword < step.instruction.operands[op.data].count; ++dword)
+    values[dword / dwords] |= uint64_t{step.wave.lane_value(step.instruction.operands[op.data], piece.lane, dword)}
+                              << 32 * (dword % dwords);
+  uint64_t old = 0;
+  std::memcpy(&old, contents(step, piece), piece.bytes);
+  return op.update(old, values[0], values[1]);
+}
+
 RegisterByte source_of_store(const Instruction& instruction, const Piece& piece, uint32_t index) {
   const MemoryOp& op = instruction.memory;
   return {instruction.operands[op.two_addresses && piece.slot != 0 ? op.data2 : op.data],
@@ -150,8 +162,8 @@ RegisterByte source_of_store(const Instruction& instruction, const Piece& piece,
           static_cast<int>(index % 4 * 8 + (op.half == MemoryOp::Half::high ? 16 : 0))};
 }
 
-std::string describe_place(const Dispatch& dispatch, uint16_t region, uint64_t offset) {
-  if (region == kLdsRegion) return fmt::format("LDS byte {}", offset);
+std::string describe_place(const Dispatch& dispatch, const LdsNotes& lds, uint16_t region, uint64_t offset) {
+  if (region == kLdsRegion) return lds.describe(offset);
   if (region == kScratchRegion) return fmt::format("scratch byte {}", offset % dispatch.scratch_per_lane());
   const Allocation& allocation = dispatch.memory.allocations()[region - kFirstGlobalRegion];
   if (allocation.buffer == nullptr) return fmt::format("byte {} of {}", offset, allocation.name);

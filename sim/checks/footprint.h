@@ -31,6 +31,8 @@ class Footprint {
   [[nodiscard]] const uint8_t* contents(const Step& step, const Piece& piece) const;
   // What a store or a copy is about to put in byte `index` of `piece`, which is one of `writes`.
   [[nodiscard]] uint8_t new_byte(const Step& step, const Piece& piece, uint32_t index) const;
+  // What an atomic makes of a piece, were its lane the first.
+  [[nodiscard]] uint64_t updated(const Step& step, const Piece& piece) const;
 
  private:
   struct Side {
@@ -63,6 +65,6 @@ struct RegisterByte {
 RegisterByte source_of_store(const Instruction& instruction, const Piece& piece, uint32_t index);
 
 // "LDS byte 128", "c[3, 17]"
-std::string describe_place(const Dispatch& dispatch, uint16_t region, uint64_t offset);
+std::string describe_place(const Dispatch& dispatch, const LdsNotes& lds, uint16_t region, uint64_t offset);
 
 }  // namespace wavecast

@@ -51,12 +51,14 @@ void copy_state(const Wave& from, Wave& to) {
 
 }  // namespace
 
-GarbageFlow::GarbageFlow(const Dispatch& dispatch, std::span<const std::shared_ptr<GarbageMemory>> global)
-    : global_(global) {
+GarbageFlow::GarbageFlow(const Dispatch& dispatch, std::span<const std::shared_ptr<GarbageMemory>> global, Start start,
+                         Reporter reporter)
+    : global_(global), start_(start), report_(std::move(reporter)) {
+  const ByteDifference unwritten = start == Start::unwritten ? kFromZeros : ByteDifference{};
   const int lanes = wave_size(dispatch.program.target), waves = dispatch.launch.waves_per_workgroup();
   for (uint64_t member = 0; member < volume(dispatch.launch.cluster); ++member) {
-    lds_.emplace_back(kLdsRegion, dispatch.launch.lds_bytes(), kFromZeros);
-    scratch_.emplace_back(kScratchRegion, uint64_t{dispatch.scratch_per_lane()} * lanes * waves, kFromZeros);
+    lds_.emplace_back(kLdsRegion, dispatch.launch.lds_bytes(), unwritten);
+    scratch_.emplace_back(kScratchRegion, uint64_t{dispatch.scratch_per_lane()} * lanes * waves, unwritten);
     for (int wave = 0; wave < waves; ++wave) registers_.emplace_back(dispatch);
   }
   for (int index = 0; index < sreg::kCount + dispatch.vector_rows(); ++index) {
@@ -75,7 +77,7 @@ GarbageFlow::GarbageFlow(const Dispatch& dispatch, std::span<const std::shared_p
 }
 
 void GarbageFlow::start() {
-  for (GarbageRegisters& registers : registers_) registers.reset();
+  for (GarbageRegisters& registers : registers_) start_ == Start::unwritten ? registers.reset() : registers.clean();
   for (GarbageMemory& memory : lds_) memory.reset();
   for (GarbageMemory& memory : scratch_) memory.reset();
   has_imagined_ = false;
@@ -128,14 +130,6 @@ void GarbageFlow::imagine_runs(const Step& step) {
   }
 }
 
-void GarbageFlow::report(const Step& step, std::string_view what) const {
-  std::vector<const Instruction*> places = {&step.program().instructions[origin_.pc]};
-  if (origin_.pc != step.pc) places.push_back(&step.instruction);
-  step.workgroup.cluster.findings.add("uninitialized", step.program(), places, [&] {
-    return fmt::format("{}, and decides {} ({})", origin_.describe(step.workgroup.dispatch), what, step.actor());
-  });
-}
-
 void GarbageFlow::compare_runs(const Step& step) {
   const Instruction& instruction = step.instruction;
   const Wave& real = step.wave;
@@ -147,11 +141,11 @@ void GarbageFlow::compare_runs(const Step& step) {
                  ? effect_hash(wave.request.tensor, arch) != effect_hash(real.request.tensor, arch)
                  : !same_addresses(wave.request.access, real.request.access, instruction.memory);
     });
-    if (strays) report(step, "an address");
+    if (strays) report_(step, origin_, "an address");
     return;
   }
   if (any_run([&](const Wave& wave) { return wave.pc != real.pc || wave.exec() != real.exec(); }))
-    report(step, imagined_fault_ && instruction.indexes_registers ? "which register is used" : "a branch");
+    report_(step, origin_, imagined_fault_ && instruction.indexes_registers ? "which register is used" : "a branch");
   GarbageRegisters& registers = registers_[step.wave_index];
   for (const Operand& operand : reach_of(instruction)) {
     if (!operand.written) continue;

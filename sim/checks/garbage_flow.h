@@ -10,8 +10,14 @@ namespace wavecast {
 
 class GarbageFlow {
  public:
+  // Is told of garbage that decides `what`: an address, a branch or a register.
+  using Reporter = std::function<void(const Step& step, const Origin& origin, std::string_view what)>;
+  // Whether registers, LDS and scratch start as garbage.
+  enum class Start : uint8_t { unwritten, clean };
+
   // `global` is by allocation, and is null for those that are only read and have contents.
-  GarbageFlow(const Dispatch& dispatch, std::span<const std::shared_ptr<GarbageMemory>> global);
+  GarbageFlow(const Dispatch& dispatch, std::span<const std::shared_ptr<GarbageMemory>> global, Start start,
+              Reporter reporter);
 
   void start();
   void before_issue(const Step& step);
@@ -24,11 +30,12 @@ class GarbageFlow {
  private:
   void imagine_runs(const Step& step);
   void compare_runs(const Step& step);
-  void report(const Step& step, std::string_view what) const;
   // What an instruction can touch: its operands, or every register if M0 picks them.
   [[nodiscard]] std::span<const Operand> reach_of(const Instruction& instruction) const;
 
   std::span<const std::shared_ptr<GarbageMemory>> global_;
+  Start start_;
+  Reporter report_;
   std::vector<GarbageRegisters> registers_;   // by wave
   std::vector<GarbageMemory> lds_, scratch_;  // by workgroup
   std::vector<Operand> every_register_;

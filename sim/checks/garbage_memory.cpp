@@ -7,10 +7,10 @@ constexpr uint64_t kEachByte = 0x0101010101010101;
 
 }  // namespace
 
-std::string Origin::describe(const Dispatch& dispatch) const {
+std::string Origin::describe(const Dispatch& dispatch, const LdsNotes& lds) const {
   const std::string place =
       is_register() ? register_name(region == kVectorRegister, static_cast<int>(offset), dispatch.program.target)
-                    : describe_place(dispatch, region, offset);
+                    : describe_place(dispatch, lds, region, offset);
   return place + (is_from_earlier_launch ? " holds what an earlier launch made from unwritten data"
                                          : " is read before anything has written it");
 }

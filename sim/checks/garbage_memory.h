@@ -28,7 +28,7 @@ struct Origin {
 
   [[nodiscard]] bool is_register() const { return region >= kScalarRegister; }
   // "LDS byte 64 is read before anything has written it"
-  [[nodiscard]] std::string describe(const Dispatch& dispatch) const;
+  [[nodiscard]] std::string describe(const Dispatch& dispatch, const LdsNotes& lds) const;
 };
 
 class GarbageMemory {

@@ -13,6 +13,7 @@ class GarbageRegisters {
 
   // Everything is unwritten but what hardware sets.
   void reset();
+  void clean() { std::ranges::fill(lanes_, 0); }
 
   [[nodiscard]] bool has_garbage(const Operand& operand, LaneMask lanes) const {
     const LaneMask* first = &lanes_[slot_of(operand)];

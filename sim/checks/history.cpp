@@ -13,26 +13,20 @@ constexpr int kMostFromOtherClusters = 6;
 
 bool conflict(Kind a, Kind b) {
   if (a > b) std::swap(a, b);
+  if (b == Kind::initial) return a == Kind::poll || a == Kind::swap;
   if (a == Kind::read) return b != Kind::read && b != Kind::poll && b != Kind::arrival;
   return a == Kind::write || (a == Kind::flag_write && b != Kind::swap);
 }
 
 bool same_wave(const Touch& a, const Touch& b) { return a.cluster == b.cluster && a.wave == b.wave; }
 
-// Triton spreads a small tensor over the waves by copying it: all load it, and one stores the result. Updating it in
-// place thus races with the other waves' loads, whose values go nowhere.
-bool is_spare_copy(std::span<const Touch> list, const Touch& read, const Touch& write) {
-  return read.kind == Kind::read && write.kind == Kind::write && read.cluster == write.cluster &&
-         read.wave != write.wave &&
-         std::ranges::any_of(list, [&](const Touch& other) { return same_wave(other, write) && other.pc == read.pc; });
-}
-
 // The common case: the dwords have one list, and the instruction has already changed it without a look at values.
 template <int kDwords, class List>
 inline bool repeat_change(uint32_t* cells, const List* lists, uint32_t visit) {
   const uint32_t from = cells[0];
   const List& list = lists[from];
-  uint32_t unusual = (list.visit ^ visit) | (list.bytes ^ kWholeDword) | list.contested;
+  uint32_t unusual =
+      (list.visit ^ visit) | (list.bytes ^ kWholeDword) | list.unsettled.contested | list.unsettled.doubted;
 #pragma GCC unroll 4
   for (int i = 1; i < kDwords; ++i) unusual |= cells[i] ^ from;
   if (unusual != 0) return false;
@@ -54,11 +48,16 @@ void History::clear() {
   compact_at_ = cells_.size() / 2 + 256;
 }
 
-uint8_t History::report_races(std::span<const Touch> list, const Touch& own, const Piece& piece, uint64_t offset,
-                              Toucher& toucher) {
+bool History::is_written(uint64_t offset) const {
+  const List& list = lists_[cells_[(offset - start_) / 4]];
+  return std::ranges::any_of(std::span(touches_).subspan(list.first, list.count), &Touch::overwrites);
+}
+
+History::Unsettled History::report_races(std::span<const Touch> list, const Touch& own, const Piece& piece,
+                                         uint64_t offset, Toucher& toucher) {
   if (is_ordered_.size() < list.size()) is_ordered_.resize(list.size());
   // Several writes to a byte are left only if they wrote the same value, so a read needs to follow just one.
-  uint8_t settled = 0, contested = 0;
+  uint8_t settled = 0, contested = 0, doubted = 0;
   for (size_t i = 0; i < list.size(); ++i) {
     is_ordered_[i] = static_cast<uint8_t>((list[i].bytes & own.bytes) == 0 || toucher.follows(list[i]));
     if (list[i].overwrites()) (is_ordered_[i] != 0 ? settled : contested) |= list[i].bytes & own.bytes;
@@ -66,14 +65,15 @@ uint8_t History::report_races(std::span<const Touch> list, const Touch& own, con
   for (size_t i = 0; i < list.size(); ++i) {
     const Touch& earlier = list[i];
     if (is_ordered_[i] != 0 || !conflict(earlier.kind, own.kind)) continue;
-    if (!toucher.in_lds && (is_spare_copy(list, earlier, own) || is_spare_copy(list, own, earlier))) continue;
     uint8_t excused = 0;
     if (own.only_reads() && earlier.overwrites()) excused = settled;
     if (own.overwrites() && (earlier.overwrites() || earlier.only_reads())) excused = contested;
-    if (const unsigned racing = earlier.bytes & own.bytes & ~excused; racing != 0)
-      toucher.report(earlier, piece, offset + std::countr_zero(racing));
+    const unsigned racing = earlier.bytes & own.bytes & ~excused;
+    if (racing == 0) continue;
+    toucher.is_in_doubt(earlier) ? void(doubted |= racing)
+                                 : toucher.report(earlier, piece, offset + std::countr_zero(racing));
   }
-  return own.overwrites() ? contested : 0;
+  return {own.overwrites() ? contested : uint8_t{0}, doubted};
 }
 
 void History::derive(uint32_t from, uint8_t bytes, const Piece& piece, uint64_t offset, Toucher& toucher) {
@@ -81,7 +81,12 @@ void History::derive(uint32_t from, uint8_t bytes, const Piece& piece, uint64_t 
   own.bytes = bytes;
   const uint32_t first = lists_[from].first, count = lists_[from].count;
   const auto list = std::span(touches_).subspan(first, count);
-  const uint8_t contested = report_races(list, own, piece, offset, toucher);
+  // LDS starts unwritten, so nothing may be waiting for the first store to a word.
+  const auto has_written = [&](const Touch& earlier) {
+    return (earlier.kind == Kind::write || earlier.kind == Kind::initial) && (earlier.bytes & bytes) != 0;
+  };
+  if (own.kind == Kind::flag_write && std::ranges::none_of(list, has_written)) own.kind = Kind::write;
+  const Unsettled unsettled = report_races(list, own, piece, offset, toucher);
   auto foreign = std::ranges::count_if(list, [&](const Touch& earlier) { return earlier.cluster != own.cluster; });
 
   const auto next_first = static_cast<uint32_t>(touches_.size());
@@ -92,18 +97,23 @@ void History::derive(uint32_t from, uint8_t bytes, const Piece& piece, uint64_t 
       own.bytes |= earlier.bytes;
       continue;
     }
-    const bool is_replaced = is_ordered_[i] != 0 ? own.overwrites() || is_alike : own.overwrites() && contested == 0;
-    const bool marks_spare_copies =
-        !toucher.in_lds && !is_alike && earlier.kind == Kind::read && same_wave(earlier, own);
-    if (is_replaced && !marks_spare_copies) earlier.bytes &= ~bytes;
+    bool is_replaced =
+        is_ordered_[i] != 0 ? own.overwrites() || is_alike : own.overwrites() && unsettled.contested == 0;
+    if (own.kind == Kind::flag_write && earlier.kind == Kind::initial) is_replaced = false;
+    if (is_replaced && own.kind == Kind::flag_write && earlier.kind == Kind::write && (earlier.bytes & bytes) != 0) {
+      Touch& initial = touches_.emplace_back(earlier);
+      initial.kind = Kind::initial;
+      initial.bytes &= bytes;
+    }
+    if (is_replaced) earlier.bytes &= ~bytes;
     const bool is_surplus = foreign > kMostFromOtherClusters && earlier.cluster != own.cluster && is_alike;
     foreign -= is_surplus ? 1 : 0;
     if (earlier.bytes != 0 && !is_surplus) touches_.push_back(earlier);
   }
   touches_.push_back(own);
   const auto next = static_cast<uint32_t>(lists_.size());
-  lists_.push_back({next_first, static_cast<uint32_t>(touches_.size()) - next_first, visit_, next, bytes, 0});
-  lists_[from] = {first, count, visit_, next, bytes, contested};
+  lists_.push_back({next_first, static_cast<uint32_t>(touches_.size()) - next_first, visit_, next, bytes});
+  lists_[from] = {first, count, visit_, next, bytes, unsettled};
 }
 
 inline void History::record_dword(const Piece& piece, uint64_t dword, uint8_t bytes, Toucher& toucher) {
@@ -112,11 +122,17 @@ inline void History::record_dword(const Piece& piece, uint64_t dword, uint8_t by
   if (lists_[from].visit != visit_ || lists_[from].bytes != bytes) derive(from, bytes, piece, offset, toucher);
   const List& list = lists_[from];
   cells_[dword] = list.next;
-  if (list.contested == 0 || toucher.keeps_value(piece, offset, list.contested)) return;
+  auto [contested, doubted] = list.unsettled;
+  if (contested != 0 && toucher.keeps_value(piece, offset, contested)) contested = 0;
+  if ((contested | doubted) == 0) return;
   for (const Touch& earlier : std::span(touches_).subspan(list.first, list.count)) {
-    if (conflict(earlier.kind, toucher.touch.kind) && (earlier.bytes & list.contested) != 0 &&
-        !toucher.follows(earlier))
-      toucher.report(earlier, piece, offset + std::countr_zero(list.contested));
+    const unsigned racing = earlier.bytes & (contested | doubted);
+    if (racing == 0 || !conflict(earlier.kind, toucher.touch.kind) || toucher.follows(earlier)) continue;
+    if (toucher.is_in_doubt(earlier)) {
+      toucher.note_doubt(earlier, piece, offset, racing);
+    } else if ((racing & contested) != 0) {
+      toucher.report(earlier, piece, offset + std::countr_zero(racing & contested));
+    }
   }
 }
 

@@ -15,8 +15,9 @@ struct Touch {
     poll,        // a read of a flag or an mbarrier
     flag_write,  // a plain write that a poll may be waiting for
     atomic,
-    swap,  // an atomic that may be taking a lock in LDS, which a plain write then gives up
-    arrival
+    swap,  // an atomic that may be waiting for a plain write in LDS, such as gives up a lock
+    arrival,
+    initial  // a write that a flag_write has replaced; whoever waits for the flag must still come after it
   };
 
   uint32_t cluster, time, pc;
@@ -38,6 +39,9 @@ class Toucher {
   [[nodiscard]] virtual bool follows(const Touch& earlier) const = 0;
   // Whether a write leaves these bytes of the dword at `offset` as they are.
   [[nodiscard]] virtual bool keeps_value(const Piece& piece, uint64_t offset, uint8_t bytes) const = 0;
+  // Whether its race with `earlier` counts only if the value that is read matters. Each dword of it is then noted.
+  [[nodiscard]] virtual bool is_in_doubt(const Touch& earlier) const = 0;
+  virtual void note_doubt(const Touch& earlier, const Piece& piece, uint64_t offset, uint8_t bytes) = 0;
   virtual void report(const Touch& earlier, const Piece& piece, uint64_t offset) = 0;
 
  protected:
@@ -50,25 +54,31 @@ class History {
   History(uint64_t start, uint64_t bytes);
 
   void clear();
+  [[nodiscard]] bool is_written(uint64_t offset) const;
   // Records the parts of `pieces`, which is not empty, that lie in it, and reports their races.
   void record(std::span<const Piece> pieces, Toucher& toucher);
 
  private:
+  // The bytes whose verdict must be given dword by dword.
+  struct Unsettled {
+    uint8_t contested;  // an unordered write has set them: a race unless the values are equal
+    uint8_t doubted;
+  };
   struct List {
     uint32_t first = 0, count = 0;  // in `touches_`
     // What the present instruction makes of it, if `visit` is that instruction and these are its bytes.
     uint32_t visit = 0, next = 0;
     uint8_t bytes = 0;
-    uint8_t contested = 0;  // bytes that an unordered write has set: a race unless the values are equal
+    Unsettled unsettled{};
   };
 
   void record_dword(const Piece& piece, uint64_t dword, uint8_t bytes, Toucher& toucher);
   void record_piece(const Piece& piece, Toucher& toucher);
   template <int kDwords>
   void record_all(std::span<const Piece> pieces, Toucher& toucher);
-  // Fills `is_ordered_`, and returns the contested bytes.
-  uint8_t report_races(std::span<const Touch> list, const Touch& own, const Piece& piece, uint64_t offset,
-                       Toucher& toucher);
+  // Also fills `is_ordered_`.
+  Unsettled report_races(std::span<const Touch> list, const Touch& own, const Piece& piece, uint64_t offset,
+                         Toucher& toucher);
   void derive(uint32_t from, uint8_t bytes, const Piece& piece, uint64_t offset, Toucher& toucher);
   void compact();
 

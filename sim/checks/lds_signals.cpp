@@ -45,12 +45,32 @@ void LdsSignals::release_words(std::span<const Piece> pieces, Clock released) {
   }
 }
 
-Kind LdsSignals::read(const Step& step, std::span<const Piece> pieces, Ordering& ordering) {
+// A wave that is two phases behind sees the parity that it started with, and waits on.
+void LdsSignals::watch_for_missed_phase(const Step& step, uint64_t offset, Mbarrier& mbarrier, int64_t unseen,
+                                        uint32_t time) {
+  const auto behind = mbarrier.waves_behind.find(step.wave_index);
+  if (behind != mbarrier.waves_behind.end()) {
+    if (behind->second + 1 == time) {
+      const Instruction& arrival = step.program().instructions[mbarrier.latest_pc];
+      step.workgroup.cluster.findings.add("race", step.program(), {&arrival, &step.instruction}, [&] {
+        return fmt::format(
+            "the mbarrier at {} completes another phase before a waiter ({}) has seen the last: it expects too few "
+            "arrivals, or a wait for the waiter is missing before them",
+            step.code.lds.describe(offset), step.actor());
+      });
+    }
+    mbarrier.waves_behind.erase(behind);
+  }
+  if (unseen > 1) mbarrier.waves_behind[step.wave_index] = time;
+}
+
+Kind LdsSignals::read(const Step& step, std::span<const Piece> pieces, const History& history, const Ordering& ordering,
+                      Clock& learned) {
   const MemoryOp& op = step.instruction.memory;
   if (op.action != Action::load || op.bytes > kMbarrierBytes) return Kind::read;
-  Clock& clock = ordering.of(step.wave_index).clock;
-  bool polls = step.facts.polls || op.coherent;
-  if (polls) acquire_words(pieces, clock);
+  const Clock& clock = ordering.of(step.wave_index).clock;
+  bool polls = step.facts.polls;
+  if (polls) acquire_words(pieces, learned);
   uint64_t latest = UINT64_MAX;
   for (const Piece& piece : mbarriers_.empty() ? std::span<const Piece>() : pieces) {
     if (std::exchange(latest, piece.offset) == piece.offset) continue;
@@ -61,7 +81,10 @@ Kind LdsSignals::read(const Step& step, std::span<const Piece> pieces, Ordering&
     const auto& phases = found->second.phases;
     const auto next =
         std::ranges::find_if(phases, [&](const Clock& phase) { return !clock.covers(phase, step.wave_index); });
-    if (next != phases.end()) clock.join(*next);
+    if (next != phases.end()) learned.join(*next);
+    // The phases of one that was never initialised mean nothing.
+    if (piece.bytes != 0 && history.is_written(piece.offset))
+      watch_for_missed_phase(step, piece.offset, found->second, phases.end() - next, ordering.of(step.wave_index).time);
   }
   return polls ? Kind::poll : Kind::read;
 }
@@ -83,6 +106,7 @@ void LdsSignals::arrive(const Step& step, std::span<const Piece> words, const Cl
     if (((before ^ state->second) >> kPhaseShift & (kPhases - 1)) == 0) continue;
     if (mbarrier.phases.size() == kPhases) mbarrier.phases.pop_front();
     mbarrier.phases.push_back(mbarrier.arrived);
+    mbarrier.latest_pc = step.pc;
   }
 }
 
@@ -90,7 +114,7 @@ void LdsSignals::arrive_after_tensor_copy(const Step& step, const Piece& word, c
   arrive(step, {&word, 1}, ordering.released_by(step.wave_index, Stream::tensor));
 }
 
-Kind LdsSignals::write(const Step& step, std::span<const Piece> pieces, Ordering& ordering) {
+Kind LdsSignals::write(const Step& step, std::span<const Piece> pieces, const Ordering& ordering, Clock& learned) {
   const MemoryOp& op = step.instruction.memory;
   if (op.arrives) {
     Clock released = ordering.released_by(step.wave_index, Stream::lds);
@@ -100,9 +124,9 @@ Kind LdsSignals::write(const Step& step, std::span<const Piece> pieces, Ordering
   }
   if (op.action == Action::atomic) {
     if (words_.empty()) return Kind::atomic;
-    if (op.result >= 0) acquire_words(pieces, ordering.of(step.wave_index).clock);
+    if (step.facts.acquires) acquire_words(pieces, learned);
     release_words(pieces, ordering.released_by(step.wave_index, Stream::lds));
-    return step.facts.swaps ? Kind::swap : Kind::atomic;
+    return step.facts.swaps || step.facts.polls ? Kind::swap : Kind::atomic;
   }
   for (const Piece& piece : mbarriers_.empty() ? std::span<const Piece>() : pieces) {
     if (piece.offset + piece.bytes > mbarriers_.begin()->first) {

@@ -13,17 +13,23 @@ class LdsSignals {
   LdsSignals(const CodeFacts& facts, uint64_t lds_bytes);
 
   void clear();
-  // Each makes the edges of one side of an instruction, and says what kind of access it is.
-  Touch::Kind read(const Step& step, std::span<const Piece> pieces, Ordering& ordering);
-  Touch::Kind write(const Step& step, std::span<const Piece> pieces, Ordering& ordering);
+  // Each makes the edges of one side of an instruction, and says what kind of access it is. What the wave acquires is
+  // added to `learned`: it orders later accesses, but not this one, which could as well have come first.
+  Touch::Kind read(const Step& step, std::span<const Piece> pieces, const History& history, const Ordering& ordering,
+                   Clock& learned);
+  Touch::Kind write(const Step& step, std::span<const Piece> pieces, const Ordering& ordering, Clock& learned);
   void arrive_after_tensor_copy(const Step& step, const Piece& word, const Ordering& ordering);
 
  private:
   struct Mbarrier {
     Clock arrived;
-    std::deque<Clock> phases;  // the latest that have completed
+    std::deque<Clock> phases;              // the latest that have completed
+    uint32_t latest_pc = 0;                // of the arrival that completed the last
+    std::map<int, uint32_t> waves_behind;  // those that found several new phases at their latest look, and its time
   };
 
+  static void watch_for_missed_phase(const Step& step, uint64_t offset, Mbarrier& mbarrier, int64_t unseen,
+                                     uint32_t time);
   void arrive(const Step& step, std::span<const Piece> words, const Clock& released);
   void acquire_words(std::span<const Piece> pieces, Clock& clock) const;
   void release_words(std::span<const Piece> pieces, Clock released);

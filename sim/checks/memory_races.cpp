@@ -52,8 +52,12 @@ class MemoryRaces::Side final : public Toucher {
 
   [[nodiscard]] bool follows(const Touch& earlier) const override {
     if (earlier.cluster != touch.cluster) return gap_to(earlier) == Gap::none;
+    if (step.wave.in_cluster && !in_lds && !shares_workgroup(earlier)) return gap_in_cluster(earlier) == Gap::none;
     if (clock_.at(earlier.wave, earlier.stream) >= earlier.time) return true;
-    if (earlier.wave != touch.wave) return false;
+    // Compilers put no wait between a scalar load and a barrier, and so leave a program no way to have one.
+    if (earlier.wave != touch.wave)
+      return earlier.stream == Stream::scalar && earlier.only_reads() &&
+             clock_.at(earlier.wave, Stream::issued) >= earlier.time;
     // Async copies keep their order in global memory, but not in LDS.
     if (is_async(earlier.stream)) return is_async(touch.stream) && (!in_lds || earlier.time == touch.time);
     return earlier.stream == touch.stream;
@@ -69,6 +73,22 @@ class MemoryRaces::Side final : public Toucher {
     return same;
   }
 
+  [[nodiscard]] bool is_in_doubt(const Touch& earlier) const override {
+    if (in_lds || earlier.cluster != touch.cluster || clock_.at(earlier.wave, Stream::issued) >= earlier.time)
+      return false;
+    return earlier.only_reads() != touch.only_reads() && !step.instruction.memory.is_copy() &&
+           !step.program().instructions[earlier.pc].memory.is_copy();
+  }
+
+  void note_doubt(const Touch& earlier, const Piece& piece, uint64_t offset, uint8_t bytes) override {
+    const Touch &read = touch.only_reads() ? touch : earlier, &write = touch.only_reads() ? earlier : touch;
+    // The history keeps only a wave's latest read, which stands for all since the two waves last met.
+    const uint32_t since = touch.only_reads() ? touch.time : clock_.at(earlier.wave, Stream::issued) + 1;
+    RacyReads::Word word{read.cluster, read.wave, piece.region, offset, since, read.time, write.pc, write.wave, bytes};
+    if (!touch.only_reads()) word.change = change_to(piece, offset, bytes);
+    races_.shared_.racy_reads.add(word);
+  }
+
   void report(const Touch& earlier, const Piece& piece, uint64_t offset) override {
     if (earlier.cluster != touch.cluster) races_.shared_.history.clusters_raced = true;
     if (std::ranges::find(reported_, earlier.pc) != reported_.end()) return;
@@ -76,7 +96,7 @@ class MemoryRaces::Side final : public Toucher {
     const Instruction& other = step.program().instructions[earlier.pc];
     step.workgroup.cluster.findings.add("race", step.program(), {&other, &step.instruction}, [&] {
       return fmt::format("{} of {} ({}) may overlap {} by {}: {}", describe(touch, step.instruction),
-                         describe_place(step.workgroup.dispatch, piece.region, offset), step.actor(),
+                         describe_place(step.workgroup.dispatch, step.code.lds, piece.region, offset), step.actor(),
                          describe(earlier, other), actor_of(earlier), missing_edge(earlier));
     });
   }
@@ -86,9 +106,40 @@ class MemoryRaces::Side final : public Toucher {
     return races_.shared_.hand_offs.gap(earlier, clock_, touch.only_reads() && !step.instruction.memory.coherent);
   }
 
+  // What a store or an atomic does to these bytes of the dword at `offset`, as an exclusive or.
+  [[nodiscard]] std::array<uint8_t, 4> change_to(const Piece& piece, uint64_t offset, uint8_t bytes) const {
+    const MemoryOp& op = step.instruction.memory;
+    const uint8_t* old = footprint_.contents(step, piece);
+    const uint64_t updated = op.action == Action::atomic ? footprint_.updated(step, piece) : 0;
+    std::array<uint8_t, 4> change{};
+    for_each_lane(bytes, [&](int byte) {
+      const auto index = static_cast<uint32_t>(offset + byte - piece.offset);
+      change[byte] =
+          old[index] ^ (op.action == Action::atomic ? updated >> 8 * index : footprint_.new_byte(step, piece, index));
+    });
+    return change;
+  }
+
+  [[nodiscard]] bool shares_workgroup(const Touch& earlier) const {
+    const size_t waves = step.workgroup.waves.size();
+    return earlier.cluster == touch.cluster && earlier.wave / waves == touch.wave / waves;
+  }
+
+  // The workgroups of a cluster share no first-level cache, but all others.
+  [[nodiscard]] Gap gap_in_cluster(const Touch& earlier) const {
+    const auto covers = [&](Stream stream) { return clock_.at(earlier.wave, stream) >= earlier.time; };
+    if (!covers(Stream::issued)) return Gap::hand_off;
+    // Nobody waits for the atomic that sets a flag, and whoever has seen the flag may reset it.
+    const bool resets_flag = earlier.kind == Kind::atomic && touch.overwrites() && step.code.reads_global_flags;
+    if (!resets_flag && !covers(step.code.of[earlier.pc].stream)) return Gap::wait;
+    const bool is_cached =
+        touch.only_reads() && !step.instruction.memory.coherent && multicast_mask(step.wave, step.instruction) == 0;
+    return is_cached && !earlier.only_reads() && !covers(Stream::refreshed) ? Gap::invalidation : Gap::none;
+  }
+
   [[nodiscard]] std::string actor_of(const Touch& earlier) const {
     const auto waves = static_cast<uint32_t>(step.workgroup.waves.size());
-    if (earlier.cluster == touch.cluster && earlier.wave / waves == touch.wave / waves)
+    if (shares_workgroup(earlier))
       return earlier.wave == touch.wave ? "the same wave" : fmt::format("wave {}", earlier.wave % waves);
     return fmt::format("workgroup ({})",
                        fmt::join(step.workgroup.dispatch.position_of({earlier.cluster, earlier.wave / waves}), ", "));
@@ -103,14 +154,20 @@ class MemoryRaces::Side final : public Toucher {
                         (step.facts.streams >> static_cast<int>(earlier.stream) & 1);
       return wait_text(earlier.stream, later, target) + " is missing between them";
     }
-    const size_t waves = step.workgroup.waves.size();
-    const std::string_view barrier = earlier.wave / waves == touch.wave / waves ? "barrier" : "cluster barrier";
-    if (clock_.at(earlier.wave, Stream::issued) < earlier.time)
-      return fmt::format("a {} is missing between them", barrier);
+    const bool is_near = shares_workgroup(earlier);
+    const std::string_view barrier = is_near ? "barrier" : "cluster barrier";
+    if (clock_.at(earlier.wave, Stream::issued) < earlier.time) {
+      return fmt::format("a {} is missing between them{}", barrier, is_near ? "" : kUnmetWaves);
+    }
+    if (!is_near && gap_in_cluster(earlier) == Gap::invalidation) {
+      return "the reader may get a stale cache line; it needs an acquire fence (global_inv scope:SCOPE_SE) after the "
+             "cluster barrier, or a load of that scope";
+    }
+    const Stream stream = is_near ? earlier.stream : step.code.of[earlier.pc].stream;
     return fmt::format(
         "that wave reaches the last {} between them before its {} has covered the access; a wait is missing before it, "
         "or a {} after the wait",
-        barrier, counter_name(counter_of(earlier.stream, target), target), barrier);
+        barrier, counter_name(counter_of(stream, target), target), barrier);
   }
 
   const MemoryRaces& races_;
@@ -138,8 +195,11 @@ void MemoryRaces::check_lds(Side& side, std::span<const Piece> pieces, bool writ
   Lds& lds = lds_[step.workgroup.index.member];
   side.in_lds = true;
   side.touch.stream = step.instruction.memory.is_copy() ? step.facts.stream : Stream::lds;
-  side.touch.kind = writes ? lds.signals.write(step, pieces, ordering_) : lds.signals.read(step, pieces, ordering_);
+  Clock learned;
+  side.touch.kind = writes ? lds.signals.write(step, pieces, ordering_, learned)
+                           : lds.signals.read(step, pieces, lds.history, ordering_, learned);
   lds.history.record(pieces, side);
+  if (!learned.is_blank()) ordering_.of(step.wave_index).clock.join(learned);
 }
 
 void MemoryRaces::pass_through_flags(const Step& step, std::span<const Piece> flags, bool acquires, bool releases) {
@@ -170,9 +230,9 @@ void MemoryRaces::check_global(Side& side, std::span<const Piece> pieces, bool w
   } else {
     side.touch.kind = is_flag ? Kind::poll : Kind::read;
   }
-  // An atomic whose result is dropped cannot tell the wave that anything has happened.
-  if (is_flag && shared_.facts.reads_global_flags) pass_through_flags(step, pieces, op.result >= 0, writes);
+  // What the access acquires orders later ones, but not itself: it could as well have come first.
   shared_.history.record(pieces, side);
+  if (is_flag && shared_.facts.reads_global_flags) pass_through_flags(step, pieces, step.facts.acquires, writes);
 }
 
 void MemoryRaces::check_side(const Step& step, const Footprint& footprint, std::span<const Piece> pieces, bool writes) {

@@ -4,6 +4,7 @@
 #include "sim/checks/global_history.h"
 #include "sim/checks/hand_offs.h"
 #include "sim/checks/lds_signals.h"
+#include "sim/checks/racy_reads.h"
 
 namespace wavecast {
 
@@ -14,6 +15,7 @@ class MemoryRaces {
     const std::vector<bool>& watched;
     GlobalHistory& history;
     HandOffs& hand_offs;
+    RacyReads& racy_reads;
   };
 
   MemoryRaces(const Dispatch& dispatch, const Shared& shared, Ordering& ordering);

@@ -4,124 +4,273 @@
 
 #include <cmath>
 
+#include "arch/input.h"
+#include "sim/checks/float_operands.h"
+#include "sim/checks/footprint.h"
+
 namespace wavecast {
 namespace {
 
-// How an instruction reads its sources and writes its result, as far as its name tells.
-struct Signature {
-  Type source, result;
-  bool packed_source, packed_result;
-};
+using Action = MemoryOp::Action;
 
-std::optional<Signature> signature_of(const Instruction& instruction, Target target) {
-  if (instruction.unit != Unit::valu && instruction.unit != Unit::matrix && instruction.unit != Unit::salu) return {};
-  const auto words = split(instruction.mnemonic(), "_");
-  const auto has = [&](std::string_view word) { return std::ranges::find(words, word) != words.end(); };
-  // The steps of a division pass through infinities and NaNs, which its last one mends.
-  if (has("cmp") || has("cmpx") || has("fmas") || (has("div") && has("scale"))) return {};
-  std::vector<Type> types;
-  for (const std::string_view word : words) {
-    if (const auto type = type_named(word, target)) types.push_back(*type);
-  }
-  if (types.empty() || !is_float(types.front()) || bit_width(types.front()) < 16) return {};
-  const bool is_packed = has("pk") || instruction.unit == Unit::matrix;
-  return Signature{types.back(), types.front(), is_packed || has("dot2") || has("dot2c"), is_packed};
+// Ordered by how much needs explaining.
+enum class Class : uint8_t { finite, infinite, nan };
+
+Class worst_of(std::span<const double> values) {
+  Class worst = Class::finite;
+  for (const double value : values)
+    worst = std::max(worst, std::isnan(value) ? Class::nan : (std::isinf(value) ? Class::infinite : Class::finite));
+  return worst;
 }
 
-// Calls `visit` with each value that one lane of an operand holds.
-template <class Visit>
-void for_each_value(const Wave& wave, const Operand& operand, int lane, Type type, bool is_packed, Visit visit) {
-  const int width = bit_width(type);
-  for (int dword = 0; is_float(type) && width >= 8 && dword < operand.count; dword += width == 64 ? 2 : 1) {
-    const uint32_t bits = wave.lane_value(operand, lane, dword);
-    if (width == 64) {
-      const bool has_high = operand.count > dword + 1 || operand.is_constant();
-      visit(has_high ? double_from(bits | uint64_t{wave.lane_value(operand, lane, dword + 1)} << 32) : 0);
-    } else if (width == 32) {
-      visit(float_from(bits));
-    } else {
-      for (int shift = 0; shift < (is_packed ? 32 : 1); shift += width) visit(format_of(type).decode(bits >> shift));
-    }
-  }
+bool reads_other_lanes(const Instruction& instruction) {
+  return crosses_lanes(instruction) || instruction.unit == Unit::lds ||
+         std::ranges::any_of(std::array{"_dpp", " row_", " quad_perm"},
+                             [&](const char* mark) { return instruction.text.find(mark) != std::string::npos; });
+}
+
+// An instruction, or one half of a dual one.
+struct Operation {
+  std::string mnemonic;
+  int first, end;  // its operands
+  std::optional<FloatOperands> forms;
+};
+
+std::vector<Operation> operations_of(const Instruction& instruction, Target target) {
+  const auto operation = [&](std::string_view text, int first, int end) {
+    Instruction part{.unit = instruction.unit, .text = std::string(trim(text))};
+    part.operands.assign(instruction.operands.begin() + first, instruction.operands.begin() + end);
+    return Operation{std::string(part.mnemonic()), first, end, FloatOperands::of(part, target)};
+  };
+  const std::string_view text = instruction.text;
+  const auto count = static_cast<int>(instruction.operands.size());
+  const size_t separator = text.find("::");
+  if (separator == std::string_view::npos) return {operation(text, 0, count)};
+  int second = 1;
+  while (second < count && !instruction.operands[second].written) ++second;
+  return {operation(text.substr(0, separator), 0, second), operation(text.substr(separator + 2), second, count)};
 }
 
 }  // namespace
 
 class NonFiniteSearch::Watcher final : public Observer {
  public:
-  Watcher(NonFiniteSearch& owner, const Program& program) : owner_(owner) {
-    for (const Instruction& instruction : program.instructions)
-      signatures_.push_back(signature_of(instruction, program.target));
+  Watcher(NonFiniteSearch& owner, const Dispatch& dispatch, size_t launch)
+      : owner_(owner),
+        launch_(launch),
+        facts_(dispatch.launch.kernel),
+        watched_(dispatch.memory.allocations().size(), true),
+        footprint_(dispatch, watched_),
+        target_(dispatch.memory.of_buffer(owner.output_).data.get() + owner.element_ * owner.output_.dtype->bytes),
+        rows_(dispatch.launch.waves_per_workgroup() * volume(dispatch.launch.cluster),
+              std::vector<Row>(sreg::kCount + dispatch.vector_rows())) {
+    for (const Instruction& instruction : dispatch.program.instructions) {
+      operations_.push_back(operations_of(instruction, dispatch.program.target));
+      reads_other_lanes_.push_back(reads_other_lanes(instruction));
+    }
   }
 
   [[nodiscard]] bool watches_every_instruction() const override { return true; }
 
-  void issuing(Workgroup& /*workgroup*/, const ResidentWave& wave, const Instruction& instruction) override {
+  void started(Cluster& /*cluster*/) override {
+    for (std::vector<Row>& rows : rows_) std::ranges::fill(rows, Row{});
+    local_.clear();
+  }
+
+  void issuing(Workgroup& workgroup, const ResidentWave& wave, const Instruction& instruction) override {
     pc_ = wave.pc;
-    lanes_ = owner_.nan_ || !signatures_[pc_] ? 0 : (instruction.unit == Unit::salu ? 1 : wave.exec());
-    infinite_ = not_numbers_ = 0;
-    for_each_lane(lanes_, [&](int lane) {
-      sources_[lane].clear();
-      for (const Operand& operand : instruction.operands) {
-        const bool is_condition = operand.is_scalar() && operand.index >= sreg::kVcc;
-        if ((!operand.read && !operand.is_constant()) || is_condition) continue;
-        const bool is_addend = instruction.unit == Unit::matrix && &operand == &instruction.operands[3];
-        const Signature& signature = *signatures_[pc_];
-        for_each_value(wave, operand, lane, is_addend ? signature.result : signature.source, signature.packed_source,
-                       [&](double value) { note_source(lane, value); });
-      }
-    });
-    // Each result of a matrix instruction draws on other lanes.
-    for (LaneMask* mask : {&infinite_, &not_numbers_})
-      *mask |= instruction.unit == Unit::matrix && *mask != 0 ? lanes_ : 0;
+    const Step step(workgroup, wave, instruction, facts_, pc_);
+    lanes_ = instruction.effect != Effect::none ? 0 : (instruction.unit == Unit::salu ? 1 : wave.exec());
+    for (size_t half = 0; half < operations_[pc_].size(); ++half) {
+      auto& inputs = inputs_[half];
+      Source anywhere{};
+      for_each_lane(lanes_, [&](int lane) {
+        read_inputs(step, operations_[pc_][half], lane, inputs[lane]);
+        anywhere = std::max(anywhere, inputs[lane].worst);
+      });
+      for_each_lane(reads_other_lanes_[pc_] ? lanes_ : 0, [&](int lane) {
+        if (inputs[lane].worst.kind == Class::finite) inputs[lane].worst = anywhere;
+      });
+    }
   }
 
   void issued(Workgroup& workgroup, const ResidentWave& wave, const Instruction& instruction) override {
-    for_each_lane(lanes_ & ~not_numbers_, [&](int lane) {
-      const Signature& signature = *signatures_[pc_];
-      for_each_value(wave, instruction.operands[0], lane, signature.result, signature.packed_result, [&](double value) {
-        std::optional<Site>& site = std::isnan(value) ? owner_.nan_ : owner_.infinity_;
-        if (std::isfinite(value) || site || (std::isinf(value) && (infinite_ >> lane & 1) != 0)) return;
-        const std::string sources =
-            instruction.unit == Unit::matrix ? "" : fmt::format(" from {:.6g}", fmt::join(sources_[lane], ", "));
-        site = {pc_, fmt::format("{}{} ({}, wave {}, lane {})", instruction.mnemonic(), sources, workgroup.name(),
-                                 wave.index_in_workgroup, lane)};
-      });
-    });
+    const Step step(workgroup, wave, instruction, facts_, pc_);
+    if (instruction.effect == Effect::memory || instruction.effect == Effect::tensor) return transfer(step);
+    for (size_t half = 0; half < operations_[pc_].size(); ++half) {
+      const Operation& operation = operations_[pc_][half];
+      for (int position = operation.first; position < operation.end; ++position) {
+        const Operand& operand = instruction.operands[position];
+        const LaneMask lanes = operand.is_vector() ? lanes_ : lanes_ & -lanes_;
+        for_each_lane(operand.written ? lanes : 0,
+                      [&](int lane) { tag_result(step, operation, operand, lane, inputs_[half][lane]); });
+      }
+    }
   }
 
  private:
-  void note_source(int lane, double value) {
-    sources_[lane].push_back(value);
-    infinite_ |= static_cast<LaneMask>(std::isinf(value)) << lane;
-    not_numbers_ |= static_cast<LaneMask>(std::isnan(value)) << lane;
+  using Row = std::array<Tag, kMostLanes>;
+  // The worst that one lane reads. Where the instruction has no float forms, its story tells.
+  struct Source {
+    Class kind;
+    Tag tag;
+
+    auto operator<=>(const Source&) const = default;
+  };
+
+  struct Inputs {
+    Source worst;
+    std::vector<double> values;
+  };
+
+  Tag& tag_of(const Step& step, const Operand& operand, int dword, int lane) {
+    return rows_[step.wave_index][(operand.is_vector() ? sreg::kCount : 0) + operand.index + dword]
+                [operand.is_vector() ? lane : 0];
+  }
+
+  Tag any_tag_of(const Step& step, const Operand& operand, int lane) {
+    Tag tag = 0;
+    for (int dword = 0; dword < operand.count && !operand.is_constant(); ++dword)
+      tag = std::max(tag, tag_of(step, operand, dword, lane));
+    return tag;
+  }
+
+  [[nodiscard]] Class class_of(Tag tag) const {
+    return tag == 0 ? Class::finite : (owner_.stories_[tag].nan ? Class::nan : Class::infinite);
+  }
+
+  void read_inputs(const Step& step, const Operation& operation, int lane, Inputs& inputs) {
+    inputs.worst = {};
+    inputs.values.clear();
+    for (int position = operation.first; position < operation.end; ++position) {
+      const Operand& operand = step.instruction.operands[position];
+      const Tag tag = operand.read ? any_tag_of(step, operand, lane) : 0;
+      const size_t known = inputs.values.size();
+      if (operation.forms)
+        operation.forms->read_source(step.wave, operand, position - operation.first, lane, inputs.values);
+      const Class kind = operation.forms ? worst_of(std::span(inputs.values).subspan(known)) : class_of(tag);
+      if (kind != Class::finite) inputs.worst = std::max(inputs.worst, {kind, tag});
+    }
+  }
+
+  void tag_result(const Step& step, const Operation& operation, const Operand& operand, int lane,
+                  const Inputs& inputs) {
+    Tag tag = inputs.worst.tag;
+    if (operation.forms && &operand == &step.instruction.operands[operation.first]) {
+      results_.clear();
+      operation.forms->read_result(step.wave, operand, lane, results_);
+      const Class kind = worst_of(results_);
+      if (kind > inputs.worst.kind) tag = tell(step, operation, lane, inputs, kind);
+      // The other half of the register may keep its value.
+      if (kind == Class::finite) tag = operand.read && results_.size() == 1 ? tag_of(step, operand, 0, lane) : 0;
+    }
+    for (int dword = 0; dword < operand.count; ++dword) tag_of(step, operand, dword, lane) = tag;
+  }
+
+  // One story stands for all that pass through the same instructions.
+  Tag tell(const Step& step, const Operation& operation, int lane, const Inputs& inputs, Class kind) {
+    const auto [entry, is_new] = told_.try_emplace({&operation, kind, inputs.worst.tag}, owner_.stories_.size());
+    if (!is_new) return entry->second;
+    Story story = owner_.stories_[inputs.worst.tag];
+    const std::string sources =
+        step.instruction.unit == Unit::matrix ? "" : fmt::format(" from {:.6g}", fmt::join(inputs.values, ", "));
+    (kind == Class::nan ? story.nan : story.infinity) =
+        Site{launch_, &step.program(), pc_,
+             fmt::format("{}{} ({}, lane {})", operation.mnemonic, sources, step.actor(), lane)};
+    owner_.stories_.push_back(std::move(story));
+    return entry->second;
+  }
+
+  std::unordered_map<const uint8_t*, Tag>& memory_of(const Piece& piece) {
+    return piece.region >= kFirstGlobalRegion ? owner_.global_ : local_;
+  }
+
+  Tag load(const Step& step, const Piece& piece, uint32_t first, uint32_t bytes) {
+    const auto& memory = memory_of(piece);
+    Tag tag = 0;
+    for (uint32_t index = first; index < std::min(first + bytes, piece.bytes) && !memory.empty(); index += 2) {
+      if (const auto found = memory.find(footprint_.contents(step, piece) + index); found != memory.end())
+        tag = found->second;
+    }
+    return tag;
+  }
+
+  void store(const Step& step, const Piece& piece, uint32_t index, Tag tag) {
+    const uint8_t* place = footprint_.contents(step, piece) + index;
+    tag != 0 ? void(memory_of(piece)[place] = tag) : void(memory_of(piece).erase(place));
+    if (place == target_ && tag != 0 && (class_of(tag) == Class::nan) == owner_.is_nan_) owner_.found_ = tag;
+  }
+
+  void load_registers(const Step& step) {
+    const MemoryOp& op = step.instruction.memory;
+    const Operand& result = step.instruction.operands[op.result];
+    const int dwords = (op.bytes + 3) / 4;
+    Tag anywhere = 0;
+    for (const Piece& piece : footprint_.reads)
+      anywhere = std::max(anywhere, op.transpose_bits != 0 ? load(step, piece, 0, op.bytes) : 0);
+    for (const Piece& piece : footprint_.reads) {
+      for (int dword = 0; dword < dwords; ++dword) {
+        Tag& tag = tag_of(step, result, piece.slot * dwords + dword, piece.lane);
+        tag = std::max({result.read ? tag : 0, anywhere, load(step, piece, 4 * dword, 4)});
+      }
+    }
+  }
+
+  void transfer(const Step& step) {
+    if (owner_.stories_.size() == 1) return;
+    const MemoryOp& op = step.instruction.memory;
+    footprint_.trace(step);
+    if (op.action == Action::load) return load_registers(step);
+    for (const Piece& piece : footprint_.writes) {
+      for (uint32_t index = 0; index < piece.bytes && (op.is_copy() || op.data >= 0); index += 2) {
+        if (op.is_copy()) {
+          store(step, piece, index, load(step, footprint_.reads[&piece - footprint_.writes.data()], index, 2));
+          continue;
+        }
+        const RegisterByte from = source_of_store(step.instruction, piece, index);
+        const Tag tag = from.operand.is_constant() ? 0 : tag_of(step, from.operand, from.dword, piece.lane);
+        if (tag != 0 || op.action == Action::store) store(step, piece, index, tag);
+      }
+    }
   }
 
   NonFiniteSearch& owner_;
-  std::vector<std::optional<Signature>> signatures_;
+  size_t launch_;
+  CodeFacts facts_;
+  std::vector<bool> watched_;
+  Footprint footprint_;
+  const uint8_t* target_;
+  std::vector<std::vector<Operation>> operations_;  // by instruction, as is the next
+  std::vector<bool> reads_other_lanes_;
+  std::vector<std::vector<Row>> rows_;             // by wave and register
+  std::unordered_map<const uint8_t*, Tag> local_;  // LDS and scratch
+  std::map<std::tuple<const Operation*, Class, Tag>, Tag> told_;
+
+  // Of the present instruction.
   uint32_t pc_ = 0;
-  LaneMask lanes_ = 0, infinite_ = 0, not_numbers_ = 0;
-  std::array<std::vector<double>, kMostLanes> sources_;
+  LaneMask lanes_ = 0;
+  std::array<std::array<Inputs, kMostLanes>, 2> inputs_{};  // by operation and lane
+  std::vector<double> results_;
 };
 
-ObserverFactory NonFiniteSearch::observer_factory() {
-  return [this](const Dispatch& dispatch) { return std::make_unique<Watcher>(*this, dispatch.program); };
+ObserverFactory NonFiniteSearch::observer_factory(size_t launch) {
+  return [this, launch](const Dispatch& dispatch) { return std::make_unique<Watcher>(*this, dispatch, launch); };
 }
 
-void NonFiniteSearch::report(const Program& program, const std::string& output, bool is_nan, Findings& warnings) const {
-  std::vector<const Instruction*> places;
+void NonFiniteSearch::report(const std::function<void(size_t, const Finding&)>& add) const {
+  Finding warning{"non-finite"};
   std::vector<std::string> steps;
-  if (infinity_) {
-    places.push_back(&program.instructions[infinity_->pc]);
-    steps.push_back("the first infinity is made by " + infinity_->text);
+  size_t launch = 0;
+  for (const auto& [site, what] :
+       {std::pair(stories_[found_].infinity, "infinity"), std::pair(stories_[found_].nan, "NaN")}) {
+    if (!site) continue;
+    launch = site->launch;
+    warning.locations.push_back(locate(*site->program, site->program->instructions[site->pc]));
+    steps.push_back(fmt::format("the first {} is made by {}", what, site->text));
   }
-  if (nan_ && is_nan) {
-    places.push_back(&program.instructions[nan_->pc]);
-    steps.push_back("the first NaN is made by " + nan_->text);
-  }
-  if (places.empty()) return;
-  warnings.add("non-finite", program, places,
-               [&] { return fmt::format("{} is {}: {}", output, is_nan ? "NaN" : "infinite", join(steps, "; ")); });
+  warning.message =
+      fmt::format("{} is {}: {}", output_.element_name(element_), is_nan_ ? "NaN" : "infinite", join(steps, "; "));
+  if (!steps.empty()) add(launch, warning);
 }
 
 }  // namespace wavecast

@@ -75,6 +75,10 @@ void Ordering::issue(const Step& step) {
   });
   if (step.facts.writes_back) order.clock.write_back();
   if (step.facts.invalidates) order.clock.acquired = order.clock.observed;
+  for (int wave = 0; step.facts.invalidates_in_cluster && wave < std::ssize(waves_); ++wave) {
+    if (wave / waves_per_workgroup_ != step.wave_index / waves_per_workgroup_)
+      order.clock.advance(wave, Stream::refreshed, order.clock.at(wave, Stream::issued));
+  }
 }
 
 Ordering::Barrier& Ordering::barrier(const Workgroup& workgroup, int id) {
@@ -102,11 +106,13 @@ void Ordering::complete_if_released(Workgroup& workgroup, int id) {
 void Ordering::synchronize(const Step& step) {
   WaveOrder& order = waves_[step.wave_index];
   if (step.instruction.effect == Effect::end) {
-    // A barrier waits for each wave either to signal or to end.
-    for (const int id : {BarrierRequest::kWorkgroup, BarrierRequest::kCluster}) {
-      barrier(step.workgroup, id).signalled.join(order.clock);
-      complete_if_released(step.workgroup, id);
-    }
+    // A barrier waits for each wave either to signal or to end, and a cluster's likewise for each workgroup.
+    Clock& ended = barrier(step.workgroup, BarrierRequest::kWorkgroup).signalled;
+    ended.join(order.clock);
+    complete_if_released(step.workgroup, BarrierRequest::kWorkgroup);
+    if (step.workgroup.live_waves() > 0 || step.workgroup.cluster.workgroups.size() == 1) return;
+    barrier(step.workgroup, BarrierRequest::kCluster).signalled.join(ended);
+    complete_if_released(step.workgroup, BarrierRequest::kCluster);
     return;
   }
   const BarrierRequest& request = step.wave.request.barrier;

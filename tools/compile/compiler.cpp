@@ -7,6 +7,7 @@
 
 #include "isa/text/llvm_tools.h"
 #include "tools/compile/diagnostics.h"
+#include "tools/compile/lds_annotation.h"
 #include "tools/compile/sources.h"
 
 namespace wavecast {
@@ -138,6 +139,8 @@ fs::path compile(const Compilation& given) {
   const std::string text = read_file(given.source), clang = find_llvm_tool("clang");
   const fs::path root = unpacked_sources();
   std::vector<std::string> arguments = clang_arguments(compilation, root);
+  const bool notes_lds = !compilation.to_ptx && text.find("__shared__") != std::string::npos;
+  if (notes_lds) std::ranges::copy(lds_listing_arguments(), std::back_inserter(arguments));
 
   const std::string key = content_hash(fmt::format(
       "{} {} {} {}\n{}", fs::canonical(clang).string(), fs::last_write_time(clang).time_since_epoch().count(),
@@ -166,7 +169,8 @@ fs::path compile(const Compilation& given) {
       lines += manifest_line(compilation.folder / file);
     write_atomically(list, lines);
   };
-  if (const ToolRun run = try_llvm_tool("clang", arguments); run.status != 0) {
+  const ToolRun run = try_llvm_tool("clang", arguments);
+  if (run.status != 0) {
     refuse_old_clang(clang);
     // Only faults of the source are kept. A missing header leaves no rule, and a full disk has no line.
     const auto is_none = [](const std::string&) { return false; };
@@ -175,7 +179,8 @@ fs::path compile(const Compilation& given) {
     fail(run.errors);
   }
   if (!fs::exists(work.path("kernel.s"), ignored)) refuse("with these flags clang writes no assembly");
-  keep(assembly, read_file(work.path("kernel.s")), manifest);
+  const std::string code = read_file(work.path("kernel.s"));
+  keep(assembly, notes_lds ? with_lds_notes(code, run.errors) : code, manifest);
   return assembly;
 }
 

@@ -11,6 +11,7 @@ from support.kernels import lanes_of
 
 EXCHANGE = "ds_write_b32 v1, v0\nFIX\nv_xor_b32 v2, 256, v1\nds_read_b32 v3, v2\nWAIT"
 STORE_V3 = "\nglobal_store_dword v1, v3, s[10:11]"
+PARITY_IS_EVEN = "v_bfe_u32 v7, v7, 29, 1\nv_cmp_eq_u32 vcc_lo, 0, v7"
 FLAG = {"flag": np.zeros(1, np.uint32)}
 
 
@@ -90,6 +91,16 @@ def test_an_mbarrier_with_too_high_a_count_hangs():
     assert_needs("gfx1250", mbarrier_hand_off(), "1", "deadlock", says, broken="2", waves=2)
 
 
+def test_a_waiter_that_misses_a_phase():
+    """Two arrivals make two phases, after which the parity is as it was."""
+    body = mbarrier_hand_off().replace("FIX", "0").replace("v_cmp_gt_u32 vcc_lo, 0x20000000, v7", PARITY_IS_EVEN)
+    result = run_checked("gfx1250", body, waves=2)
+    assert kinds(result) == {"race", "deadlock"}
+    assert "completes another phase" in result["findings"][0]["message"]
+    never_initialised = run_checked("gfx1250", body.replace("ds_store_b64 v6, v[4:5]", ""), waves=2)
+    assert kinds(never_initialised) == {"uninitialized", "deadlock"}
+
+
 def test_a_polled_lds_flag_hands_over_what_precedes_it():
     start = "v_mov_b32 v6, 2048\nv_mov_b32 v4, 0\nv_mov_b32 v5, 1\nds_write_b32 v6, v4\nWAIT\nBARRIER\n"
     poll = (
@@ -142,10 +153,19 @@ def test_a_hand_off_between_workgroups_needs_every_part(target, part):
     assert_needs(target, body, parts[part], says=part, grid=2, buffers=FLAG)
 
 
-def test_an_update_in_place_by_one_of_the_waves_that_load_a_word():
+@pytest.mark.parametrize(
+    ("use", "says"),
+    [
+        (STORE_V3, "reaches result["),
+        ("v_and_b32 v4, 60, v3\nglobal_load_dword v5, v4, s[10:11]", "decides an address"),
+        ("v_cmp_eq_u32 vcc, 2, v3\ns_cbranch_vccz end\ns_nop 0\nend:", "decides a branch"),
+        ("ds_write_b32 v1, v3\nWAIT\nBARRIER\nds_read_b32 v3, v2\nWAIT" + STORE_V3, "reaches result["),
+    ],
+)
+def test_a_racy_read_within_a_workgroup_counts_if_its_value_matters(use, says):
     load = "v_mov_b32 v2, 0\nglobal_load_dword v3, v2, s[8:9]\nWAIT\nv_add_u32 v3, 1, v3\n"
-    body = load + only_in_wave(1, "gfx942", "global_store_dword v2, v3, s[8:9]", "stored") + "FIX"
-    assert_needs("gfx942", body, "", broken="global_load_dword v4, v2, s[8:9]", waves=4)
+    body = load + only_in_wave(1, "gfx942", "global_store_dword v2, v3, s[8:9]", "stored") + "FIX\n" + use
+    assert_needs("gfx942", body, "v_and_b32 v3, 0, v3", says=says, waves=4)
 
 
 def test_atomics_race_with_plain_accesses_only():

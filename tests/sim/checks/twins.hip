@@ -1,0 +1,256 @@
+// Mistakes that people make in HIP. Each kernel is right as it is, and with BROKEN has the finding or warning that its
+// heading names. `in` has a positive value for each thread of the grid, `out` and `halves` are as long and unwritten,
+// and `state` is zeros.
+#include <hip/hip_runtime.h>
+
+#define TWIN(name, verdict) \
+  extern "C" __global__ void name(const int* in, int* out, int* state, _Float16* halves, int four)
+#define T static_cast<int>(threadIdx.x)
+#define G (blockIdx.x * kThreads + T)
+#define SYNC_UNLESS_BROKEN() (BROKEN ? void() : __syncthreads())
+
+constexpr int kThreads = 256;
+
+TWIN(counter_cleared_late, "race") {
+  __shared__ int n;
+  if (T == 0) n = 0;
+  SYNC_UNLESS_BROKEN();
+  out[blockIdx.x * kThreads + atomicAdd(&n, 1) % kThreads] = 1;
+}
+
+TWIN(bounded_counter_cleared_late, "race") {
+  __shared__ unsigned n;
+  if (T == 0) n = 0;
+  SYNC_UNLESS_BROKEN();
+  out[G] = atomicAdd(&n, 1) < 7 ? in[G] : 0;
+}
+
+TWIN(global_counter_cleared_late, "race") {
+  if (T == 0) state[blockIdx.x] = 5;
+  SYNC_UNLESS_BROKEN();
+  out[G] = atomicAdd(&state[blockIdx.x], 1) < 7 ? in[G] : 0;
+}
+
+TWIN(flag_cleared_late, "race") {
+  __shared__ volatile int ready;
+  if (T == 0) ready = 0;
+  SYNC_UNLESS_BROKEN();
+  if (T == 0) ready = 1;
+  while (ready != 1) __builtin_amdgcn_s_sleep(1);
+  out[G] = in[G];
+}
+
+TWIN(lock_cleared_late, "race") {
+  __shared__ int is_held;
+  if (T == 0) is_held = 0;
+  SYNC_UNLESS_BROKEN();
+  if (T % 64 != 0) return;
+  while (atomicCAS(&is_held, 0, 1) != 0) {
+  }
+  __hip_atomic_store(&is_held, 0, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_WORKGROUP);
+}
+
+TWIN(ticket_in_place_of_barrier, "race") {
+  __shared__ int n, values[kThreads];
+  if (T == 0) n = 0;
+  __syncthreads();
+  values[T] = in[G];
+  __threadfence_block();
+  const int ticket = atomicAdd(&n, 1);
+  __threadfence_block();
+  SYNC_UNLESS_BROKEN();
+  out[G] = values[T % 32] + ticket;
+}
+
+TWIN(last_wave_adds, "race") {
+  __shared__ int arrived, parts[kThreads / 32];
+  if (T == 0) arrived = 0;
+  __syncthreads();
+  if (T % warpSize != 0) return;
+  parts[T / warpSize] = in[G];
+  const int earlier = __hip_atomic_fetch_add(&arrived, 1, __ATOMIC_ACQ_REL, __HIP_MEMORY_SCOPE_WORKGROUP);
+  if (earlier != kThreads / warpSize - (BROKEN ? 2 : 1)) return;
+  int sum = 0;
+  for (int wave = 0; wave < kThreads / warpSize; ++wave) sum += parts[wave];
+  out[blockIdx.x] = sum;
+}
+
+TWIN(count_in_place, "race") {
+  const int seen = state[blockIdx.x];
+  SYNC_UNLESS_BROKEN();
+  if (T == 0) state[blockIdx.x] = seen + 1;
+  out[G] = seen;
+}
+
+TWIN(only_the_writer_uses_it, "race") {
+  const int seen = state[blockIdx.x * 64 + T % 32];
+  if (T < 32) state[blockIdx.x * 64 + T] = seen + 5;
+  out[G] = T < 32 || (BROKEN && seen == 5) ? seen + 1 : 0;
+}
+
+TWIN(flag_read_once, "race") {
+  __shared__ int found;
+  if (T == 0) found = 0;
+  __syncthreads();
+  if (T == 70) __hip_atomic_store(&found, 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);
+  __builtin_amdgcn_wave_barrier();
+  out[G] = BROKEN ? found : __hip_atomic_load(&found, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);
+}
+
+TWIN(work_while_waiting, "race") {
+  __shared__ volatile int ready, value;
+  if (T == 0) ready = 0;
+  __syncthreads();
+  if (T == kThreads - 1) {
+    if (BROKEN) ready = 1;
+    value = in[G];
+    if (!BROKEN) ready = 1;
+  }
+  if (T >= 64) return;
+  for (int turn = 0; ready == 0; ++turn) state[G] = turn;
+  out[G] = value;
+}
+
+TWIN(reloaded_bound, "race") {
+  __shared__ volatile int bound;
+  if (T == 0) bound = 1;
+  __syncthreads();
+  if (T == 0) bound = four;
+  SYNC_UNLESS_BROKEN();
+  for (int i = 0; i < bound; ++i) state[G] += i;
+}
+
+TWIN(tile_reused, "race") {
+  __shared__ int tile[kThreads];
+  int sum = 0;
+  for (int step = 0; step < four; ++step) {
+    tile[T] = in[G] + step;
+    __syncthreads();
+    sum += tile[(T + 64) % kThreads];
+    SYNC_UNLESS_BROKEN();
+  }
+  out[G] = sum;
+}
+
+TWIN(last_steps_in_one_wave, "race") {
+  __shared__ volatile int sums[kThreads];
+  sums[T] = in[G];
+  for (int step = kThreads / 2; step > 0; step /= 2) {
+    if (step >= (BROKEN ? 2 * warpSize : warpSize)) __syncthreads();
+    if (T < step) sums[T] = sums[T] + sums[T + step];
+  }
+  if (T == 0) out[blockIdx.x] = sums[0];
+}
+
+TWIN(one_past_the_end, "out-of-bounds") {
+  __shared__ int first[kThreads], second[kThreads];
+  first[T] = in[G];
+  second[T] = -in[G];
+  __syncthreads();
+  out[G] = first[BROKEN ? T + 1 : T ^ 1] + second[T];
+}
+
+TWIN(halo_before_the_start, "out-of-bounds") {
+  __shared__ int weights[2 * kThreads], tile[kThreads];
+  weights[T] = weights[T + kThreads] = four;
+  tile[T] = in[G];
+  __syncthreads();
+  if (BROKEN || T > 0) out[G] = tile[T - 1] * weights[2 * T];
+}
+
+TWIN(sized_for_other_waves, "out-of-bounds") {
+  struct Pair {
+    float value;
+    double weight;
+  };
+  __shared__ Pair parts[BROKEN ? 2 : kThreads / 32];
+  __shared__ char marks[15];
+  if (T % warpSize == 0) parts[T / warpSize] = {1.0F * in[G], 2.0 * four};
+  __syncthreads();
+  const Pair part = parts[T % 2];
+  __syncthreads();
+  if (T < 15) marks[T] = in[G];
+  __syncthreads();
+  out[G] = part.value * part.weight + marks[T % 15];
+}
+
+TWIN(either_array, "out-of-bounds") {
+  __shared__ int even[kThreads], odd[kThreads];
+  int *from = even, *to = odd;
+  from[T] = in[G];
+  for (int step = 0; step < four; ++step) {
+    __syncthreads();
+    to[T] = from[T ^ 64] + 1;
+    int* const spare = from;
+    from = to;
+    to = spare;
+  }
+  __syncthreads();
+  out[G] = (T % 2 == 0 ? even : odd)[T] + even[T + BROKEN];
+}
+
+TWIN(private_array, "out-of-bounds") {
+  volatile int own[8];
+  for (int i = 0; i < 8; ++i) own[i] = in[G] + i;
+  out[G] = own[T % 8 + (BROKEN ? 8 * four : 0)];
+}
+
+TWIN(half_cleared_bins, "uninitialized") {
+  __shared__ int bins[2 * kThreads];
+  for (int i = T; i < (BROKEN ? 1 : 2) * kThreads; i += kThreads) bins[i] = 0;
+  __syncthreads();
+  atomicAdd(&bins[in[G] % (2 * kThreads)], 1);
+  __syncthreads();
+  out[G] = bins[T] + bins[T + kThreads];
+}
+
+TWIN(adds_to_its_output, "uninitialized") { out[G] = in[G] + (BROKEN ? out[G] : 0); }
+
+// The sigmoid's infinity is harmless, and comes first.
+TWIN(beyond_half_precision, "non-finite") {
+  __shared__ _Float16 values[kThreads];
+  const float x = 100.0F + in[G] % 2, gate = 1 / (1 + __expf(x));
+  values[T] = static_cast<_Float16>((BROKEN ? 700.5F : 7.5F) * x + gate);
+  __syncthreads();
+  halves[G] = values[T ^ 65];
+}
+
+TWIN(barrier_in_a_branch, "barrier") {
+  __shared__ int values[kThreads];
+  values[T] = in[G];
+  if (!BROKEN || T < 64) __syncthreads();
+  out[G] = values[T ^ 1];
+}
+
+TWIN(uneven_turns, "barrier") {
+  __shared__ int values[kThreads];
+  int sum = 0;
+  for (int i = BROKEN ? T : 0; i < kThreads + 16 * four; i += kThreads) {
+    values[T] = in[G] + i;
+    __syncthreads();
+    sum += values[T ^ 1];
+  }
+  out[G] = sum;
+}
+
+TWIN(early_exit, "uninitialized") {
+  __shared__ int values[kThreads];
+  if (T >= 32 * four) return;
+  values[T] = in[G];
+  __syncthreads();
+  out[G] = values[BROKEN ? kThreads - 1 - T : T ^ 64];
+}
+
+TWIN(waves_with_their_own_work, "race") {
+  __shared__ int values[64];
+  if (__builtin_amdgcn_readfirstlane(T) < 64) {
+    values[T] = in[G];
+    __syncthreads();
+  } else {
+    if (BROKEN) state[G] = values[T % 64];
+    __syncthreads();
+    out[G] = values[T % 64];
+    __syncthreads();
+    state[G] += out[G ^ 1];
+  }
+}
