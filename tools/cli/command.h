@@ -6,6 +6,7 @@
 #include <boost/program_options/variables_map.hpp>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,8 @@ class Arguments {
   [[nodiscard]] std::string text(const std::string& name) const;
   [[nodiscard]] std::vector<std::string> list(const std::string& name) const;
   [[nodiscard]] int64_t integer(const std::string& name, int64_t fallback, int64_t low, int64_t high) const;
+  // Such as 10, 2.5 or 10%.
+  [[nodiscard]] std::optional<double> percent(const std::string& name) const;
 
  private:
   po::variables_map values_;
@@ -55,7 +58,7 @@ class Options {
 
 struct Command {
   std::string_view name;
-  std::string_view operand;  // "LAUNCH", "[NAME]" when it is optional, "A [B]", or empty
+  std::string_view operand;  // "LAUNCH", "[NAME]" when it is optional, "A [B]", "[A...]" for a list, or empty
   std::string_view summary;
   std::string_view details;  // for the command's own --help, ending with an example
   void (*declare)(Options&);

@@ -39,7 +39,10 @@ Outcome run_command(const Command& command, const std::vector<std::string>& word
   options.flag("json", "print one JSON document in place of the text").flag("help,h", "show this help");
   all.add(visible);
   po::positional_options_description positional;
-  if (!command.operand.empty()) {
+  if (command.operand.find("...") != std::string_view::npos) {
+    Options(all).repeated("operand", "", "");
+    positional.add("operand", -1);
+  } else if (!command.operand.empty()) {
     Options(all).value("operand", "", "");
     positional.add("operand", 1);
   }
