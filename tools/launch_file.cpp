@@ -77,8 +77,8 @@ class LaunchReader {
   }
 
   [[nodiscard]] Kernel read_kernel(std::optional<Target> target) const {
-    const KernelChoice choice{get("entry") ? file_.text(get("entry"), "entry") : "", target};
-    const std::filesystem::path path = values_.folder / file_.text(get("kernel"), "kernel");
+    const KernelChoice choice{get("entry") ? resolved("entry") : "", target};
+    const std::filesystem::path path = values_.folder / resolved("kernel");
     Compilation settings{.folder = values_.folder};
     if (is_hip_source(path)) settings.macros = values_.parameters.macros();
     if (get("flags") && get("flags").IsScalar()) {
@@ -124,6 +124,10 @@ class LaunchReader {
 
  private:
   [[nodiscard]] YAML::Node get(const char* key) const { return node_[key] ? node_[key] : file_.root()[key]; }
+  // A word, or a parameter that holds one.
+  [[nodiscard]] std::string resolved(const char* key) const {
+    return values_.parameters.resolve(file_.text(get(key), key));
+  }
 
   Dim3 read_dimensions(const LaunchValues& values, const char* key, FilePlace& place) const {
     place = file_.place(get(key));

@@ -45,7 +45,10 @@ std::map<std::string, std::string> mentioned_macros(const Compilation& compilati
   std::map<std::string, std::string> macros = compilation.macros;
   std::set<std::string> words;
   std::set<fs::path> seen;
-  if (!compilation.flags.empty() || !collect_words(compilation.source, words, seen)) return macros;
+  // Any flag but those for debug information could bring in more text.
+  const bool sees_all =
+      std::ranges::all_of(compilation.flags, [](const std::string& flag) { return flag.starts_with("-g"); });
+  if (!sees_all || !collect_words(compilation.source, words, seen)) return macros;
   for (const auto& macro : macros) {
     for (const auto word : split(macro.second, " +-*/%()<>,&|!?:{}")) words.emplace(word);
   }
