@@ -1,5 +1,6 @@
 // What makes two launches the same one.
 #include <cstdlib>
+#include <set>
 
 #include "tools/compile/sources.h"
 #include "tools/measurement/measurement.h"
@@ -21,15 +22,22 @@ std::string_view without_encoding(std::string_view mnemonic) {
   return mnemonic;
 }
 
-std::string nonzero_offsets(const Instruction& instruction) {
-  std::string offsets;
+// Such as `nt` and `offset:16`, in any order and base. Those that are zero need not be written.
+std::string modifiers_of(const Instruction& instruction) {
+  static const std::set<std::string_view> kFlags = {"nt", "sc0", "sc1", "lds", "offen", "idxen", "clamp"};
+  std::vector<std::string> modifiers;
   for (const std::string_view word : split(instruction.text, " \t")) {
-    const size_t colon = word.find(':');
-    if (!word.starts_with("offset") || colon == std::string_view::npos) continue;
-    const int64_t offset = std::strtoll(std::string(word.substr(colon + 1)).c_str(), nullptr, 0);
-    if (offset != 0) offsets += fmt::format(" {}:{}", word.substr(0, colon), offset);
+    const size_t colon = word.find_first_of(":[");
+    if (kFlags.contains(word) || word.starts_with('|') || word.starts_with("-v")) modifiers.emplace_back(word);
+    if (colon == std::string_view::npos || colon == 0 || word[colon] != ':') continue;
+    const std::string value(word.substr(colon + 1));
+    char* end = nullptr;
+    const int64_t number = std::strtoll(value.c_str(), &end, 0);
+    if (*end != 0 || number != 0)
+      modifiers.push_back(fmt::format("{}:{}", word.substr(0, colon), *end != 0 ? value : std::to_string(number)));
   }
-  return offsets;
+  std::ranges::sort(modifiers);
+  return join(modifiers, " ");
 }
 
 std::string canonical_line(const Instruction& instruction, uint64_t start, bool with_constants) {
@@ -44,7 +52,7 @@ std::string canonical_line(const Instruction& instruction, uint64_t start, bool 
     }
   }
   for (const uint8_t count : instruction.wait_for) line += count == kNoWait ? "," : fmt::format(",{}", count);
-  return line + nonzero_offsets(instruction) + "\n";
+  return line + modifiers_of(instruction) + "\n";
 }
 
 }  // namespace

@@ -12,7 +12,6 @@ namespace {
 
 namespace json = boost::json;
 
-constexpr const char* kFormat = "wavecast measurement";
 constexpr int kVersion = 1;
 
 template <class Range>
@@ -102,7 +101,8 @@ json::value parse_json(std::string_view text, const std::string& file) {
 }
 
 Measurement from_json(const Field& root) {
-  if (root["format"].text() != kFormat) refuse("this is no measurement file; its 'format' would be '{}'", kFormat);
+  if (root["format"].text() != kMeasurementFormat)
+    refuse("this is no measurement file; its 'format' would be '{}'", kMeasurementFormat);
   if (const int version = root["version"].required().whole(0); version != kVersion)
     refuse("this is a measurement file of version {}; this wavecast reads version {}", version, kVersion);
   const Field device = root["device"].required(), method = root["method"];
@@ -145,8 +145,20 @@ Spread spread_of(std::vector<double> samples) {
   return {quantile(0.5), samples.front(), samples.back(), quantile(0.25), quantile(0.75)};
 }
 
+json::object to_json(const MeasuredDevice& device) {
+  return {{"vendor", device.vendor},       {"name", device.name},
+          {"target", device.target},       {"compute_units", device.compute_units},
+          {"clock_mhz", device.clock_mhz}, {"runtime", device.runtime}};
+}
+
+json::object to_json(const Spread& spread) {
+  return {{"lowest", spread.lowest},
+          {"first_quartile", spread.first_quartile},
+          {"third_quartile", spread.third_quartile},
+          {"highest", spread.highest}};
+}
+
 json::object to_json(const Measurement& measurement) {
-  const MeasuredDevice& device = measurement.device;
   const TimingMethod& method = measurement.method;
   const Spread spread = measurement.spread();
   json::array kernels;
@@ -159,14 +171,9 @@ json::object to_json(const Measurement& measurement) {
                                    {"dynamic_lds", kernel.dynamic_lds},
                                    {"arguments", array_of(kernel.arguments)}});
   }
-  return {{"format", kFormat},
+  return {{"format", kMeasurementFormat},
           {"version", kVersion},
-          {"device", json::object{{"vendor", device.vendor},
-                                  {"name", device.name},
-                                  {"target", device.target},
-                                  {"compute_units", device.compute_units},
-                                  {"clock_mhz", device.clock_mhz},
-                                  {"runtime", device.runtime}}},
+          {"device", to_json(measurement.device)},
           {"method", json::object{{"timer", method.timer},
                                   {"warmup", method.warmup},
                                   {"runs_per_sample", method.runs_per_sample},
@@ -176,10 +183,7 @@ json::object to_json(const Measurement& measurement) {
           {"kernels", std::move(kernels)},
           {"outputs_match", measurement.outputs_match ? json::value(*measurement.outputs_match) : nullptr},
           {"median_us", spread.median},
-          {"spread_us", json::object{{"lowest", spread.lowest},
-                                     {"first_quartile", spread.first_quartile},
-                                     {"third_quartile", spread.third_quartile},
-                                     {"highest", spread.highest}}},
+          {"spread_us", to_json(spread)},
           {"samples_us", array_of(measurement.samples_us)}};
 }
 

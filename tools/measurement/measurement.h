@@ -7,6 +7,8 @@
 
 namespace wavecast {
 
+inline constexpr std::string_view kMeasurementFormat = "wavecast measurement";
+
 struct MeasuredDevice {
   std::string vendor;     // "amd" or "nvidia"
   std::string name;       // as the runtime gives it: "AMD Instinct MI300X"
@@ -60,6 +62,8 @@ std::string kernel_hash(const Kernel& kernel);
 MeasuredKernel describe_launch(const Launch& launch);
 std::vector<MeasuredKernel> describe_launches(const Job& job);
 
+boost::json::object to_json(const MeasuredDevice& device);
+boost::json::object to_json(const Spread& spread);
 boost::json::object to_json(const Measurement& measurement);
 void write_measurement(const std::filesystem::path& path, const Measurement& measurement);
 // `file` is the name that messages use.

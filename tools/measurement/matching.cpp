@@ -1,0 +1,134 @@
+#include "tools/measurement/matching.h"
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <cmath>
+
+#include "tools/library/library.h"
+
+namespace wavecast {
+namespace {
+
+Target target_of(const MeasuredDevice& device) {
+  const std::string name = device.name.empty() ? device.target : fmt::format("{} ({})", device.name, device.target);
+  if (device.vendor == "nvidia" || device.target.starts_with("sm_"))
+    refuse("this was measured on {}; wavecast runs kernels on NVIDIA GPUs, but does not predict their time", name);
+  const auto target = find_target(device.target.substr(0, device.target.find(':')));
+  if (!target) refuse("this was measured on {}, which wavecast does not model", name);
+  return *target;
+}
+
+// A driver may count each WGP of gfx1250 as two compute units.
+bool has_units_of(const MeasuredDevice& device, const Arch& arch) {
+  return device.compute_units == 0 || device.compute_units == arch.compute_units() ||
+         (arch.target == Target::gfx1250 && device.compute_units == 2 * arch.compute_units());
+}
+
+std::string sizes_text(const Dim3& sizes) { return fmt::format("[{}, {}, {}]", sizes[0], sizes[1], sizes[2]); }
+
+std::optional<std::string> difference(const MeasuredKernel& measured, const Launch& launch) {
+  const MeasuredKernel own = describe_launch(launch);
+  if (measured.name != own.name)
+    return fmt::format("it is of the kernel {}, and the launch runs {}", quote(measured.name), quote(own.name));
+  const auto differs = [](std::string_view what, const auto& there, const auto& here) {
+    return fmt::format("its {} is {}, and the launch's is {}", what, there, here);
+  };
+  if (measured.grid != own.grid) return differs("grid", sizes_text(measured.grid), sizes_text(own.grid));
+  if (measured.block != own.block) return differs("block", sizes_text(measured.block), sizes_text(own.block));
+  if (measured.cluster != own.cluster) return differs("cluster", sizes_text(measured.cluster), sizes_text(own.cluster));
+  if (measured.dynamic_lds != own.dynamic_lds) return differs("dynamic_lds", measured.dynamic_lds, own.dynamic_lds);
+  if (!measured.hash.empty() && measured.hash != own.hash) {
+    return fmt::format(
+        "it is of other code for {} (hash {:.8}, and the launch's is {:.8}); the source, its parameters "
+        "or the compiler differ",
+        quote(own.name), measured.hash, own.hash);
+  }
+  if (measured.arguments.empty()) return std::nullopt;
+  if (measured.arguments.size() != own.arguments.size())
+    return differs("number of arguments", measured.arguments.size(), own.arguments.size());
+  for (size_t i = 0; i < own.arguments.size(); ++i) {
+    if (measured.arguments[i] != own.arguments[i])
+      return differs("argument " + quote(launch.arguments[i].name), measured.arguments[i], own.arguments[i]);
+  }
+  return std::nullopt;
+}
+
+// Measurements are often carried to another folder together with their launch files.
+std::filesystem::path find_measured_launch(const std::string& launch, const std::filesystem::path& folder) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  for (const fs::path& path : {fs::path(launch), folder / launch, folder / fs::path(launch).filename()}) {
+    if (fs::is_regular_file(path, ignored)) return path;
+  }
+  return find_launch(launch);
+}
+
+}  // namespace
+
+std::string arch_of_device(const MeasuredDevice& device) {
+  const Target target = target_of(device);
+  const std::string product = boost::to_lower_copy(device.name);
+  std::string best(target_name(target));
+  int best_score = has_units_of(device, load_arch(best)) ? 2 : 0;
+  for (const std::string& name : shipped_arch_names()) {
+    if (find_target(name)) continue;
+    const Arch arch = load_arch(name);
+    const int score = (has_units_of(device, arch) ? 2 : 0) + (product.find(name) != std::string::npos ? 1 : 0);
+    if (arch.target == target && score > best_score) std::tie(best, best_score) = std::pair(name, score);
+  }
+  return best;
+}
+
+void check_device(const MeasuredDevice& device, const Arch& arch, std::vector<std::string>& notes) {
+  constexpr double kSameClock = 0.02;
+  if (target_of(device) != arch.target) {
+    refuse("this was measured on another chip, {}, and the prediction is for {}; --arch {} predicts for that one",
+           device.target, target_name(arch.target), arch_of_device(device));
+  }
+  if (!has_units_of(device, arch)) {
+    const std::string shipped = arch_of_device(device);
+    refuse("this was measured on another chip, with {} compute units, and {} has {}; {}", device.compute_units,
+           arch.name, arch.compute_units(),
+           has_units_of(device, load_arch(shipped))
+               ? fmt::format("--arch {} predicts for that one", shipped)
+               : "describe that one with --set chip.xcds=N --set chip.cus_per_xcd=N");
+  }
+  if (device.clock_mhz > 0 && std::abs(device.clock_mhz / arch.clock.peak_mhz - 1) > kSameClock) {
+    const std::string shipped = arch_of_device(device);
+    const bool is_shipped = std::abs(device.clock_mhz / load_arch(shipped).clock.peak_mhz - 1) <= kSameClock;
+    notes.push_back(
+        fmt::format("the device's peak clock is {:.0f} MHz and that of {} is {:.0f}; try {}", device.clock_mhz,
+                    arch.name, arch.clock.peak_mhz,
+                    is_shipped ? "--arch " + shipped : fmt::format("--set clock.peak_mhz={:.0f}", device.clock_mhz)));
+  }
+}
+
+std::optional<std::string> difference(const Measurement& measurement, const Job& job) {
+  if (measurement.kernels.size() != job.launches.size())
+    return fmt::format("it has {} launch(es), and the launch file {}", measurement.kernels.size(), job.launches.size());
+  for (size_t i = 0; i < job.launches.size(); ++i) {
+    if (auto reason = difference(measurement.kernels[i], job.launches[i])) return reason;
+  }
+  return std::nullopt;
+}
+
+Job job_of_measurement(const Measurement& measurement, const std::filesystem::path& file, Overrides overrides) {
+  return located_at({file.string()}, [&] {
+    const std::string measured_arch = arch_of_device(measurement.device);
+    if (overrides.arch.empty()) overrides.arch = measured_arch;
+    std::vector<std::string> unused_notes;
+    check_device(measurement.device, load_arch(overrides.arch, overrides.settings), unused_notes);
+    if (measurement.launch.empty()) refuse("the measurement does not name its launch");
+    overrides.parameters.insert(overrides.parameters.begin(), measurement.parameters.begin(),
+                                measurement.parameters.end());
+    Job job = read_launch_file(find_measured_launch(measurement.launch, file.parent_path()), overrides);
+    if (const auto reason = difference(measurement, job))
+      refuse("this is not a measurement of {} as it is now: {}", measurement.launch, *reason);
+    return job;
+  });
+}
+
+std::string launch_label(const std::string& launch, const std::vector<std::string>& parameters) {
+  return parameters.empty() ? launch : launch + " " + join(parameters, " ");
+}
+
+}  // namespace wavecast

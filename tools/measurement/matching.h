@@ -1,0 +1,22 @@
+// Whether a measurement is of the launch and the chip that it is held against.
+#pragma once
+
+#include "tools/measurement/measurement.h"
+
+namespace wavecast {
+
+// The shipped machine that describes the device best. Refuses a device that wavecast does not model.
+std::string arch_of_device(const MeasuredDevice& device);
+// Refuses another chip. A difference that leaves the comparison meaningful is added to `notes`.
+void check_device(const MeasuredDevice& device, const Arch& arch, std::vector<std::string>& notes);
+
+// Why the measurement is not of this job, if it is not.
+std::optional<std::string> difference(const Measurement& measurement, const Job& job);
+
+// The job that a measurement file names, with its parameters, on the machine of `overrides` or else the measured one.
+Job job_of_measurement(const Measurement& measurement, const std::filesystem::path& file, Overrides overrides);
+
+// "gemm M=4096 N=512"
+std::string launch_label(const std::string& launch, const std::vector<std::string>& parameters);
+
+}  // namespace wavecast
