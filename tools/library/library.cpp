@@ -62,6 +62,7 @@ std::filesystem::path find_launch(const std::string& name_or_path) {
   const bool is_file =
       std::filesystem::exists(name_or_path, error) && !std::filesystem::is_directory(name_or_path, error);
   if (is_file || name_or_path.find_first_of("./") != std::string::npos) return name_or_path;
+  if (name_or_path == kCalibrationLaunch) return unpacked_sources() / "kernels/calibration/calibration.yaml";
   check_name(name_or_path, "neither a file nor a library kernel");
   return unpacked_sources() / kFolder / (name_or_path + ".yaml");
 }

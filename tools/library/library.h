@@ -22,6 +22,9 @@ struct LibraryKernel {
 std::vector<std::string> library_kernel_names();
 LibraryKernel library_kernel(const std::string& name);
 
+// The LAUNCH of every microbenchmark of `wavecast calibrate`.
+inline constexpr std::string_view kCalibrationLaunch = "calibration";
+
 // The launch file that LAUNCH on a command line means. A file of that name comes before a library kernel.
 std::filesystem::path find_launch(const std::string& name_or_path);
 

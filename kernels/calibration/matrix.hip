@@ -1,0 +1,111 @@
+// Matrix instructions: their rates, how long they block the VALU, and the clock that their load leaves.
+#include "probe.h"
+
+template <int kCount>
+__device__ void vector_instructions() {
+  f32 unused;
+  unrolled<kCount>([&](int) { asm volatile("v_add_f32_e64 %0, 1.0, 1.0" : "=v"(unused)); });
+}
+
+// Instructions of 16 x 16 x kDepth on random operands, with kVectors vector instructions after each. Four sums take
+// turns.
+template <class Element, int kDepth, int kVectors = 0>
+__device__ void products(const Probe& probe, const auto& each_turn) {
+  constexpr auto kFastest = mma_layout<Element>({1, 1});
+  static constexpr auto kLayout = kDepth == 0 ? kFastest : decltype(kFastest){{16, 16, kDepth}, true, {1, 1}};
+  constexpr int kK = kLayout.instruction[2],
+                kWidth = kK * 16 / kWaveSize * kBits<Element> < 128 ? kK * 16 / kWaveSize : 128 / kBits<Element>;
+  using Sum = std::conditional_t<std::is_same_v<Element, int8_t>, int, f32>;
+  const auto* input = reinterpret_cast<const Element*>(probe.input);
+  const auto a = load<16, kK, operand_a<Element>(kLayout, kWidth)>(tensor(input, 16, kK));
+  const auto b = transpose(load<16, kK, operand_a<Element>(kLayout, kWidth)>(tensor(input, 32, kK).at(16, 0)));
+  const auto rhs = convert_layout<operand_b<Element>(kLayout, kWidth)>(b);
+  Tile<Sum, 16, 16, kLayout> sums[4];
+  unrolled<4>([&](int i) { sums[i] = map([](Sum sum) { return opaque(sum); }, sums[i]); });
+  repeat(probe.turns, [&] {
+    each_turn([&] {
+      unrolled<32>([&](int i) {
+        in_order([&] { sums[i % 4] = mma(a, rhs, sums[i % 4]); });
+        vector_instructions<kVectors>();
+      });
+    });
+  });
+  unrolled<4>([&](int i) { map([](Sum sum) { return opaque(sum); }, sums[i]); });
+}
+
+template <class Element, int kDepth = 0, int kVectors = 0>
+__device__ void products(const Probe& probe) {
+  products<Element, kDepth, kVectors>(probe, [](const auto& multiply) { multiply(); });
+}
+
+WAVECAST_KERNEL(1) rate_f32(PROBE_ARGUMENTS) { products<f32>(PROBE); }
+WAVECAST_KERNEL(1) rate_f16(PROBE_ARGUMENTS) { products<f16>(PROBE); }
+WAVECAST_KERNEL(1) rate_i8(PROBE_ARGUMENTS) { products<int8_t>(PROBE); }
+WAVECAST_KERNEL(1) rate_f8(PROBE_ARGUMENTS) { products<fp8>(PROBE); }
+#ifndef __gfx942__
+WAVECAST_KERNEL(1) rate_f4(PROBE_ARGUMENTS) { products<fp4>(PROBE); }
+#endif
+
+WAVECAST_KERNEL(1) f32_and_few_vectors(PROBE_ARGUMENTS) { products<f32, 0, 3>(PROBE); }
+WAVECAST_KERNEL(1) f32_and_many_vectors(PROBE_ARGUMENTS) { products<f32, 0, 8>(PROBE); }
+
+// A wave on each SIMD. The grid sets the load.
+WAVECAST_KERNEL(4) power(PROBE_ARGUMENTS) { products<f16>(PROBE); }
+
+// The loads are needed only after `delay` rounds of products, so they cost power but no time.
+WAVECAST_KERNEL(4) power_with_reads(PROBE_ARGUMENTS) {
+  const char* memory = fresh_memory(PROBE) + lane_offset(PROBE);
+  Walk walk{stride, footprint};
+  products<f16, 0>(PROBE, [&](const auto& multiply) {
+    constexpr int kLoads = 12;
+    const char* first = memory + walk.next();
+    Lanes<unsigned, 4> values[kLoads];
+    in_order([&] {
+      unrolled<kLoads>(
+          [&](int i) { values[i] = *reinterpret_cast<const Lanes<unsigned, 4>*>(first + i * (stride / kLoads)); });
+    });
+    repeat(delay, multiply);
+    unrolled<kLoads>([&](int i) { keep(values[i]); });
+  });
+}
+
+#ifdef __gfx1250__
+WAVECAST_KERNEL(1) rate_short_f8(PROBE_ARGUMENTS) { products<fp8, 64>(PROBE); }
+WAVECAST_KERNEL(1) f16_and_few_vectors(PROBE_ARGUMENTS) { products<f16, 0, 6>(PROBE); }
+WAVECAST_KERNEL(1) f16_and_many_vectors(PROBE_ARGUMENTS) { products<f16, 0, 7>(PROBE); }
+
+// The wave API has no sparse products.
+template <class Sum, int kVectors = 0>
+__device__ void sparse_products(const Probe& probe, const auto& multiply) {
+  const auto a = reinterpret_cast<const Lanes<int, 8>*>(probe.input)[lane_id()];
+  const auto b = reinterpret_cast<const Lanes<int, 16>*>(probe.input)[kWaveSize + lane_id()];
+  const int first_two_of_four = opaque(0x44444444);
+  Lanes<Sum, 8> sums[4];
+  unrolled<4>([&](int i) { sums[i] = opaque(Lanes<Sum, 8>{}); });
+  repeat(probe.turns, [&] {
+    unrolled<32>([&](int i) {
+      in_order([&] { sums[i % 4] = multiply(a, b, sums[i % 4], first_two_of_four); });
+      vector_instructions<kVectors>();
+    });
+  });
+  unrolled<4>([&](int i) { keep(sums[i]); });
+}
+
+constexpr auto kSparseF16 = [] __device__(auto a, auto b, auto sum, int indices) {
+  return __builtin_amdgcn_swmmac_f32_16x16x64_f16(false, __builtin_bit_cast(Lanes<f16, 16>, a), false,
+                                                  __builtin_bit_cast(Lanes<f16, 32>, b), sum, indices, false, false);
+};
+
+WAVECAST_KERNEL(1) rate_sparse_f16(PROBE_ARGUMENTS) { sparse_products<f32>(PROBE, kSparseF16); }
+WAVECAST_KERNEL(1) sparse_and_vectors(PROBE_ARGUMENTS) { sparse_products<f32, 6>(PROBE, kSparseF16); }
+WAVECAST_KERNEL(1) rate_sparse_f8(PROBE_ARGUMENTS) {
+  sparse_products<f32>(PROBE, [](auto a, auto b, auto sum, int indices) {
+    return __builtin_amdgcn_swmmac_f32_16x16x128_fp8_fp8(a, b, sum, indices, false, false);
+  });
+}
+WAVECAST_KERNEL(1) rate_sparse_i8(PROBE_ARGUMENTS) {
+  sparse_products<int>(PROBE, [](auto a, auto b, auto sum, int indices) {
+    return __builtin_amdgcn_swmmac_i32_16x16x128_iu8(true, a, true, b, sum, indices, false, false);
+  });
+}
+#endif

@@ -1,0 +1,244 @@
+# The microbenchmarks of 'wavecast calibrate'.
+#
+# `kernel` is FILE/ENTRY, and `params` go to calibration.yaml. They are expressions of WAVE, CUS and the machine's sizes; a
+# list makes a benchmark of each of its entries. `depends` has the numbers that set a benchmark's time, which are those
+# that get fitted; a benchmark is left out on a machine that lacks the first, or if `needs` is zero. The cost of a launch
+# goes without saying, and `matrix.cycles` means that of the kernel's own instruction.
+#
+# Each lasts several times as long as a launch, and has few enough instructions to be predicted in milliseconds.
+pool: 4 * (memory_cache.bytes + l2.bytes * l2.domains)
+benchmarks:
+  launch:
+    kernel: issue/empty
+    depends: [dispatch.launch_cycles, dispatch.workgroup_cycles]
+    params: {GROUPS: [1, 8]}
+  workgroup-start:
+    kernel: issue/empty
+    depends: [dispatch.workgroup_cycles, dispatch.waves_per_cycle]
+    params: {GROUPS: [256 * CUS, 1024 * CUS], LDS_BYTES: lds.bytes}
+  wave-start:
+    kernel: issue/empty
+    depends: [dispatch.waves_per_cycle, dispatch.workgroup_cycles]
+    params: {GROUPS: [256 * CUS, 256 * CUS], THREADS: [4 * WAVE, 8 * WAVE]}
+
+  branch:
+    kernel: issue/branches
+    depends: [issue.taken_branch_cycles, issue.salu_latency]
+    params: {TURNS: [1000, 2000]}
+  salu-latency:
+    kernel: issue/salu_chain
+    depends: [issue.salu_latency, issue.taken_branch_cycles]
+    params: {TURNS: [64, 128]}
+  valu-latency:
+    kernel: issue/valu_chain
+    depends: [issue.valu_latency]
+    params: {TURNS: [48, 96]}
+  f64-rate:
+    kernel: issue/double_rate
+    depends: [issue.valu_64bit_cycles, issue.taken_branch_cycles]
+    params: {TURNS: [64, 128]}
+  multiply-rate:
+    kernel: issue/multiply_rate
+    depends: [issue.multiply_cycles]
+    params: {TURNS: [48, 96]}
+  transcendental-latency:
+    kernel: issue/transcendental_chain
+    depends: [issue.transcendental_latency, issue.transcendental_cycles]
+    params: {TURNS: [32, 64]}
+  transcendental-rate:
+    kernel: issue/transcendental_rate
+    depends: [issue.transcendental_cycles, issue.taken_branch_cycles]
+    params: {TURNS: [64, 128]}
+  barrier:
+    kernel: issue/barriers
+    depends: [issue.barrier_cycles]
+    params: {TURNS: [48, 64], THREADS: 4 * WAVE}
+  aligned-code:
+    kernel: issue/aligned_code
+    depends: [issue.taken_branch_cycles]
+    params: {TURNS: 64}
+  straddling-code:
+    kernel: issue/straddling_code
+    depends: [issue.fetch_straddle_cycles, issue.taken_branch_cycles]
+    params: {TURNS: [48, 96]}
+  cold-code:
+    kernel: [fetch/short_code, fetch/long_code]
+    depends: [issue.cold_fetch_bytes_per_cycle]
+
+  lds-latency:
+    kernel: lds/chase
+    depends: [lds.latency]
+    params: {TURNS: [32, 64], LANE_STRIDE: 16, LANE_MASK: 0}
+  lds-rate:
+    kernel: [lds/read_b64, lds/read_b128, lds/write_b128]
+    depends: [lds.pair_bytes_per_cycle, lds.latency]
+    params: {TURNS: [96, 64, 64], LANE_STRIDE: [8, 16, 16]}
+  lds-queue:
+    kernel: [lds/queue_12, lds/queue_14, lds/queue_24]
+    archs: [gfx942, gfx950]
+    depends: &lds-queue [lds.queue_depth, issue.transcendental_latency, lds.latency]
+    params: {TURNS: 48, DELAY: [5, 7, 9], LANE_STRIDE: &row lds.banks * lds.bank_bytes}
+  lds-deep-queue:
+    kernel: [lds/queue_24, lds/queue_24, lds/queue_36]
+    archs: [gfx1250]
+    depends: *lds-queue
+    params: {TURNS: 24, DELAY: [9, 13, 16], LANE_STRIDE: *row}
+  # Lanes that differ in a bit of the mask conflict, so the time counts which of them are served together.
+  lds-read-b32: {kernel: lds/read_b32, depends: [lds.lane_groups.read_b32], params: &groups {TURNS: 24, LANE_MASK: [7, 19, 28], LANE_STRIDE: *row}}
+  lds-read-b64: {kernel: lds/read_b64, depends: [lds.lane_groups.read_b64], params: *groups}
+  lds-read-b96: {kernel: lds/read_b96, depends: [lds.lane_groups.read_b96], params: *groups}
+  lds-read-b128: {kernel: lds/read_b128, depends: [lds.lane_groups.read_b128], params: *groups}
+  lds-write-b32: {kernel: lds/write_b32, depends: [lds.lane_groups.write_b32], params: *groups}
+  lds-write-b64: {kernel: lds/write_b64, depends: [lds.lane_groups.write_b64], params: *groups}
+  lds-write-b96: {kernel: lds/write_b96, depends: [lds.lane_groups.write_b96], params: *groups}
+  lds-write-b128: {kernel: lds/write_b128, depends: [lds.lane_groups.write_b128], params: *groups}
+
+  scalar-latency:
+    kernel: memory/scalar_chase
+    depends: [scalar_cache.latency, hbm.latency]
+    params: {TURNS: [96, 192], FOOTPRINT: 16, STRIDE: 4}
+  scalar-rate:
+    kernel: memory/scalar_reads
+    depends: [scalar_cache.bytes_per_cycle]
+    params: {TURNS: [64, 96], THREADS: 16 * WAVE, FOOTPRINT: 256}
+  scalar-line:
+    kernel: memory/scalar_chase
+    depends: [scalar_cache.line_bytes, l2.line_bytes, scalar_cache.latency, l2.latency, hbm.latency]
+    params: {TURNS: 64, FOOTPRINT: 16384, STRIDE: [16, 32], POOL: pool}
+  line:
+    kernel: memory/cold_chase
+    depends: [l1.line_bytes, l2.line_bytes, l1.latency, l2.latency, hbm.latency]
+    params: {TURNS: 32, FOOTPRINT: 65536, STRIDE: [32, 64, 128], POOL: pool}
+  l1-latency:
+    kernel: memory/warm_chase
+    depends: [l1.latency]
+    params: {TURNS: [64, 128], FOOTPRINT: l1.bytes / 8, STRIDE: 128}
+  l2-latency:
+    kernel: memory/warm_chase
+    depends: [l2.latency]
+    params: {TURNS: [96, 128, 160], FOOTPRINT: 4 * l1.bytes, STRIDE: 128, POOL: pool}
+  memory-cache-latency:
+    kernel: memory/warm_chase
+    needs: memory_cache.bytes
+    depends: [memory_cache.latency, hbm.latency, vector_memory.bytes_in_flight]
+    params: {TURNS: [512, 768], FOOTPRINT: 2 * l2.bytes, STRIDE: 128, POOL: pool}
+  hbm-latency:
+    kernel: memory/cold_chase
+    depends: [hbm.latency]
+    params: {TURNS: [16, 24, 32], FOOTPRINT: 256 * 1280, STRIDE: 1280, POOL: pool}
+  loaded-latency:
+    kernel: memory/wide_reads
+    depends: [vector_memory.loaded_latency, hbm.latency]
+    params:
+      GROUPS: CUS
+      TURNS: [24, 32, 40, 48]
+      LANE_STRIDE: [2, 4, 8, 16]
+      STRIDE: [16 * WAVE, 32 * WAVE, 64 * WAVE, 128 * WAVE]
+      FOOTPRINT: 48 * 128 * WAVE
+      POOL: pool
+
+  address-rate:
+    kernel: memory/narrow_reads
+    depends: [vector_memory.lanes_per_cycle, l1.latency]
+    params: {TURNS: [48, 64], THREADS: 1024, FOOTPRINT: 2048, STRIDE: 2048}
+  # Lanes share addresses, since the number of lines would be the limit otherwise.
+  l1-rate:
+    kernel: memory/wide_reads
+    depends: [l1.bytes_per_cycle, vector_memory.lanes_per_cycle]
+    params: {TURNS: [24, 32], THREADS: 1024, LANE_MASK: 7, LANE_STRIDE: 16, FOOTPRINT: 2048, STRIDE: 2048}
+  memory-queue:
+    kernel: [memory/queue_18, memory/queue_18, memory/queue_24]
+    archs: [gfx942, gfx950]
+    depends: &memory-queue [vector_memory.queue_depth, issue.transcendental_latency]
+    params: {TURNS: 24, DELAY: [7, 9, 11], LANE_STRIDE: 128, FOOTPRINT: 128 * WAVE}
+  deep-memory-queue:
+    kernel: [memory/queue_36, memory/queue_36, memory/queue_48]
+    archs: [gfx1250]
+    depends: *memory-queue
+    params: {TURNS: 24, DELAY: [14, 18, 22], LANE_STRIDE: 128, FOOTPRINT: 128 * WAVE}
+  misses-in-flight:
+    kernel: memory/wide_reads
+    depends: [vector_memory.bytes_in_flight, hbm.latency]
+    params: {TURNS: [12, 16, 20], THREADS: 1024, LANE_STRIDE: 16, STRIDE: 128 << 10, FOOTPRINT: 20 << 17, POOL: pool}
+  l2-read-rate:
+    kernel: memory/wide_reads
+    depends: [l2.bytes_per_cycle, hbm.efficiency]
+    params: {GROUPS: CUS, TURNS: [32, 48], THREADS: 512, LANE_STRIDE: 16, STRIDE: 64 << 10, FOOTPRINT: 2 * l1.bytes, POOL: pool}
+  l2-write-rate:
+    kernel: memory/writes
+    depends: [l2.write_bytes_per_cycle]
+    params: {GROUPS: CUS, TURNS: [32, 48], THREADS: 256, LANE_STRIDE: 16, STRIDE: 32 << 10, FOOTPRINT: 32 << 10, POOL: pool}
+  atomic-rate:
+    kernel: memory/atomics
+    depends: [vector_memory.atomic_bytes_per_cycle]
+    params: {GROUPS: CUS, TURNS: [32, 48], THREADS: 256, LANE_STRIDE: 4, STRIDE: 8 << 10, FOOTPRINT: 8 << 10, POOL: pool}
+  memory-cache-rate:
+    kernel: memory/wide_reads
+    needs: memory_cache.bytes
+    depends: [memory_cache.bytes_per_cycle, hbm.efficiency]
+    params: {GROUPS: CUS, TURNS: [36, 48], THREADS: 512, LANE_STRIDE: 16, STRIDE: 64 << 10, FOOTPRINT: 384 << 10, POOL: pool}
+  hbm-rate:
+    kernel: memory/wide_reads
+    depends: [hbm.efficiency, vector_memory.bytes_in_flight, hbm.latency, vector_memory.loaded_latency]
+    params: {GROUPS: CUS, TURNS: [12, 16], THREADS: 1024, LANE_STRIDE: 16, STRIDE: 128 << 10, FOOTPRINT: 2 << 20, POOL: pool}
+
+  tdm-start:
+    kernel: tdm/round_trips
+    depends: [tdm.latency]
+    params: {TURNS: [128, 256]}
+  tdm-latency:
+    kernel: tdm/round_trips
+    depends: [tdm.latency, l2.latency]
+    params: {TURNS: 128, FOOTPRINT: 1024}
+  tdm-load-rate:
+    kernel: tdm/loads
+    depends: [tdm.load_bytes_per_cycle]
+    params: {TURNS: [128, 192], FOOTPRINT: 32 << 10}
+  tdm-store-rate:
+    kernel: tdm/stores
+    depends: [tdm.store_bytes_per_cycle]
+    params: {TURNS: [64, 96], FOOTPRINT: 32 << 10}
+
+  matrix-f32: {kernel: matrix/rate_f32, depends: [matrix.cycles], params: &rate {TURNS: [48, 96]}}
+  matrix-f16: {kernel: matrix/rate_f16, depends: [matrix.cycles], params: *rate}
+  matrix-i8: {kernel: matrix/rate_i8, depends: [matrix.cycles], params: *rate}
+  matrix-f8: {kernel: matrix/rate_f8, depends: [matrix.cycles], params: *rate}
+  matrix-f4: {kernel: matrix/rate_f4, archs: [gfx950, gfx1250], depends: [matrix.cycles], params: *rate}
+  matrix-short-f8: {kernel: matrix/rate_short_f8, archs: [gfx1250], depends: [matrix.cycles], params: *rate}
+  matrix-sparse-f16: {kernel: matrix/rate_sparse_f16, archs: [gfx1250], depends: [matrix.cycles], params: *rate}
+  matrix-sparse-f8: {kernel: matrix/rate_sparse_f8, archs: [gfx1250], depends: [matrix.cycles], params: *rate}
+  matrix-sparse-i8: {kernel: matrix/rate_sparse_i8, archs: [gfx1250], depends: [matrix.cycles], params: *rate}
+  matrix-f32-and-valu:
+    kernel: [matrix/f32_and_few_vectors, matrix/f32_and_many_vectors]
+    depends: [matrix.wide_valu_blocked_share, matrix.cycles]
+    params: {TURNS: 32}
+  matrix-and-valu:
+    kernel: [matrix/f16_and_few_vectors, matrix/f16_and_many_vectors]
+    archs: [gfx1250]
+    depends: [matrix.valu_blocked_share, matrix.cycles]
+    params: {TURNS: 48}
+  matrix-sparse-and-valu:
+    kernel: matrix/sparse_and_vectors
+    archs: [gfx1250]
+    depends: [matrix.sparse_valu_blocked_cycles, matrix.valu_blocked_share, matrix.cycles]
+    params: {TURNS: [32, 48]}
+  clock:
+    kernel: matrix/power
+    depends: [clock.matrix_load_mhz, clock.unthrottled_load, matrix.cycles]
+    params:
+      GROUPS: [CUS, CUS, 7 * CUS / 8, CUS / 2, 3 * CUS / 8, 5 * CUS / 16, CUS / 4]
+      TURNS: [64, 96, 64, 64, 64, 64, 64]
+      THREADS: 4 * WAVE
+      LDS_BYTES: lds.bytes
+  clock-with-reads:
+    kernel: matrix/power_with_reads
+    depends: [clock.memory_load_weight, clock.matrix_load_mhz, clock.unthrottled_load, hbm.efficiency, matrix.cycles]
+    params:
+      GROUPS: CUS
+      TURNS: [8, 12]
+      DELAY: 6 * WAVE * WAVE / 2048 + 4
+      THREADS: 4 * WAVE
+      LANE_STRIDE: 16
+      STRIDE: 12 * 64 * WAVE
+      FOOTPRINT: 12 * 12 * 64 * WAVE
+      POOL: pool

@@ -1,0 +1,132 @@
+#include "tools/calibrate/calibration.h"
+
+#include <cmath>
+#include <set>
+
+#include "tools/calibrate/gathering.h"
+
+namespace wavecast {
+namespace {
+
+using Keys = std::set<std::string>;
+
+bool is_within(std::string_view key, std::string_view section) {
+  return key.starts_with(section) && (key.size() == section.size() || key[section.size()] == '.');
+}
+
+// With the entries of `matrix.cycles` as that one name.
+Keys suite_keys(const Arch& arch) {
+  Keys keys;
+  for (const Benchmark& benchmark : calibration_suite(arch)) keys.insert(benchmark.keys.begin(), benchmark.keys.end());
+  return keys;
+}
+
+bool covers(const auto& sections, const std::string& key) {
+  return std::ranges::any_of(sections, [&](const std::string& section) { return is_within(key, section); });
+}
+
+// A section stands for its keys that the suite covers, and a key for itself.
+Keys chosen_keys(const Arch& arch, const std::vector<std::string>& wanted) {
+  const Keys covered = suite_keys(arch);
+  std::vector<std::string> known;
+  Keys keys;
+  for (const auto& entry : arch.entries) {
+    const std::string& key = known.emplace_back(entry.first);
+    if (std::ranges::count(wanted, key) != 0 || (covers(covered, key) && (wanted.empty() || covers(wanted, key))))
+      keys.insert(key);
+  }
+  for (const std::string& section : wanted) {
+    if (std::ranges::none_of(keys, [&](const std::string& key) { return is_within(key, section); })) {
+      refuse("--fit {} names nothing that can be fitted{}; 'wavecast arch {}' lists the keys", quote(section),
+             did_you_mean(section, known), target_name(arch.target));
+    }
+  }
+  return keys;
+}
+
+// Whether the job has instructions that the key could bear on.
+bool could_matter(const std::string& key, const Job& job) {
+  const auto has = [&](const auto& test) {
+    return std::ranges::any_of(job.launches, [&](const Launch& launch) {
+      const Kernel& kernel = launch.kernel;
+      return std::ranges::any_of(
+          kernel.calls_functions() ? std::span<const Instruction>(kernel.program->instructions) : kernel.code(), test);
+    });
+  };
+  if (is_within(key, kOwnMatrixCycles)) {
+    const std::string shape = key.substr(kOwnMatrixCycles.size() + 1);
+    return has([&](const Instruction& one) { return one.matrix && one.matrix->cycles_key == shape; });
+  }
+  for (const auto& entry :
+       {std::pair("matrix", Unit::matrix), std::pair("lds", Unit::lds), std::pair("tdm", Unit::tensor)}) {
+    if (is_within(key, entry.first)) return has([&](const Instruction& one) { return one.unit == entry.second; });
+  }
+  return true;
+}
+
+// Nothing is known of a launch from outside the suite, or of a key that the suite does not list.
+void settle_dependencies(Observation& observation, const Keys& chosen, const Keys& covered, bool all_are_chosen) {
+  std::vector<std::string> keys;
+  for (const std::string& key : chosen) {
+    const bool is_unknown = observation.keys.empty() ? !is_choice(key) || !all_are_chosen : !covers(covered, key);
+    if ((is_unknown || covers(observation.keys, key)) && could_matter(key, observation.job)) keys.push_back(key);
+  }
+  observation.keys = std::move(keys);
+}
+
+}  // namespace
+
+std::vector<Benchmark> benchmarks_for(const Arch& arch, const std::vector<std::string>& keys) {
+  std::vector<Benchmark> suite = calibration_suite(arch);
+  const Keys covered = suite_keys(arch), chosen = chosen_keys(arch, keys);
+  if (!std::ranges::all_of(chosen, [&](const std::string& key) { return covers(covered, key); })) return suite;
+  std::erase_if(suite, [&](const Benchmark& benchmark) {
+    return std::ranges::none_of(chosen,
+                                [&](const std::string& key) { return is_within(key, benchmark.keys.front()); }) &&
+           !keys.empty();
+  });
+  return suite;
+}
+
+Calibration calibrate(const CalibrationRequest& request) {
+  Gathered gathered = gather_measurements(request);
+  Calibration calibration{gathered.machine, gathered.machine.load(), gathered.device, gathered.is_simulated};
+  calibration.notes = gathered.notes;
+  Problem problem{
+      .machine = gathered.machine, .observations = std::move(gathered.observations), .threads = request.threads};
+
+  // A time alone cannot tell a slower clock from more cycles everywhere, so the device is believed.
+  const double device_mhz = gathered.device.clock_mhz;
+  if (device_mhz > 0 && std::abs(device_mhz - calibration.arch.clock.peak_mhz) >= 1 &&
+      calibration.arch.entries.at("clock.peak_mhz").basis != "user") {
+    calibration.peak_mhz = device_mhz;
+    problem.machine.settings.push_back(fmt::format("clock.peak_mhz={}", device_mhz));
+  }
+  const Arch arch = problem.machine.load();
+  const Keys covered = suite_keys(arch);
+  Keys chosen = chosen_keys(arch, request.keys), used;
+  // What the user has set stays, unless it is asked for by name.
+  std::erase_if(chosen, [&](const std::string& key) {
+    return arch.entries.at(key).source == "--set" && std::ranges::count(request.keys, key) == 0;
+  });
+  for (Observation& observation : problem.observations) {
+    calibration.measurements += observation.medians_us.size();
+    settle_dependencies(observation, chosen, covered, request.keys.empty());
+    used.insert(observation.keys.begin(), observation.keys.end());
+  }
+  for (const std::string& key : chosen) {
+    if (used.contains(key) || key == kLaunchCostKey || std::ranges::count(request.keys, key) != 0)
+      problem.unknowns.push_back(describe_unknown(key, problem.machine, arch));
+  }
+  if (problem.unknowns.empty()) refuse("no measured time depends on the numbers that are to be fitted");
+  calibration.fit = fit(problem, request.progress);
+
+  for (const auto& [key, entry] : arch.entries) {
+    const bool is_absent = is_within(key, "memory_cache") && arch.memory_cache.bytes == 0;
+    if (entry.basis == "assumed" && !is_absent && std::ranges::count(problem.unknowns, key, &Unknown::key) == 0)
+      calibration.not_measured.push_back(key);
+  }
+  return calibration;
+}
+
+}  // namespace wavecast

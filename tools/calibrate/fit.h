@@ -1,0 +1,35 @@
+// A fit's result: each number, how well the data fix it, and the errors before and after.
+#pragma once
+
+#include "tools/calibrate/problem.h"
+
+namespace wavecast {
+
+struct FittedNumber {
+  enum class Status : uint8_t {
+    fitted,
+    rough,     // better than no measurement, but not to a few percent
+    at_least,  // another limit hides larger values
+    at_most,
+    unfixed,  // keeps its value
+  };
+
+  std::string key, before, after;
+  Status status = Status::fitted;
+  double deviation = 0;  // one standard deviation, as a share; zero where no other value fits
+  std::string reason;    // why it is unfixed
+};
+
+struct FittedLaunch {
+  std::string name;
+  double measured_us = 0, before_us = 0, after_us = 0;
+};
+
+struct Fit {
+  std::vector<FittedNumber> numbers;
+  std::vector<FittedLaunch> launches;
+};
+
+Fit fit(const Problem& problem, const std::function<void(double)>& progress);
+
+}  // namespace wavecast

@@ -1,0 +1,272 @@
+#include "tools/calibrate/search.h"
+
+#include <cmath>
+#include <numeric>
+
+namespace wavecast {
+namespace {
+
+constexpr double kDifference = 0.1;  // for slopes: wide enough to step over the model's small jumps
+constexpr double kLongestStep = 0.7;
+constexpr int kMostSteps = 10, kMostRounds = 3;
+constexpr double kSmallGain = 1e-5, kSmallShareOfLoss = 0.02;
+constexpr double kMisfit = 0.06, kNegligibleSlope = 0.002;
+
+bool is_coarse(const Unknown& unknown, double value) { return unknown.is_whole && value < 100; }
+
+double neighbour(const Unknown& unknown, double value, int direction) {
+  const double moved = unknown.allowed(unknown.from_scale(unknown.to_scale(value) + direction * kDifference));
+  return moved == value && unknown.is_whole ? unknown.allowed(value + direction) : moved;
+}
+
+// At a kink the two sides differ, and the one that leads downhill counts.
+Column downhill_side(const Search::Slopes& slopes, const Column& errors) {
+  if (slopes.down.empty() || slopes.up.empty()) {
+    Column only = slopes.down.empty() ? slopes.up : slopes.down;
+    only.resize(errors.size());
+    return only;
+  }
+  const auto gradient = [&](const Column& side) {
+    return std::inner_product(side.begin(), side.end(), errors.begin(), 0.0);
+  };
+  return -gradient(slopes.up) > gradient(slopes.down) ? slopes.up : slopes.down;
+}
+
+}  // namespace
+
+Search::Search(const Problem& problem)
+    : problem_(problem),
+      everything_(problem.observations.size()),
+      is_held_(problem.unknowns.size()),
+      slopes_(problem.unknowns.size()),
+      slopes_taken_at_(problem.observations.size()) {
+  std::iota(everything_.begin(), everything_.end(), 0);
+  Values start;
+  for (const Unknown& unknown : problem.unknowns) {
+    start.push_back(unknown.start);
+    std::ranges::copy_if(everything_, std::back_inserter(affected_.emplace_back()), [&](size_t observation) {
+      return unknown.key == kLaunchCostKey ||
+             std::ranges::count(problem.observations[observation].keys, unknown.key) != 0;
+    });
+  }
+  move_to(std::move(start));
+}
+
+double Search::error_of(size_t observation, const PredictedTime& time) const {
+  constexpr double kEndless = 10;
+  return std::min(kEndless, std::log(time.microseconds / problem_.observations[observation].measured_us()));
+}
+
+double Search::distance(size_t unknown, double from, double to) const {
+  const Unknown& described = problem_.unknowns[unknown];
+  return described.choices.empty() ? described.to_scale(to) - described.to_scale(from) : (from != to ? 1 : 0);
+}
+
+double Search::loss_over(const std::vector<size_t>& observations, const Column& errors) const {
+  double sum = 0;
+  for (const size_t observation : observations) sum += loss(errors[observation]);
+  return sum;
+}
+
+double Search::total_loss(const Values& values, const Column& errors) const {
+  double sum = loss_over(everything_, errors);
+  for (size_t i = 0; i < values.size(); ++i) sum += loss_of_leaving(distance(i, problem_.unknowns[i].start, values[i]));
+  return sum;
+}
+
+void Search::move_to(Values values) {
+  values_ = std::move(values);
+  errors_.clear();
+  launch_shares_.clear();
+  const auto times = problem_.predict({{values_, everything_}});
+  for (const PredictedTime& time : times.front()) {
+    errors_.push_back(error_of(errors_.size(), time));
+    launch_shares_.push_back(time.launch_share);
+  }
+}
+
+// Slopes are costly, so each observation keeps its own until one of its numbers has moved well away.
+std::vector<size_t> Search::stale_observations() const {
+  std::vector<bool> is_stale(everything_.size());
+  for (size_t i = 0; i < values_.size(); ++i) {
+    if (problem_.unknowns[i].key == kLaunchCostKey) continue;
+    for (const size_t observation : affected_[i]) {
+      const Values& then = slopes_taken_at_[observation];
+      if (then.empty() || std::abs(distance(i, then[i], values_[i])) > kDifference) is_stale[observation] = true;
+    }
+  }
+  std::vector<size_t> stale;
+  std::ranges::copy_if(everything_, std::back_inserter(stale),
+                       [&](size_t observation) { return is_stale[observation]; });
+  return stale;
+}
+
+const std::vector<Search::Slopes>& Search::slopes() {
+  const std::vector<size_t> stale = stale_observations();
+  std::vector<Problem::Trial> trials;
+  std::vector<std::pair<size_t, Column*>> destinations;
+  for (size_t i = 0; i < values_.size(); ++i) {
+    const Unknown& unknown = problem_.unknowns[i];
+    if (unknown.key == kLaunchCostKey) {
+      // It is simply added to each time.
+      Column shares = launch_shares_;
+      for (double& share : shares) share = values_[i] > 0 ? share : kDifference;
+      slopes_[i] = {shares, shares};
+    }
+    if (unknown.key == kLaunchCostKey || !unknown.choices.empty() || is_held_[i]) continue;
+    for (const int direction : {-1, 1}) {
+      Column& side = direction < 0 ? slopes_[i].down : slopes_[i].up;
+      Problem::Trial trial{values_};
+      trial.values[i] = neighbour(unknown, values_[i], direction);
+      if (trial.values[i] == values_[i]) {
+        side.clear();
+        continue;
+      }
+      std::ranges::set_intersection(affected_[i], side.empty() ? everything_ : stale,
+                                    std::back_inserter(trial.observations));
+      side.resize(everything_.size());
+      trials.push_back(std::move(trial));
+      destinations.emplace_back(i, &side);
+    }
+  }
+  const auto times = problem_.predict(trials);
+  for (size_t t = 0; t < trials.size(); ++t) {
+    const auto [i, side] = destinations[t];
+    for (size_t place = 0; place < times[t].size(); ++place) {
+      const size_t observation = trials[t].observations[place];
+      const double slope = (error_of(observation, times[t][place]) - errors_[observation]) /
+                           distance(i, values_[i], trials[t].values[i]);
+      (*side)[observation] = std::abs(slope) < kNegligibleSlope ? 0 : slope;
+    }
+  }
+  for (const size_t observation : stale) slopes_taken_at_[observation] = values_;
+  return slopes_;
+}
+
+// Settles one unknown at a time that must be cut short or rounded, so that the others can make up for it.
+Values Search::propose(const std::vector<Column>& slopes, const std::vector<double>& reach) const {
+  const std::vector<Unknown>& unknowns = problem_.unknowns;
+  std::vector<std::optional<double>> given(unknowns.size());
+  std::vector<double> distances;
+  for (size_t i = 0; i < unknowns.size(); ++i) {
+    if (is_held_[i] || !unknowns[i].choices.empty()) given[i] = 0;
+    distances.push_back(distance(i, unknowns[i].start, values_[i]));
+  }
+  Values proposal = values_;
+  while (true) {
+    const std::vector<double> steps = best_steps(slopes, errors_, distances, given);
+    std::optional<size_t> firmest;
+    double firmest_weight = -1;
+    for (size_t i = 0; i < unknowns.size(); ++i) {
+      if (given[i]) continue;
+      const Unknown& unknown = unknowns[i];
+      const double from = unknown.to_scale(values_[i]), wanted = unknown.from_scale(from + steps[i]);
+      proposal[i] = unknown.allowed(unknown.from_scale(from + std::clamp(steps[i], -reach[i], reach[i])));
+      const bool is_cut = std::abs(steps[i]) > reach[i] || wanted < unknown.low || wanted > unknown.high;
+      const double weight = is_cut ? 1e6 * std::abs(steps[i])
+                                   : std::inner_product(slopes[i].begin(), slopes[i].end(), slopes[i].begin(), 0.0) /
+                                         (1 + wanted * wanted);
+      if ((is_cut || is_coarse(unknown, wanted)) && weight > firmest_weight)
+        std::tie(firmest, firmest_weight) = std::pair(i, weight);
+    }
+    if (!firmest) return proposal;
+    given[*firmest] = distance(*firmest, values_[*firmest], proposal[*firmest]);
+  }
+}
+
+void Search::descend() {
+  std::vector<double> reach(values_.size(), kLongestStep);
+  for (int step = 0; step < kMostSteps; ++step) {
+    std::vector<Column> downhill;
+    for (const Slopes& sides : slopes()) downhill.push_back(downhill_side(sides, errors_));
+    const Values before = values_, proposal = propose(downhill, reach);
+    const Column errors_before = errors_, shares_before = launch_shares_;
+    Column expected = errors_;
+    for (size_t i = 0; i < before.size(); ++i) {
+      for (const size_t observation : affected_[i])
+        expected[observation] += downhill[i][observation] * distance(i, before[i], proposal[i]);
+    }
+    const double loss_before = total_loss(before, errors_before);
+    if (loss_before - total_loss(proposal, expected) < kSmallGain + kSmallShareOfLoss * loss_before) return;
+
+    move_to(proposal);
+    const bool is_worse = total_loss(values_, errors_) >= loss_before;
+    // An unknown whose own benchmarks got worse takes shorter steps, and the others need not.
+    for (size_t i = 0; i < before.size(); ++i) {
+      const double moved = std::abs(distance(i, before[i], proposal[i]));
+      const double change = loss_over(affected_[i], errors_) - loss_over(affected_[i], errors_before);
+      if (moved > 0 && change > (is_worse ? 0 : kSmallShareOfLoss * loss_before)) reach[i] = moved / 3;
+    }
+    if (is_worse) std::tie(values_, errors_, launch_shares_) = std::tie(before, errors_before, shares_before);
+  }
+}
+
+std::vector<double> Search::losses_at(size_t unknown, const std::vector<double>& candidates) const {
+  std::vector<Problem::Trial> trials;
+  for (const double candidate : candidates)
+    trials.emplace_back(Problem::Trial{values_, affected_[unknown]}).values[unknown] = candidate;
+  std::vector<double> losses;
+  for (const std::vector<PredictedTime>& times : problem_.predict(trials)) {
+    double& sum = losses.emplace_back(0);
+    for (size_t place = 0; place < times.size(); ++place)
+      sum += loss(error_of(affected_[unknown][place], times[place]));
+  }
+  return losses;
+}
+
+std::vector<double> Search::candidates_for(size_t unknown, bool only_choices) const {
+  const Unknown& described = problem_.unknowns[unknown];
+  const double value = values_[unknown];
+  const bool misfits =
+      std::ranges::any_of(affected_[unknown], [&](size_t one) { return std::abs(errors_[one]) > kMisfit; });
+  if (is_held_[unknown] || !misfits || described.key == kLaunchCostKey) return {};
+  std::vector<double> candidates(described.choices.size());
+  std::iota(candidates.begin(), candidates.end(), 0);
+  if (described.choices.empty() && !only_choices) {
+    for (const double factor : {0.5, 0.75, 1.33, 2.0}) candidates.push_back(described.allowed(value * factor));
+    if (is_coarse(described, value))
+      candidates.insert(candidates.end(), {described.allowed(value - 1), described.allowed(value + 1)});
+  }
+  std::ranges::sort(candidates);
+  candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
+  std::erase(candidates, value);
+  return candidates;
+}
+
+bool Search::try_single_values(bool only_choices) {
+  constexpr double kClearGain = 0.8;
+  const Values before = values_;
+  for (size_t i = 0; i < values_.size(); ++i) {
+    std::vector<double> candidates = candidates_for(i, only_choices);
+    if (candidates.empty()) continue;
+    candidates.push_back(values_[i]);
+    const std::vector<double> losses = losses_at(i, candidates);
+    const auto best = std::ranges::min_element(losses);
+    if (*best < kClearGain * losses.back()) values_[i] = candidates[best - losses.begin()];
+  }
+  if (values_ == before) return false;
+  move_to(values_);
+  return true;
+}
+
+void Search::run(const std::function<void(double)>& progress) {
+  try_single_values(true);
+  for (int round = 0; round < kMostRounds; ++round) {
+    progress(static_cast<double>(round + 1) / (kMostRounds + 1));
+    descend();
+    if (round + 1 == kMostRounds || !try_single_values(false)) break;
+  }
+}
+
+void Search::give_up(const std::vector<size_t>& unknowns) {
+  Values values = values_;
+  for (const size_t i : unknowns) {
+    is_held_[i] = true;
+    values[i] = problem_.unknowns[i].start;
+  }
+  if (values == values_) return;
+  move_to(std::move(values));
+  descend();
+}
+
+}  // namespace wavecast

@@ -1,0 +1,56 @@
+// Finds the values whose predictions lie closest to the measurements.
+//
+// The model is a maximum of many limits, and many of its numbers are small integers. So Gauss-Newton steps, from slopes
+// over wide differences, take turns with trying single values: choices, neighbouring integers, and far ones for a limit
+// that another hides.
+#pragma once
+
+#include "tools/calibrate/linear.h"
+#include "tools/calibrate/problem.h"
+
+namespace wavecast {
+
+class Search {
+ public:
+  // Each side is empty at the end of the unknown's range.
+  struct Slopes {
+    Column down, up;
+  };
+
+  explicit Search(const Problem& problem);
+
+  void run(const std::function<void(double)>& progress);
+  // Puts these back to their starting values for good, and fits the others again.
+  void give_up(const std::vector<size_t>& unknowns);
+
+  [[nodiscard]] const Values& values() const { return values_; }
+  // The logarithm of predicted over measured, for each observation.
+  [[nodiscard]] const Column& errors() const { return errors_; }
+  [[nodiscard]] const std::vector<size_t>& observations_of(size_t unknown) const { return affected_[unknown]; }
+  const std::vector<Slopes>& slopes();
+  // The loss of the unknown's observations at each of these values.
+  [[nodiscard]] std::vector<double> losses_at(size_t unknown, const std::vector<double>& candidates) const;
+
+ private:
+  [[nodiscard]] double error_of(size_t observation, const PredictedTime& time) const;
+  [[nodiscard]] double loss_over(const std::vector<size_t>& observations, const Column& errors) const;
+  [[nodiscard]] double total_loss(const Values& values, const Column& errors) const;
+  [[nodiscard]] double distance(size_t unknown, double from, double to) const;
+  void move_to(Values values);
+  [[nodiscard]] std::vector<size_t> stale_observations() const;
+  [[nodiscard]] Values propose(const std::vector<Column>& slopes, const std::vector<double>& reach) const;
+  void descend();
+  [[nodiscard]] std::vector<double> candidates_for(size_t unknown, bool only_choices) const;
+  bool try_single_values(bool only_choices);
+
+  const Problem& problem_;
+  std::vector<size_t> everything_;
+  std::vector<std::vector<size_t>> affected_;  // by unknown
+  std::vector<bool> is_held_;
+  Values values_;
+  Column errors_, launch_shares_;
+  std::vector<Slopes> slopes_;
+  std::vector<Values> slopes_taken_at_;  // by observation
+};
+
+}  // namespace wavecast

@@ -1,0 +1,122 @@
+// `calibrate`.
+#include <unistd.h>
+
+#include <boost/json/value.hpp>
+
+#include "tools/calibrate/views.h"
+#include "tools/cli/command.h"
+#include "tools/cli/progress.h"
+#include "tools/compile/sources.h"
+#include "tools/library/library.h"
+
+namespace wavecast::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kDefaultRounds = 5;
+
+Outcome list_benchmarks(const CalibrationRequest& request) {
+  if (request.machine.name_or_path.empty()) refuse("--list needs --arch");
+  Outcome outcome;
+  boost::json::array benchmarks;
+  for (const Benchmark& benchmark : benchmarks_for(request.machine.load(), request.keys)) {
+    outcome.text +=
+        fmt::format("{:<27} {} -D {}\n", benchmark.name, kCalibrationLaunch, join(benchmark.parameters, " -D "));
+    benchmarks.push_back(boost::json::object{
+        {"name", benchmark.name},
+        {"launch", kCalibrationLaunch},
+        {"parameters", boost::json::array(benchmark.parameters.begin(), benchmark.parameters.end())},
+        {"depends", boost::json::array(benchmark.keys.begin(), benchmark.keys.end())}});
+  }
+  outcome.json["benchmarks"] = std::move(benchmarks);
+  return outcome;
+}
+
+CalibrationRequest read_request(const Arguments& arguments) {
+  CalibrationRequest request{.machine = {arguments.text("arch"), arguments.list("set")},
+                             .measured = arguments.list("measured"),
+                             .device = static_cast<int>(arguments.integer("device", 0, 0, 1023)),
+                             .rounds = static_cast<int>(arguments.integer("rounds", kDefaultRounds, 1, 1000)),
+                             .threads = static_cast<int>(arguments.integer("jobs", usable_cores(), 1, 1024)),
+                             .save_folder = arguments.text("save")};
+  for (const std::string& file : arguments.list("operand")) request.measured.push_back(file);
+  for (const std::string& keys : arguments.list("fit")) {
+    for (const std::string_view key : split(keys, ",")) request.keys.emplace_back(key);
+  }
+  for (const char* option : {"simulate", "rounds", "save", "device"}) {
+    if (!request.measured.empty() && arguments.has(option))
+      refuse("--{} is for taking measurements, not for reading them", option);
+  }
+  if (arguments.has("simulate")) {
+    request.simulation = {arguments.text("simulate"), arguments.percent("noise").value_or(0),
+                          static_cast<uint64_t>(arguments.integer("seed", 0, 0, INT64_MAX))};
+  } else if (arguments.has("noise") || arguments.has("seed")) {
+    refuse("--noise and --seed need --simulate");
+  }
+  return request;
+}
+
+// Before anything runs, since that takes minutes.
+void check_outputs(const CalibrationFiles& files, const CalibrationRequest& request, bool may_replace) {
+  std::error_code ignored;
+  if (!fs::exists(files.arch, ignored)) {
+    const fs::path folder = fs::absolute(files.arch).parent_path();
+    if (access(folder.c_str(), W_OK | X_OK) != 0)
+      refuse("cannot write {}: {}", files.arch.string(), std::strerror(errno));
+  } else if (fs::is_directory(files.arch, ignored)) {
+    refuse("{} is a folder; --output names the arch file", files.arch.string());
+  } else if (fs::equivalent(files.arch, request.machine.name_or_path, ignored)) {
+    refuse("the result extends {}, so it cannot replace it; give another --output", files.arch.string());
+  } else if (!may_replace) {
+    refuse("{} already exists; give another --output, or --force", files.arch.string());
+  }
+  // Measurements of two occasions must not mix, and each took a GPU.
+  if (fs::exists(files.measurements, ignored) && !fs::is_empty(files.measurements, ignored)) {
+    refuse("{0} is not empty; fit what it holds with --measured {0}, or give another --save",
+           files.measurements.string());
+  }
+}
+
+Outcome run(const Arguments& arguments) {
+  CalibrationRequest request = read_request(arguments);
+  if (arguments.has("list")) return list_benchmarks(request);
+  const fs::path output = arguments.has("output") ? arguments.text("output") : "calibrated.yaml";
+  if (request.save_folder.empty() && request.measured.empty() && !request.simulation)
+    request.save_folder = fs::path(output).replace_extension().concat("-measurements");
+  const CalibrationFiles files{output, request.save_folder};
+  check_outputs(files, request, arguments.has("force"));
+
+  ProgressLine progress("calibrating");
+  request.progress = [&](double share) { progress.set_share(share); };
+  const Calibration calibration = calibrate(request);
+  write_atomically(output, arch_file_text(calibration, output));
+  return {to_text(calibration, files), to_json(calibration, files)};
+}
+
+const Registration kCalibrate(
+    {"calibrate", "[FILE...]", "Fit a machine's numbers to a real GPU",
+     "Runs microbenchmarks on this computer's AMD GPU, or reads measurement files, and fits the rates and latencies "
+     "of\n"
+     "the machine to their times. It writes an arch file that extends the shipped one.\n\n"
+     "Example: wavecast calibrate --output my-mi455x.yaml\n"
+     "         wavecast calibrate --measured runs/ --fit hbm,l2.latency --output tuned.yaml",
+     [](Options& options) {
+       options.value("output,o", "FILE.yaml", "the arch file to write (default calibrated.yaml)")
+           .flag("force", "replace that file if it exists")
+           .repeated("measured", "FILE", "read a measurement file, or a folder of them, and run nothing")
+           .machine()
+           .repeated("fit", "KEY,...", "fit only these keys or sections")
+           .value("device", "N", "the GPU to run on (default 0)")
+           .value("rounds", "N", "how often each benchmark is measured (default 5)")
+           .value("save", "FOLDER", "where the measurements go (default: beside the arch file)")
+           .flag("list", "only list the benchmarks")
+           .value("simulate", "ARCH", "take the times from this machine's model, in place of a GPU")
+           .value("noise", "PERCENT", "the standard deviation to add to each simulated measurement")
+           .value("seed", "N", "for that noise")
+           .value("jobs,j", "N", "host threads for the fit (default: one per core)");
+     },
+     run});
+
+}  // namespace
+}  // namespace wavecast::cli
