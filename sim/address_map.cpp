@@ -27,6 +27,16 @@ std::string describe_global(const Allocation* allocation, uint64_t address) {
   return fmt::format("{}, past the end of {}, whose shape is {}", buffer->element_name(element), name, buffer->shape);
 }
 
+// Compilers reach a narrow element through the aligned word around it: in scalar loads, in atomics, and in the load
+// that starts a compare-and-swap loop.
+bool may_be_widened(const Instruction& instruction, const Program& program) {
+  if (instruction.memory.action != Action::load) return instruction.memory.action == Action::atomic;
+  return instruction.unit == Unit::scalar_memory ||
+         std::ranges::any_of(program.instructions, [](const Instruction& other) {
+           return other.memory.action == Action::atomic && other.mnemonic().find("cmpswap") != std::string_view::npos;
+         });
+}
+
 }  // namespace
 
 void AddressMap::report(int lane, uint64_t bytes, bool in_lds, const std::function<std::string()>& where) const {
@@ -69,8 +79,10 @@ std::span<uint8_t> AddressMap::range(Space space, uint64_t address, uint64_t byt
       refuse_at(dispatch.program.source_place(instruction_),
                 "the kernel uses the device heap or buffered printf, which are not supported");
     }
-    report(lane, bytes, false, [&] { return describe_global(allocation, address); });
-    if (allocation == nullptr || !allocation->holds(address, 1)) return {};
+    const bool starts_inside = allocation != nullptr && allocation->holds(address, 1);
+    if (!starts_inside || bytes != 4 || address % 4 != 0 || !may_be_widened(instruction_, dispatch.program))
+      report(lane, bytes, false, [&] { return describe_global(allocation, address); });
+    if (!starts_inside) return {};
     return reach(*allocation, address, allocation->address + allocation->bytes - address);
   }
   const bool in_lds = space == Space::lds;

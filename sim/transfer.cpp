@@ -181,11 +181,13 @@ class Transfer {
     bool changed = false;
     for_each_lane(access_.lanes, [&](int lane) {
       uint64_t old = 0;
-      if ((host.whole >> lane & 1) != 0) {
-        std::memcpy(&old, host.pointer[lane], op_.bytes);
+      const bool is_whole = (host.whole >> lane & 1) != 0;
+      if (is_whole || ((host.cut & ~access_.clipped) >> lane & 1) != 0) {
+        const size_t bytes = is_whole ? op_.bytes : host.length[lane];
+        std::memcpy(&old, host.pointer[lane], bytes);
         const uint64_t second = op_.data2 >= 0 ? value(op_.data2, lane, 0) : value(data, lane, dwords);
-        const uint64_t updated = op_.update(old, value(data, lane, 0), second) & low_bits(8 * op_.bytes);
-        std::memcpy(host.pointer[lane], &updated, op_.bytes);
+        const uint64_t updated = op_.update(old, value(data, lane, 0), second) & low_bits(8 * bytes);
+        std::memcpy(host.pointer[lane], &updated, bytes);
         changed |= updated != old;
       }
       if (op_.result < 0) return;

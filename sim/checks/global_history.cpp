@@ -15,6 +15,10 @@ GlobalHistory::GlobalHistory(const Dispatch& dispatch, const std::vector<bool>& 
 void GlobalHistory::record(std::span<const Piece> pieces, Toucher& toucher) {
   while (!pieces.empty()) {
     const Piece& first = pieces.front();
+    if (first.bytes == 0) {
+      pieces = pieces.subspan(1);
+      continue;
+    }
     const size_t allocation = first.region - kFirstGlobalRegion;
     const uint64_t first_page = first.offset / kPageBytes, start = first_page * kPageBytes;
     const auto is_inside = [&](const Piece& piece) {
@@ -22,7 +26,7 @@ void GlobalHistory::record(std::span<const Piece> pieces, Toucher& toucher) {
     };
     // Either a run of pieces within one page, or one piece that spans several.
     const size_t count = std::max<size_t>(1, std::ranges::find_if_not(pieces, is_inside) - pieces.begin());
-    for (uint64_t index = first_page; index <= (first.offset + std::max(first.bytes, 1U) - 1) / kPageBytes; ++index) {
+    for (uint64_t index = first_page; index <= (first.offset + first.bytes - 1) / kPageBytes; ++index) {
       Page& page = pages_[allocation][index];
       const std::scoped_lock lock(page.mutex);
       if (!page.history) {

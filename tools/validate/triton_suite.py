@@ -27,7 +27,7 @@ def run_sample(flags: argparse.Namespace, pytest_options: list[str]) -> None:
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(folders), "SAMPLE": json.dumps(settings)}
     plugins = ["-p", "wavecast.pytest_plugin", "-p", "sampling_plugin", "-p", "no:cacheprovider"]
     command = [sys.executable, "-m", "pytest", *plugins, "-q", "--tb=short", "--no-summary", "--disable-warnings"]
-    command += [f"--wavecast-arch={flags.arch}", *pytest_options, flags.file.name]
+    command += [f"--wavecast-arch={flags.arch}", "--confcutdir=/", *pytest_options, flags.file.name]
     # A crash inside Triton's compiler costs one case.
     while True:
         done = len(outcomes_in(flags.results))

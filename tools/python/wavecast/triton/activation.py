@@ -34,7 +34,7 @@ def is_active() -> bool:
 
 def current() -> Simulation:
     if not _simulations:
-        raise InputError("this kernel was loaded for the simulator, and no simulation is under way")
+        raise RuntimeError("there is no GPU outside 'with wavecast.triton.simulate(...)'")
     return _simulations[-1]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -18,6 +19,9 @@ from wavecast.triton import activation, benchmarks
 from wavecast.triton.kernel_files import load_kernel
 from wavecast.triton.launcher import Launcher
 from wavecast.triton.properties import triton_properties
+
+_GPU_DEVICE_FILES = ("/dev/kfd", "/dev/nvidiactl")
+_BEYOND_REAL_DEVICES = 1000
 
 
 class Utils:
@@ -37,6 +41,7 @@ class Utils:
 class SimulatedDriver(DriverBase):  # type: ignore[misc]
     utils = Utils()
     launcher_cls = Launcher
+    first_device = 0
 
     def __init__(self) -> None:
         self._devices: dict[tuple[str, int], int] = {}
@@ -48,7 +53,7 @@ class SimulatedDriver(DriverBase):  # type: ignore[misc]
     def get_current_device(self) -> int:
         """Triton keeps compiled code and the LDS limit by device, so each machine is a device of its own."""
         arch = activation.current().arch
-        return self._devices.setdefault((arch.target, arch.lds_bytes), len(self._devices))
+        return self._devices.setdefault((arch.target, arch.lds_bytes), self.first_device + len(self._devices))
 
     def set_current_device(self, device: int) -> None:
         """There is one."""
@@ -92,11 +97,14 @@ _driver = SimulatedDriver()
 
 def install(patches: activation.Patches) -> None:
     amd = backends["amd"]
+    previous = triton.runtime.driver._active
+    # With no other GPU the driver stays, for Triton asks it to unload kernels as it frees them.
+    if previous is not _driver and (previous or any(map(os.path.exists, _GPU_DEVICE_FILES))):
+        _driver.first_device = _BEYOND_REAL_DEVICES
+        patches.on_undo(lambda: triton.runtime.driver.set_active(previous))
     backends["amd"] = dataclasses.replace(amd, driver=SimulatedDriver)
     patches.on_undo(lambda: backends.update(amd=amd))
-    previous = triton.runtime.driver._active
     triton.runtime.driver.set_active(_driver)
-    patches.on_undo(lambda: triton.runtime.driver.set_active(previous))
     for name in dir(triton.testing):
         if name.startswith("do_bench"):
             patches.set(triton.testing, name, benchmarks.do_bench)

@@ -30,7 +30,13 @@ _PROPERTIES = {
 _PASSED_ON = {Tensor.data_ptr, Tensor.dtype.__get__, Tensor.untyped_storage, torch.device, torch._C._nn._parse_to}
 _EMPTY = {torch.empty, torch.empty_like, torch.empty_strided, Tensor.new_empty, Tensor.new_empty_strided}
 _MAY_SHARE = {torch.as_tensor, torch.asarray}
-_PRODUCTS = {torch.matmul, torch.mm, torch.bmm, torch.nn.functional.linear, Tensor.matmul, Tensor.__matmul__}
+# A GPU sums these in f32. With 16-bit types, the CPU's versions are less exact or a hundred times slower.
+_SUMS = {
+    *(getattr(owner, name) for owner in (torch, Tensor) for name in ("matmul", "mm", "bmm", "addmm", "baddbmm")),
+    *(getattr(torch.nn.functional, name) for name in ("linear", "layer_norm", "group_norm", "conv1d", "conv2d")),
+    Tensor.__matmul__,
+    torch.layer_norm,
+}
 
 
 def _storage(tensor: Any) -> Any:
@@ -65,7 +71,10 @@ def _moved(tensor: Any, to_gpu: bool, dtype: Any = None, copy: bool = False, mem
 
 
 def _to(tensor: Any, *args: Any, copy: bool = False, **kwargs: Any) -> Any:
-    device, dtype, _, memory_format = torch._C._nn._parse_to(*(arg for arg in args if not isinstance(arg, bool)), **kwargs)
+    # torch would look a device's number up among real ones.
+    given = [_GPU if type(arg) is int else arg for arg in args if not isinstance(arg, bool)]
+    named = kwargs | {"device": _GPU} if type(kwargs.get("device")) is int else kwargs
+    device, dtype, _, memory_format = torch._C._nn._parse_to(*given, **named)
     if device is not None and device.type not in ("cpu", "cuda"):
         return tensor.to(*args, copy=copy, **kwargs)
     model = next(_tensors([*args, *kwargs.values()]), tensor if device is None else None)
@@ -82,15 +91,16 @@ _REPLACED: dict[object, Callable[..., Any]] = {
 }
 
 
-def _product(function: Callable[..., Any], operands: tuple[Any, ...]) -> Any:
-    """A GPU sums 16-bit products in f32. Most CPUs lack the narrow types, and take a hundred times as long with them."""
-    return function(*(None if operand is None else operand.float() for operand in operands)).to(operands[0].dtype)
+def _narrow_type(inputs: list[Any]) -> Any:
+    dtypes = {tensor.dtype for tensor in inputs}
+    return dtypes.pop() if dtypes in ({torch.float16}, {torch.bfloat16}) else None
 
 
-def _is_narrow_product(function: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
-    if function not in _PRODUCTS or kwargs or not all(arg is None or isinstance(arg, Tensor) for arg in args):
-        return False
-    return {tensor.dtype for tensor in _tensors(args)} in ({torch.float16}, {torch.bfloat16})
+def _in_f32(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], narrow: Any) -> Any:
+    def widened(value: Any) -> Any:
+        return value.float() if isinstance(value, Tensor) else value
+
+    return function(*map(widened, args), **{key: widened(value) for key, value in kwargs.items()}).to(narrow)
 
 
 def _note_writes(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
@@ -112,7 +122,8 @@ def _call(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if kwargs.get("pin_memory"):
         kwargs = kwargs | {"pin_memory": False}
 
-    result = _product(function, args) if to_gpu and _is_narrow_product(function, args, kwargs) else function(*args, **kwargs)
+    narrow = _narrow_type(inputs) if to_gpu and function in _SUMS and not {"out", "out_dtype"} & set(kwargs) else None
+    result = _in_f32(function, args, kwargs, narrow) if narrow else function(*args, **kwargs)
     _note_writes(function, args, kwargs)
     if function in _MAY_SHARE:
         return _moved(result, to_gpu)
@@ -145,7 +156,7 @@ def install(patches: activation.Patches) -> None:
     # torch switches the mode off inside a call that it has passed to the mode, such as backward().
     def with_device(backward: Callable[..., Any]) -> Callable[..., Any]:
         def apply(context: Any, *gradients: Any) -> Any:
-            if any(map(_is_on_gpu, _tensors(getattr(context, "saved_tensors", ())))):
+            with torch._C.DisableTorchFunction():
                 for gradient in _tensors(gradients):
                     _put_on_gpu(gradient)
             with SimulatedDevice():

@@ -1,0 +1,62 @@
+"""CPU-only torch behaves as torch's documentation says that it does with a GPU."""
+
+import threading
+
+import numpy as np
+import pytest
+
+from wavecast.triton import simulate
+
+torch = pytest.importorskip("torch")
+
+
+def test_tensors_know_where_they_are(gpu):
+    x, host = torch.ones(4, device="cuda"), torch.ones(4)
+    on_gpu = [x, x[1:], x * 2, torch.cat([x, x]), x.max(0).indices, x.new_zeros(2), host.to(x), host.to(0), host.cuda()]
+    on_gpu += [torch.zeros_like(x), torch.randn(2, generator=torch.Generator("cuda"), device=x.device), x.to(torch.int8)]
+    on_cpu = [host, x.cpu(), x.to("cpu", torch.half), torch.zeros_like(x, device="cpu"), host.copy_(x), x.to(host)]
+    assert all(tensor.is_cuda and tensor.device == torch.device("cuda:0") for tensor in on_gpu)
+    assert all(not tensor.is_cuda and tensor.device.type == "cpu" for tensor in on_cpu)
+    with torch.device("cuda"):
+        assert torch.arange(3).is_cuda and not torch.arange(3, device="cpu").is_cuda
+    assert torch.nn.Linear(2, 2).to("cuda").weight.is_cuda
+
+
+def test_moving_copies_and_staying_does_not(gpu):
+    array = np.zeros(4)
+    host = torch.from_numpy(array)
+    x = host.cuda()
+    assert x.cuda() is x and x.to("cuda") is x and host.cpu() is host
+    before, other = x.cpu(), torch.as_tensor(array, device="cuda")
+    x += 1
+    other += 1
+    assert not array.any() and not before.any()
+
+
+def test_backward_and_other_threads_have_the_device(gpu):
+    class Double(torch.autograd.Function):
+        @staticmethod
+        def forward(context, x):
+            return 2 * x
+
+        @staticmethod
+        def backward(context, gradient):
+            assert gradient.is_cuda
+            return gradient * torch.full((), 2.0, device="cuda")
+
+    x = torch.ones(3, device="cuda", requires_grad=True)
+    Double.apply(x).sum().backward()
+    assert x.grad.is_cuda and x.grad.tolist() == [2, 2, 2]
+    made = []
+    thread = threading.Thread(target=lambda: made.append(torch.ones(1).cuda().is_cuda))
+    thread.start()
+    thread.join()
+    assert made == [True]
+
+
+def test_torch_is_itself_again_afterwards():
+    before = (torch.cuda.is_available(), torch.version.hip, torch.Generator)
+    with simulate("gfx1250"):
+        assert torch.cuda.is_available() and torch.cuda.get_device_capability() == (12, 5)
+        x = torch.ones(1).cuda()
+    assert (torch.cuda.is_available(), torch.version.hip, torch.Generator) == before and not x.is_cuda
