@@ -7,6 +7,7 @@
 
 namespace wavecast {
 
+struct InstructionCost;
 struct Timeline;
 
 // Shares are of the time that all waves together spend on the GPU.
@@ -33,7 +34,8 @@ struct Timing {
   // What a profiler counts, in the whole launch.
   std::vector<double> executions;  // by index into Program::instructions
   L2Counts l2;
-  std::shared_ptr<const Timeline> timeline;  // of the slowest sampled unit, when it was asked for
+  std::shared_ptr<const std::vector<InstructionCost>> costs;  // in the sample, indexed likewise
+  std::shared_ptr<const Timeline> timeline;                   // of the slowest sampled unit, when it was asked for
 
   [[nodiscard]] std::array<double, 2> microseconds_range() const {
     return {microseconds / (1 + relative_error), microseconds * (1 + relative_error)};

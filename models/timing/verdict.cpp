@@ -27,6 +27,7 @@ void attribute_time(const Program& program, const std::vector<InstructionCost>& 
     all += costs[index];
   }
   const Cycles whole = std::max(total_of(all), 1.0);
+  timing.costs = std::make_shared<const std::vector<InstructionCost>>(costs);
   timing.issue_share = all.issue / whole;
   std::ranges::transform(all.stalls, timing.stall_shares.begin(), [&](Cycles cycles) { return cycles / whole; });
   for (const auto& [place, line] : lines) {

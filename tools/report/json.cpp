@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "tools/report/printable.h"
+#include "tools/report/profile.h"
 
 namespace wavecast {
 namespace {
@@ -230,6 +231,7 @@ json::object to_json(const Report& report) {
                      {"predict_seconds", report.predict_seconds}};
   if (const Printed& printed = report.printed; !printed.output.empty() || !printed.errors.empty())
     object["printed"] = {{"stdout", printed.output}, {"stderr", printed.errors}, {"cut", printed.is_cut}};
+  if (report.timing) object["profile"] = profile_json(report);
   if (!report.launches.empty())
     object["launches"] = array_of(report.launches, [](const Report& launch) { return to_json(launch); });
   return object;

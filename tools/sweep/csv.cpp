@@ -35,6 +35,7 @@ std::string sweep_csv(Node sweep) {
                                  {"best", {"best"}},
                                  {"tied", {"tied"}},
                                  {"bottleneck", {"timing", "bottleneck"}},
+                                 {"loses_by", {"loses_by", "cause"}},
                                  {"waves_per_simd", {"occupancy", "waves_per_simd"}},
                                  {"workgroups_per_cu", {"occupancy", "workgroups_per_cu"}},
                                  {"limiter", {"occupancy", "limiter"}},

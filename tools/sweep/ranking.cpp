@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "tools/diff/causes.h"
 #include "tools/report/page.h"
 
 namespace wavecast {
@@ -45,6 +46,13 @@ void compare_with_winners(json::array& rows) {
     const double latest = Node(rows[winner])["timing"]["microseconds_range"].items().back().number();
     rows[i].as_object().insert(
         {{"rank", i + 1}, {"best", winner == i}, {"tied", winner != i && time <= latest}, {"times_best", time / best}});
+    if (time == best) continue;
+    const std::vector<Cause> causes =
+        find_causes(draw_up_accounts(Node(rows[winner])["report"], Node(rows[i])["report"]));
+    if (causes.empty()) continue;
+    rows[i].as_object()["loses_by"] = {{"cause", causes.front().name},
+                                       {"microseconds", causes.front().microseconds},
+                                       {"evidence", causes.front().evidence}};
   }
 }
 
@@ -93,6 +101,7 @@ json::object row_of(Node variant, Node result) {
   for (const Node conflict : report["lds"]["conflicts"].items()) ways = std::max(ways, conflict["ways"].number());
   row["lds"].as_object()["conflict_ways"] = static_cast<int>(ways);
   row["lds"].as_object().erase("conflicts");
+  row["report"] = report.value();  // until it is ranked
   mark_fault(row, report);
   return row;
 }
@@ -123,6 +132,7 @@ json::object ranked(const json::array& rows) {
   json::array variants;
   for (const size_t i : fastest_first(rows)) variants.push_back(rows[i]);
   compare_with_winners(variants);
+  for (json::value& variant : variants) variant.as_object().erase("report");
   const Node first = variants.front();
   const bool is_clean = std::ranges::none_of(rows, [](Node row) { return row["status"].text() == "wrong"; });
   json::object document{{"clean", is_clean}, {"axes", axes_of(rows)}};

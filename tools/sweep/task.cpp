@@ -34,6 +34,17 @@ std::string lds_misfit_in(const InputError& error) {
                      grouped(std::stoull(std::string(parts[3]))));
 }
 
+// A sweep holds thousands of reports and shows no instruction of any, so only the worst conflict is kept.
+void slim_down(json::object& report) {
+  if (json::value* profile = report.if_contains("profile")) profile->as_object().erase("lines");
+  json::array& conflicts = report["lds"].at("conflicts").as_array();
+  const auto* worst = std::ranges::max_element(conflicts, {}, [](Node conflict) { return conflict["ways"].number(); });
+  if (!conflicts.empty()) conflicts = json::array(1, *worst);
+  if (json::value* launches = report.if_contains("launches")) {
+    for (json::value& launch : launches->as_array()) slim_down(launch.as_object());
+  }
+}
+
 json::object make_report(const Job& job, Node task, const std::function<void(double)>& progress) {
   const auto limit = task["max_instructions"].value().to_number<uint64_t>();
   if (!task["check"].is_true()) return to_json(predict_job(job, limit));
@@ -64,6 +75,7 @@ void do_task(Node task, const std::function<void(double)>& progress, json::objec
   result["reused"] = report.has_value();
   if (!report) {
     report = make_report(*job, task, progress);
+    slim_down(report->as_object());
     cached.write(*report);
   }
   result["report"] = std::move(*report);

@@ -33,14 +33,14 @@ std::vector<std::string> figures(Node row, bool with_rate) {
   const Node timing = row["timing"], lds = row["lds"], spilled = row["spills"]["vgprs"];
   std::vector<std::string> cells = {time_text(timing["microseconds"].number())};
   if (with_rate) cells.push_back(grouped(std::llround(timing["matrix_tflops"].number())));
-  cells.insert(
-      cells.end(),
-      {row["best"].is_true() ? "best"
-                             : fmt::format("{}{:.2f}x", row["tied"].is_true() ? "~" : "", row["times_best"].number()),
-       row["occupancy"]["waves_per_simd"].text(),
-       row["registers"]["vgprs"].text() + (spilled.number() > 0 ? "+" + spilled.text() : ""),
-       fmt::format("{:.0f}", std::ceil(lds["bytes"].number() / 1024)),
-       lds["conflict_ways"].number() > 1 ? lds["conflict_ways"].text() + "-way" : "none", timing["bottleneck"].text()});
+  cells.insert(cells.end(), {row["best"].is_true() ? "best"
+                                                   : fmt::format("{}{:.2f}x", row["tied"].is_true() ? "~" : "",
+                                                                 row["times_best"].number()),
+                             row["occupancy"]["waves_per_simd"].text(),
+                             row["registers"]["vgprs"].text() + (spilled.number() > 0 ? "+" + spilled.text() : ""),
+                             fmt::format("{:.0f}", std::ceil(lds["bytes"].number() / 1024)),
+                             lds["conflict_ways"].number() > 1 ? lds["conflict_ways"].text() + "-way" : "none",
+                             timing["bottleneck"].text(), row["loses_by"]["cause"].text()});
   return cells;
 }
 
@@ -55,6 +55,7 @@ std::string table_text(Node sweep, size_t most_rows) {
   if (with_rate) table.column("TFLOP/s");
   for (const char* heading : {"vs best", "waves", "VGPRs", "LDS KB", "conflicts"}) table.column(heading);
   table.column("limited by", left);
+  table.column("loses by", left);
 
   std::map<std::string, size_t> counts;
   for (const Node row : rows) {

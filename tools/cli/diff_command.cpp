@@ -1,0 +1,35 @@
+#include "sim/executor.h"
+#include "tools/cli/command.h"
+#include "tools/cli/progress.h"
+#include "tools/diff/diff.h"
+
+namespace wavecast::cli {
+namespace {
+
+bool is_clean(Node side) {
+  return side["findings"].items().empty() && (side["outputs_match"].is_true() || !side["outputs_match"].exists());
+}
+
+Outcome run(const Arguments& arguments) {
+  const Axes axes = parse_axes(arguments.list("arch"), arguments.list("define"), arguments.list("set"));
+  const auto limit = arguments.integer("max-instructions", ExecutionOptions::kDefaultInstructionLimit, 1, INT64_MAX);
+  const ProgressLine progress("predicting");
+  const boost::json::value diff = diff_launches(arguments.operand(), arguments.second_operand(), axes, limit);
+  return {diff_text(diff), diff.as_object(), is_clean(Node(diff)["a"]) && is_clean(Node(diff)["b"])};
+}
+
+const Registration kDiff(
+    {"diff", "A [B]", "Put the change in time between two launches down to causes and lines",
+     "A and B are launch files, library kernels, or reports that 'run' or 'predict' saved with --json. An option with\n"
+     "two values gives the first to A and the second to B, and then B may be left out.\n\n"
+     "Example: wavecast diff gemm_tdm -D PAD=0,16",
+     [](Options& options) {
+       options.repeated("define,D", "NAME=VALUE[,VALUE]", "set one of the launch's parameters")
+           .repeated("arch", "ARCH[,ARCH]", "a target (gfx950), a product (mi355x) or a YAML file")
+           .repeated("set", "KEY=VALUE[,VALUE]", "change one number of the machine")
+           .value("max-instructions", "N", "stop a workgroup after this many wave instructions (default 200000000)");
+     },
+     run});
+
+}  // namespace
+}  // namespace wavecast::cli
