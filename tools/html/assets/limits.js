@@ -121,7 +121,7 @@ function rooflineCard({ matrix, operations, perCycle, peakMhz, bytesPerSecond },
   return card(
     "Roofline",
     note(
-      `${rounded(point.y)} ${rate} with ${bytes(timing.hbm_bytes)} of HBM traffic: ${percent(point.y / reachable)} of what `,
+      `${point.y < 100 ? rounded(point.y) : grouped(point.y)} ${rate} with ${bytes(timing.hbm_bytes)} of HBM traffic: ${percent(point.y / reachable)} of what `,
       reachable < sustained
         ? "HBM's peak bandwidth allows."
         : `the ${matrix ? "matrix units" : "vector ALUs"} allow at this clock.`,

@@ -7,6 +7,8 @@ import { problemList } from "./problems.js";
 import { table } from "./table.js";
 
 const SHOWN_LINES = 7;
+const SHOWN_BARE_LINES = 12; // without source, rows are half as tall
+const FEW_LINES = 3;
 
 function mismatch(output, region) {
   const element = (label, { element, got, want }) =>
@@ -59,7 +61,10 @@ export function verdict(report, locate) {
 }
 
 export function figures({ timing, occupancy, registers, spills, lds }, explanation) {
-  const spilled = spills.vgprs + spills.sgprs > 0;
+  const spilled = [
+    spills.vgprs > 0 && counted(spills.vgprs, "VGPR"),
+    spills.sgprs > 0 && counted(spills.sgprs, "SGPR"),
+  ].filter(Boolean);
   return h(
     ".tiles",
     timing && [
@@ -81,9 +86,7 @@ export function figures({ timing, occupancy, registers, spills, lds }, explanati
       "Registers",
       `${registers.vgprs} vector`,
       `at most ${registers.peak_live_vgprs} live; ${registers.sgprs} scalar`,
-      spilled
-        ? h("b.bad", `${counted(spills.vgprs, "VGPR")} and ${counted(spills.sgprs, "SGPR")} spilled`)
-        : "no spills",
+      spilled.length > 0 ? h("b.bad", `${spilled.join(" and ")} spilled`) : "no spills",
     ),
     tile(
       "LDS",
@@ -95,30 +98,44 @@ export function figures({ timing, occupancy, registers, spills, lds }, explanati
   );
 }
 
-export function costs(timing, code, jumpTo) {
-  const lines = code.lines.filter((line) => line.cost.total > 0).sort((a, b) => b.cost.total - a.cost.total);
-  const jump = (line) => jumpTo(code.costliest(line.instructions));
-  const cause = (line) => line.cost.causes[0][0];
+// Each of `parts` is a line or one instruction: it has a `name`, a `cost` and `instructions`.
+function costTable(parts, most, code, jumpTo) {
+  const ranked = parts.filter((part) => part.cost.total > 0).sort((a, b) => b.cost.total - a.cost.total);
+  const cause = (part) => part.cost.causes[0][0];
   const columns = [
-    { title: "Time", style: "number", cell: (line) => h("b", percent(code.share(line.cost))) },
-    { title: "", style: "bars", cell: (line) => costBar(line.cost, lines[0].cost.total) },
-    { title: "Line", cell: (line) => h("button.link", line.name) },
+    { title: "Time", style: "number", cell: (part) => h("b", percent(code.share(part.cost))) },
+    { title: "", style: "bars", cell: (part) => costBar(part.cost, ranked[0].cost.total) },
+    { title: "Line", cell: (part) => h("button.link", part.name) },
     {
       title: "Mostly",
-      cell: (line) => h("span", { title: causeMeaning(cause(line)) }, swatch(causeColor(cause(line))), cause(line)),
+      cell: (part) => h("span", { title: causeMeaning(cause(part)) }, swatch(causeColor(cause(part))), cause(part)),
     },
     {
-      title: "Source, and its costliest instruction",
+      title: ranked.some((part) => part.text) ? "Source, and its costliest instruction" : "Instruction",
       style: "wide",
-      cell: (line) => [
-        line.text && h(".clipped", h("code", line.text.trim())),
-        h(".clipped", badges(line), h(line.text ? "code.muted" : "code", code.costliest(line.instructions).text)),
+      cell: (part) => [
+        part.text && h(".clipped", h("code", part.text.trim())),
+        h(".clipped", badges(part), h(part.text ? "code.muted" : "code", code.costliest(part.instructions).text)),
       ],
     },
   ];
+  return table(columns, ranked.slice(0, most), { onclick: (part) => jumpTo(code.costliest(part.instructions)) });
+}
+
+export function costs(timing, code, jumpTo) {
+  const hasText = code.lines.some((line) => line.text);
+  // When the kernel is a call or two, its lines say little.
+  const hasFewLines = code.lines.length <= FEW_LINES;
+  const single = (one) => ({ name: code.placeOf(one), cost: one.cost, problems: one.problems, instructions: [one] });
   return h(
     ".costs",
-    lines.length > 0 && card("Costliest lines", table(columns, lines.slice(0, SHOWN_LINES), { onclick: jump })),
+    code.total > 0 &&
+      h(
+        ".stack",
+        card("Costliest lines", costTable(code.lines, hasText ? SHOWN_LINES : SHOWN_BARE_LINES, code, jumpTo)),
+        hasFewLines &&
+          card("Costliest instructions", costTable(code.instructions.map(single), SHOWN_LINES, code, jumpTo)),
+      ),
     h(
       ".stack",
       card("What the waves do", shareBars(timing.wave_time, causeColor, causeMeaning)),
