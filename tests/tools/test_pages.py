@@ -1,5 +1,6 @@
 """--html, in a real browser. The expected figures come from each command's JSON."""
 
+import json
 import re
 import shlex
 from pathlib import Path
@@ -152,6 +153,26 @@ def test_a_sweep_sorts_and_plots(browser, path, tmp_path):
         settle(page)
         plotted = page.evaluate("Chart.getChart(document.querySelector('canvas')).data.datasets.flatMap((s) => s.data)")
         assert sorted(point["y"] for point in plotted if "variant" in point) == times
+
+
+def test_a_diff_leads_with_its_cause(browser, path):
+    twins = [CORPUS / f"tdm_gemm_nk_pad{pad}-gfx1250/launch.yaml" for pad in (0, 8)]
+    result = report("diff", *twins, "--html", path)
+    with opened(browser, path) as page:
+        assert_readable(page)
+        assert page.inner_text("#verdict strong").startswith(f"B is {result['speedup']:.2f}")
+        assert result["causes"][0]["evidence"] in texts(page, "#causes .problem")[0]
+        _, *steps, (_, end) = page.evaluate("Object.values(Chart.instances)[0].data.datasets[0].data")
+        assert steps[0][0] == pytest.approx(result["a"]["timing"]["microseconds"])
+        assert steps[-1][1] == pytest.approx(end) and end == result["b"]["timing"]["microseconds"]
+
+
+def test_a_diff_of_a_saved_report_with_itself_keeps_names_as_text(browser, path, tmp_path):
+    (tmp_path / "saved.json").write_text(json.dumps(report("run", hostile_launches(tmp_path))))
+    report("diff", tmp_path / "saved.json", tmp_path / "saved.json", "--html", path)
+    with opened(browser, path) as page:
+        assert page.inner_text("#verdict strong") == "Same time"
+        assert page.inner_text(".subtitle") == NAME and page.locator("img, svg").count() == 0
 
 
 def test_a_layout_with_conflicts_and_a_suggestion(browser, path):

@@ -2,6 +2,7 @@
 #include "tools/cli/command.h"
 #include "tools/cli/progress.h"
 #include "tools/diff/diff.h"
+#include "tools/html/pages.h"
 
 namespace wavecast::cli {
 namespace {
@@ -13,8 +14,10 @@ bool is_clean(Node side) {
 Outcome run(const Arguments& arguments) {
   const Axes axes = parse_axes(arguments.list("arch"), arguments.list("define"), arguments.list("set"));
   const auto limit = arguments.integer("max-instructions", ExecutionOptions::kDefaultInstructionLimit, 1, INT64_MAX);
+  if (arguments.has("html")) check_page_path(arguments.text("html"));
   const ProgressLine progress("predicting");
   const boost::json::value diff = diff_launches(arguments.operand(), arguments.second_operand(), axes, limit);
+  if (arguments.has("html")) save_page(arguments.text("html"), diff_page(diff));
   return {diff_text(diff), diff.as_object(), is_clean(Node(diff)["a"]) && is_clean(Node(diff)["b"])};
 }
 
@@ -27,6 +30,7 @@ const Registration kDiff(
        options.repeated("define,D", "NAME=VALUE[,VALUE]", "set one of the launch's parameters")
            .repeated("arch", "ARCH[,ARCH]", "a target (gfx950), a product (mi355x) or a YAML file")
            .repeated("set", "KEY=VALUE[,VALUE]", "change one number of the machine")
+           .value("html", "FILE", "write a page with the causes and the lines")
            .value("max-instructions", "N", "stop a workgroup after this many wave instructions (default 200000000)");
      },
      run});

@@ -1,4 +1,5 @@
 // The pages of `sweep`, `diff` and `layout`, which show those commands' JSON.
+#include "tools/diff/diff.h"
 #include "tools/html/pages.h"
 #include "tools/html/shell.h"
 #include "tools/layout/study.h"
@@ -27,6 +28,12 @@ std::string sweep_page(const json::value& sweep) {
   constexpr size_t kRowsInText = 50;
   return assemble_page(
       {"Sweep of " + Node(sweep)["launch"].text(), "sweep.js", slimmed(sweep), sweep_text(sweep, kRowsInText)});
+}
+
+std::string diff_page(const json::value& diff) {
+  const Node sides = diff;
+  return assemble_page(
+      {sides["a"]["kernel"].text() + " against " + sides["b"]["kernel"].text(), "diff.js", diff, diff_text(diff)});
 }
 
 std::string layout_page(const LayoutStudy& study, const Drawing& drawing) {

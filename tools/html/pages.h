@@ -13,8 +13,9 @@ struct Report;
 
 // The timeline and the cost of each instruction need a run or a prediction with `timeline` set.
 std::string report_page(const Report& report);
-// From the document that the command prints with --json.
+// From the documents that the commands print with --json.
 std::string sweep_page(const boost::json::value& sweep);
+std::string diff_page(const boost::json::value& diff);
 std::string layout_page(const LayoutStudy& study, const Drawing& drawing);
 
 // Refuses a path that `save_page` could not write, or that holds some other kind of file. Call it before long work.
