@@ -76,11 +76,11 @@ void undo(const Job& job) {
 
 // The job runs on another thread, so that this one can answer Ctrl-C and show progress.
 Report run(const Job& job, bool check, bool timing, int jobs, uint64_t instruction_limit,
-           const std::vector<std::string>& ignored, const std::optional<nb::callable>& on_progress) {
+           const std::vector<std::string>& ignored, const std::optional<nb::callable>& on_progress, bool timeline) {
   constexpr std::chrono::milliseconds kPollInterval(100);
   std::atomic<bool> is_cancelled = false;
   std::atomic<double> share = 0;
-  RunOptions options{.check = check, .timing = timing};
+  RunOptions options{.check = check, .timing = timing, .timeline = timeline};
   options.execution = {.jobs = jobs, .instruction_limit = instruction_limit};
   options.execution.has_seen_enough = [&] { return is_cancelled.load(); };
   options.execution.progress = [&](double done) { share = done; };
@@ -105,8 +105,8 @@ Report run(const Job& job, bool check, bool timing, int jobs, uint64_t instructi
   }
 }
 
-Report predict(const Job& job, uint64_t instruction_limit, const std::vector<std::string>& ignored) {
-  Report report = predict_job(job, instruction_limit);
+Report predict(const Job& job, uint64_t instruction_limit, const std::vector<std::string>& ignored, bool timeline) {
+  Report report = predict_job(job, instruction_limit, timeline);
   if (report.finished) report.ignored += remove_ignored(parse_rules(ignored), {}, report.findings);
   return report;
 }
@@ -132,8 +132,8 @@ void bind_jobs(nb::module_& module) {
       .def("replace_buffer", replace_buffer)
       .def("was_written", was_written)
       .def("original_contents", original_contents)
-      .def("run", run, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
-      .def("predict", predict, nb::call_guard<nb::gil_scoped_release>());
+      .def("run", run, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg() = false)
+      .def("predict", predict, nb::arg(), nb::arg(), nb::arg() = false, nb::call_guard<nb::gil_scoped_release>());
 }
 
 }  // namespace wavecast::python

@@ -1,7 +1,9 @@
+#include "tools/html/pages.h"
 #include "tools/python/bindings/bindings.h"
 #include "tools/report/json.h"
 #include "tools/report/printable.h"
 #include "tools/report/text.h"
+#include "tools/trace/trace.h"
 
 namespace wavecast::python {
 namespace {
@@ -54,6 +56,9 @@ void bind_reports(nb::module_& module) {
       .def_ro("wave_instructions", &Report::wave_instructions)
       .def("json", [](const Report& report) { return format_json(to_json(report)); })
       .def("text", [](const Report& report) { return valid_utf8(for_terminal(to_text(report))); })
+      .def("save_html",
+           [](const Report& report, const std::filesystem::path& path) { save_page(path, report_page(report)); })
+      .def("save_trace", [](const Report& report, const std::filesystem::path& path) { save_trace(path, report); })
       .def("take_printed", take_printed)
       .def("finding_places", finding_places)
       .def("take_timing", take_timing)

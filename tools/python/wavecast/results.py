@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from os import PathLike
 from typing import Any, Generic, TypeVar, overload
 
 from wavecast import _core
+from wavecast.errors import InputError
 
 T = TypeVar("T")
 
@@ -187,6 +189,24 @@ class Report(Inspection):
     grid = Key(each(int))
     block = Key(each(int))
     stats = Key(Stats)
+    _recorded: _core.Report | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A timeline stays in the process that recorded it."""
+        return self.__dict__ | {"_recorded": None}
+
+    def save_html(self, path: str | PathLike[str]) -> None:
+        """Writes the page that --html does. The report must come from a call with `timeline=True`."""
+        self._with_timeline().save_html(path)
+
+    def save_trace(self, path: str | PathLike[str]) -> None:
+        """Writes the trace that --trace does. The report must come from a call with `timeline=True`."""
+        self._with_timeline().save_trace(path)
+
+    def _with_timeline(self) -> _core.Report:
+        if self._recorded is None:
+            raise InputError("this report has no timeline; give timeline=True to run() or predict()")
+        return self._recorded
 
     @property
     def clean(self) -> bool:

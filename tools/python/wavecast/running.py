@@ -27,17 +27,18 @@ def run(
     jobs: int | None = None,
     ignore: Sequence[str] = (),
     max_instructions: int = _core.DEFAULT_INSTRUCTION_LIMIT,
+    timeline: bool = False,
 ) -> Report:
     """Executes every workgroup, checks the kernel and predicts its time. Arrays are read and written in place.
 
     `launch` is a `Launch`, a launch file or a library kernel's name. `params` and `settings` are -D and --set.
     `buffers` puts arrays in place of a launch file's buffers of those names.
+    `timeline` records what `Report.save_html` and `save_trace` need, which can take 100 MB.
     """
     job = _job(launch, arch, params, settings, buffers)
     rules = [ignore] if isinstance(ignore, str) else list(ignore)
-    return report_of(
-        job.run(check, timing, host_threads(jobs), _positive(max_instructions, "max_instructions"), rules, None)
-    )
+    limit = _positive(max_instructions, "max_instructions")
+    return report_of(job.run(check, timing, host_threads(jobs), limit, rules, None, timeline), timeline)
 
 
 def predict(
@@ -48,14 +49,18 @@ def predict(
     settings: Values | None = None,
     buffers: Mapping[str, object] | None = None,
     max_instructions: int = _core.DEFAULT_INSTRUCTION_LIMIT,
+    timeline: bool = False,
 ) -> Report:
     """Time and bottleneck only, from a sample of the workgroups. Arrays are left as they are."""
     job = _job(launch, arch, params, settings, buffers)
-    return report_of(job.predict(_positive(max_instructions, "max_instructions"), []))
+    return report_of(job.predict(_positive(max_instructions, "max_instructions"), [], timeline), timeline)
 
 
-def report_of(report: _core.Report) -> Report:
-    return Report(json.loads(report.json()), report.text())
+def report_of(report: _core.Report, timeline: bool = False) -> Report:
+    result = Report(json.loads(report.json()), report.text())
+    if timeline:
+        result._recorded = report
+    return result
 
 
 def host_threads(jobs: int | None) -> int:
