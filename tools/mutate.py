@@ -34,7 +34,7 @@ class Verdict:
     before: str
     after: str
     flagged: bool
-    harmful: bool
+    harmful: bool | None  # None if it was not tried
 
 
 def mutants(lines: list[str]) -> Iterator[dict[int, str]]:
@@ -128,8 +128,11 @@ def try_case(
         if "error" in checked:  # the count no longer fits its field
             continue
         first = min(changes)
-        harmful = goes_wrong(options.wavecast, copy, launch["arch"], options.orders)
-        yield Verdict(name, first + 1, lines[first].strip(), changes[first], bool(checked["findings"]), harmful)
+        flagged = bool(checked["findings"])
+        harmful = (
+            None if flagged and options.quick else goes_wrong(options.wavecast, copy, launch["arch"], options.orders)
+        )
+        yield Verdict(name, first + 1, lines[first].strip(), changes[first], flagged, harmful)
 
 
 def main() -> None:
@@ -139,6 +142,7 @@ def main() -> None:
     parser.add_argument("--per-case", type=int, help="try only a seeded sample of each kernel's mutants")
     parser.add_argument("--at-most", action="append", default=[], metavar="NAME=N", help="cap a parameter")
     parser.add_argument("--orders", type=int, default=3, help="wave orders to try with each choice of late counters")
+    parser.add_argument("--quick", action="store_true", help="look for harm only in mutants that are not flagged")
     parser.add_argument("--json", action="store_true", help="print every mutant's verdict")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -147,8 +151,10 @@ def main() -> None:
     if options.json:
         print(json.dumps([asdict(verdict) for verdict in verdicts], indent=2))
     else:
-        for (harmful, flagged), count in sorted(Counter((v.harmful, v.flagged) for v in verdicts).items()):
-            print(f"{count:6}  {'harmful' if harmful else 'no harm seen'}, {'flagged' if flagged else 'not flagged'}")
+        harm = {True: "harmful", False: "no harm seen", None: "harm not tried"}
+        classes = Counter(f"{harm[v.harmful]}, {'flagged' if v.flagged else 'not flagged'}" for v in verdicts)
+        for label, count in sorted(classes.items()):
+            print(f"{count:6}  {label}")
         for verdict in missed:
             print(f"missed: {verdict.case}:{verdict.line}: {verdict.before} -> {verdict.after or 'deleted'}")
     sys.exit(1 if missed else 0)

@@ -18,20 +18,29 @@ class HazardSearch {
   void follow(const RegisterUse& first, uint32_t next) {
     const int longest = longest_hazard(first, arch_);
     if (longest == 0) return;
-    constexpr int kMostLookedAt = 256;
-    paths_.assign(1, {next, 0});
+    // Longer paths are mostly ones that no wave can take, and LLVM does not pad them all.
+    constexpr int kMostLookedAt = 256, kMostForks = 2;
+    paths_.assign(1, {next, 0, 0});
     for (int looked_at = 0; !paths_.empty() && looked_at < kMostLookedAt; ++looked_at) {
-      const auto [index, distance] = paths_.back();
+      const auto [index, distance, forks] = paths_.back();
       paths_.pop_back();
       const Instruction& second = program_.instructions[index];
       if (distance >= longest || !passes(first, second, distance)) continue;
       const int further = distance + length_of(second);
-      if (second.flow == Flow::jump || second.flow == Flow::conditional) paths_.emplace_back(second.target, further);
-      if (second.flow == Flow::next || second.flow == Flow::conditional) paths_.emplace_back(index + 1, further);
+      const int forked = forks + (second.flow == Flow::conditional ? 1 : 0);
+      if (forked > kMostForks) continue;
+      if (second.flow == Flow::jump || second.flow == Flow::conditional)
+        paths_.push_back({second.target, further, forked});
+      if (second.flow == Flow::next || second.flow == Flow::conditional) paths_.push_back({index + 1, further, forked});
     }
   }
 
  private:
+  struct Path {
+    uint32_t next;
+    int distance, forks;
+  };
+
   [[nodiscard]] int length_of(const Instruction& instruction) const {
     if (arch_.target != Target::gfx1250) return std::max<int>(instruction.idle_states, 1);
     return instruction.unit == Unit::valu || instruction.unit == Unit::matrix ? 1 : 0;
@@ -72,7 +81,7 @@ class HazardSearch {
   const Program& program_;
   const Arch& arch_;
   Findings& warnings_;
-  std::vector<std::pair<uint32_t, int>> paths_;  // the next instruction, and the distance to it
+  std::vector<Path> paths_;
 };
 
 }  // namespace

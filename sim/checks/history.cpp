@@ -93,7 +93,10 @@ void History::derive(uint32_t from, uint8_t bytes, const Piece& piece, uint64_t 
   for (uint32_t i = 0; i < count; ++i) {
     Touch earlier = touches_[first + i];
     const bool is_alike = earlier.kind == own.kind;
-    if (is_alike && same_wave(earlier, own) && earlier.time == own.time) {
+    if ((is_alike || (earlier.overwrites() && own.overwrites())) && same_wave(earlier, own) &&
+        earlier.time == own.time) {
+      own.kind = std::min(own.kind, earlier.kind);
+      toucher.overlaps_itself |= own.overwrites() && (earlier.bytes & bytes) != 0;
       own.bytes |= earlier.bytes;
       continue;
     }
@@ -112,7 +115,9 @@ void History::derive(uint32_t from, uint8_t bytes, const Piece& piece, uint64_t 
   }
   touches_.push_back(own);
   const auto next = static_cast<uint32_t>(lists_.size());
-  lists_.push_back({next_first, static_cast<uint32_t>(touches_.size()) - next_first, visit_, next, bytes});
+  // The first piece of a write that comes back to the new list must come through here.
+  const uint32_t visit = own.overwrites() && !toucher.overlaps_itself ? 0 : visit_;
+  lists_.push_back({next_first, static_cast<uint32_t>(touches_.size()) - next_first, visit, next, bytes});
   lists_[from] = {first, count, visit_, next, bytes, unsettled};
 }
 

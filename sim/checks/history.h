@@ -35,6 +35,7 @@ class Toucher {
  public:
   Touch touch{};
   bool in_lds = false;
+  bool overlaps_itself = false;  // set when a write is found to have several pieces on one byte
 
   [[nodiscard]] virtual bool follows(const Touch& earlier) const = 0;
   // Whether a write leaves these bytes of the dword at `offset` as they are.

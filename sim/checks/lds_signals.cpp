@@ -45,23 +45,37 @@ void LdsSignals::release_words(std::span<const Piece> pieces, Clock released) {
   }
 }
 
-// A wave that is two phases behind sees the parity that it started with, and waits on.
-void LdsSignals::watch_for_missed_phase(const Step& step, uint64_t offset, Mbarrier& mbarrier, int64_t unseen,
-                                        uint32_t time) {
-  const auto behind = mbarrier.waves_behind.find(step.wave_index);
-  if (behind != mbarrier.waves_behind.end()) {
-    if (behind->second + 1 == time) {
-      const Instruction& arrival = step.program().instructions[mbarrier.latest_pc];
-      step.workgroup.cluster.findings.add("race", step.program(), {&arrival, &step.instruction}, [&] {
-        return fmt::format(
-            "the mbarrier at {} completes another phase before a waiter ({}) has seen the last: it expects too few "
-            "arrivals, or a wait for the waiter is missing before them",
-            step.code.lds.describe(offset), step.actor());
-      });
-    }
-    mbarrier.waves_behind.erase(behind);
+// Of the `unseen` phases that are news to the wave, it can rely only on those without which it would not go on as it
+// does.
+int LdsSignals::phases_awaited(const Step& step, std::span<const Piece> pieces, uint64_t offset, int unseen) {
+  const MemoryOp& op = step.instruction.memory;
+  if (!step.facts.polls || op.bytes < 4 || op.two_addresses || offset % kMbarrierBytes != 0) return 1;
+  uint32_t word = 0;
+  std::memcpy(&word, &step.workgroup.lds[offset], sizeof word);
+  // Phases count down.
+  const auto outcome = [&](int phases_ago) {
+    return look_ahead_.follow(step, pieces, offset, word ^ (word + (static_cast<uint32_t>(phases_ago) << kPhaseShift)));
+  };
+  const LookAhead::Outcome real = outcome(0);
+  for (int ago = 1; ago <= unseen && real.first == step.pc; ++ago) {
+    if (outcome(ago).first == step.pc) continue;
+    const Instruction& arrival = step.program().instructions[mbarriers_.at(offset).latest_pc];
+    step.workgroup.cluster.findings.add("race", step.program(), {&arrival, &step.instruction}, [&] {
+      return fmt::format(
+          "a wait on the mbarrier at {} ({}) passes only if it looks before this arrival completes another phase: it "
+          "names "
+          "the wrong phase, the mbarrier expects too few arrivals, or the arrival does not wait for the waiter",
+          step.code.lds.describe(offset), step.actor());
+    });
+    break;
   }
-  if (unseen > 1) mbarrier.waves_behind[step.wave_index] = time;
+  int awaited = 0;
+  while (awaited < unseen && outcome(unseen - awaited) != real) ++awaited;
+  // If no phase makes a difference, the test lies beyond sight.
+  for (int ago = 1; awaited == 0 && outcome(ago) == real; ++ago) {
+    if (ago + 1 == int{kPhases}) return 1;
+  }
+  return awaited;
 }
 
 Kind LdsSignals::read(const Step& step, std::span<const Piece> pieces, const History& history, const Ordering& ordering,
@@ -77,14 +91,15 @@ Kind LdsSignals::read(const Step& step, std::span<const Piece> pieces, const His
     const auto found = mbarriers_.find(piece.offset / kMbarrierBytes * kMbarrierBytes);
     if (found == mbarriers_.end()) continue;
     polls = true;
-    // Only the next phase that is news to the wave: it would have gone on just the same had it looked earlier.
     const auto& phases = found->second.phases;
     const auto next =
         std::ranges::find_if(phases, [&](const Clock& phase) { return !clock.covers(phase, step.wave_index); });
-    if (next != phases.end()) learned.join(*next);
+    if (next == phases.end()) continue;
     // The phases of one that was never initialised mean nothing.
-    if (piece.bytes != 0 && history.is_written(piece.offset))
-      watch_for_missed_phase(step, piece.offset, found->second, phases.end() - next, ordering.of(step.wave_index).time);
+    const bool is_initialised = piece.bytes != 0 && history.is_written(piece.offset);
+    const int awaited =
+        is_initialised ? phases_awaited(step, pieces, piece.offset, static_cast<int>(phases.end() - next)) : 1;
+    if (awaited > 0) learned.join(next[awaited - 1]);
   }
   return polls ? Kind::poll : Kind::read;
 }

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "sim/checks/history.h"
+#include "sim/checks/look_ahead.h"
 #include "sim/checks/ordering.h"
 
 namespace wavecast {
@@ -13,6 +14,7 @@ class LdsSignals {
   LdsSignals(const CodeFacts& facts, uint64_t lds_bytes);
 
   void clear();
+  [[nodiscard]] bool has_mbarriers() const { return !mbarriers_.empty(); }
   // Each makes the edges of one side of an instruction, and says what kind of access it is. What the wave acquires is
   // added to `learned`: it orders later accesses, but not this one, which could as well have come first.
   Touch::Kind read(const Step& step, std::span<const Piece> pieces, const History& history, const Ordering& ordering,
@@ -23,18 +25,17 @@ class LdsSignals {
  private:
   struct Mbarrier {
     Clock arrived;
-    std::deque<Clock> phases;              // the latest that have completed
-    uint32_t latest_pc = 0;                // of the arrival that completed the last
-    std::map<int, uint32_t> waves_behind;  // those that found several new phases at their latest look, and its time
+    std::deque<Clock> phases;  // the latest that have completed
+    uint32_t latest_pc = 0;    // of the arrival that completed the last
   };
 
-  static void watch_for_missed_phase(const Step& step, uint64_t offset, Mbarrier& mbarrier, int64_t unseen,
-                                     uint32_t time);
+  int phases_awaited(const Step& step, std::span<const Piece> pieces, uint64_t offset, int unseen);
   void arrive(const Step& step, std::span<const Piece> words, const Clock& released);
   void acquire_words(std::span<const Piece> pieces, Clock& clock) const;
   void release_words(std::span<const Piece> pieces, Clock released);
 
   const CodeFacts& facts_;
+  LookAhead look_ahead_;
   std::map<uint64_t, Mbarrier> mbarriers_;           // by offset
   std::vector<std::shared_ptr<const Clock>> words_;  // by dword; empty if the kernel reads no flag
 };

@@ -36,6 +36,28 @@ std::string explain(Gap gap, Target target) {
   }
 }
 
+// Which lane's value stays is not defined.
+void check_overlapping_pieces(const Step& step, const Footprint& footprint, std::span<const Piece> pieces) {
+  std::vector<const Piece*> sorted;
+  for (const Piece& piece : pieces) sorted.push_back(&piece);
+  std::ranges::stable_sort(sorted, {}, &Piece::offset);
+  for (size_t i = 1; i < sorted.size(); ++i) {
+    const Piece &first = *sorted[i - 1], &second = *sorted[i];
+    const auto shift = static_cast<uint32_t>(std::min<uint64_t>(second.offset - first.offset, first.bytes));
+    for (uint32_t index = 0; index < std::min(first.bytes - shift, second.bytes); ++index) {
+      if (footprint.new_byte(step, first, shift + index) == footprint.new_byte(step, second, index)) continue;
+      return step.workgroup.cluster.findings.add("race", step.program(), {&step.instruction, &step.instruction}, [&] {
+        const std::string who = step.instruction.effect == Effect::tensor
+                                    ? "two rows of one TDM copy"
+                                    : fmt::format("lanes {} and {}", first.lane, second.lane);
+        return fmt::format("{} write different values to {} ({}); only one of them may store there", who,
+                           describe_place(step.workgroup.dispatch, step.code.lds, second.region, second.offset + index),
+                           step.actor());
+      });
+    }
+  }
+}
+
 }  // namespace
 
 class MemoryRaces::Side final : public Toucher {
@@ -49,6 +71,10 @@ class MemoryRaces::Side final : public Toucher {
   }
 
   const Step& step;
+
+  void check_own_overlap(std::span<const Piece> pieces) {
+    if (std::exchange(overlaps_itself, false)) check_overlapping_pieces(step, footprint_, pieces);
+  }
 
   [[nodiscard]] bool follows(const Touch& earlier) const override {
     if (earlier.cluster != touch.cluster) return gap_to(earlier) == Gap::none;
@@ -94,10 +120,12 @@ class MemoryRaces::Side final : public Toucher {
     if (std::ranges::find(reported_, earlier.pc) != reported_.end()) return;
     reported_.push_back(earlier.pc);
     const Instruction& other = step.program().instructions[earlier.pc];
+    const bool uses_mbarriers = in_lds && races_.lds_[step.workgroup.index.member].signals.has_mbarriers();
     step.workgroup.cluster.findings.add("race", step.program(), {&other, &step.instruction}, [&] {
-      return fmt::format("{} of {} ({}) may overlap {} by {}: {}", describe(touch, step.instruction),
+      return fmt::format("{} of {} ({}) may overlap {} by {}: {}{}", describe(touch, step.instruction),
                          describe_place(step.workgroup.dispatch, step.code.lds, piece.region, offset), step.actor(),
-                         describe(earlier, other), actor_of(earlier), missing_edge(earlier));
+                         describe(earlier, other), actor_of(earlier), missing_edge(earlier),
+ uses_mbarriers ? ". If an mbarrier is meant to order them, check its count and the phase waited for" : "");
     });
   }
 
@@ -199,6 +227,9 @@ void MemoryRaces::check_lds(Side& side, std::span<const Piece> pieces, bool writ
   side.touch.kind = writes ? lds.signals.write(step, pieces, ordering_, learned)
                            : lds.signals.read(step, pieces, lds.history, ordering_, learned);
   lds.history.record(pieces, side);
+  // Triton lets lanes that hold copies of a reduction, which may be rounded differently, store them to one place.
+  if (!step.code.lds.arrays.empty()) side.check_own_overlap(pieces);
+  side.overlaps_itself = false;
   if (!learned.is_blank()) ordering_.of(step.wave_index).clock.join(learned);
 }
 
@@ -232,6 +263,7 @@ void MemoryRaces::check_global(Side& side, std::span<const Piece> pieces, bool w
   }
   // What the access acquires orders later ones, but not itself: it could as well have come first.
   shared_.history.record(pieces, side);
+  side.check_own_overlap(pieces);
   if (is_flag && shared_.facts.reads_global_flags) pass_through_flags(step, pieces, step.facts.acquires, writes);
 }
 

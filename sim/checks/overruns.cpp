@@ -14,11 +14,14 @@ void report(const Step& step, const LdsArray& array, uint64_t address, int lane)
     const bool is_before = std::cmp_less(start, array.offset);
     const uint64_t stray = is_before ? start : std::max(address, array.offset + array.bytes);
     const bool is_in_lds = stray < step.workgroup.dispatch.launch.lds_bytes();
-    return fmt::format("a {} of {} bytes reaches {}, {} of {}, which has {} elements{} ({}, lane {})",
-                       op.action == MemoryOp::Action::load ? "read" : "write", op.bytes, array.element_name(stray),
-                       is_before ? "before the start" : "past the end", quote(array.name),
-                       array.bytes / array.element_bytes,
-                       is_in_lds ? "; it lands on " + step.code.lds.describe(stray) : "", step.actor(), lane);
+    const bool is_array = array.bytes != array.element_bytes;
+    return fmt::format(
+        "a {} of {} bytes reaches {}, {} of {}, which has {} {}{} ({}, lane {})",
+        op.action == MemoryOp::Action::load ? "read" : "write", op.bytes,
+        is_array ? array.element_name(stray) : fmt::format("byte {}", static_cast<int64_t>(stray - array.offset)),
+        is_before ? "before the start" : "past the end", quote(array.name),
+        is_array ? array.bytes / array.element_bytes : array.bytes, is_array ? "elements" : "bytes",
+        is_in_lds ? "; it lands on " + step.code.lds.describe(stray) : "", step.actor(), lane);
   });
 }
 

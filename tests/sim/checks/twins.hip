@@ -142,6 +142,20 @@ TWIN(last_steps_in_one_wave, "race") {
   if (T == 0) out[blockIdx.x] = sums[0];
 }
 
+TWIN(every_lane_stores_its_part, "race") {
+  int sum = in[G];
+  for (int step = warpSize / 2; step > 0; step /= 2) sum += __shfl_down(sum, step);
+  if (BROKEN || T % warpSize == 0) out[G / warpSize] = sum;
+  state[G / warpSize] = four;
+}
+
+TWIN(lanes_share_a_bin, "race") {
+  __shared__ short bins[kThreads];
+  bins[BROKEN ? T & ~1 : T] = in[G];
+  __syncthreads();
+  out[G] = bins[T & ~1];
+}
+
 TWIN(one_past_the_end, "out-of-bounds") {
   __shared__ int first[kThreads], second[kThreads];
   first[T] = in[G];
