@@ -122,10 +122,11 @@ class MemoryRaces::Side final : public Toucher {
     const Instruction& other = step.program().instructions[earlier.pc];
     const bool uses_mbarriers = in_lds && races_.lds_[step.workgroup.index.member].signals.has_mbarriers();
     step.workgroup.cluster.findings.add("race", step.program(), {&other, &step.instruction}, [&] {
-      return fmt::format("{} of {} ({}) may overlap {} by {}: {}{}", describe(touch, step.instruction),
-                         describe_place(step.workgroup.dispatch, step.code.lds, piece.region, offset), step.actor(),
-                         describe(earlier, other), actor_of(earlier), missing_edge(earlier),
- uses_mbarriers ? ". If an mbarrier is meant to order them, check its count and the phase waited for" : "");
+      return fmt::format(
+          "{} of {} ({}) may overlap {} by {}: {}{}", describe(touch, step.instruction),
+          describe_place(step.workgroup.dispatch, step.code.lds, piece.region, offset), step.actor(),
+          describe(earlier, other), actor_of(earlier), missing_edge(earlier),
+          uses_mbarriers ? ". If an mbarrier is meant to order them, check its count and the phase waited for" : "");
     });
   }
 

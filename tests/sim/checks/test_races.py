@@ -94,7 +94,8 @@ def test_an_mbarrier_with_too_high_a_count_hangs():
 def test_a_wait_for_a_phase_that_is_long_over_orders_nothing():
     """Each copy is a phase. The second wait passes for any phase but FIX, and 7 follows 0."""
     init = "v_mov_b64 v[4:5], 0\nv_mov_b32 v6, 2048\nds_store_b64 v6, v[4:5]\nWAIT\n"
-    wait = "{0}:\nds_load_b32 v7, v6\ns_wait_dscnt 0\nv_lshrrev_b32 v7, 29, v7\nv_cmp_eq_u32 VCC, {1}, v7\ns_cbranch_vccnz {0}\n"
+    wait = "{0}:\nds_load_b32 v7, v6\ns_wait_dscnt 0\nv_lshrrev_b32 v7, 29, v7\n"
+    wait += "v_cmp_eq_u32 VCC, {1}, v7\ns_cbranch_vccnz {0}\n"
     copy = tdm("load", 0, 32, mbarrier=2048)
     body = init + copy + wait.format("first", 0) + copy + wait.format("second", "FIX") + "ds_load_b32 v3, v1"
     assert_needs("gfx1250", body, "7", says="a TDM write", broken="0")
