@@ -132,18 +132,19 @@ class Search {
     }
   }
 
-  // Any XOR of later offset bits into the place within a row, improved one bit at a time from the best swizzle.
+  // Any XOR of an offset's later bits into its place among the banks, improved one bit at a time. Unlike a plain
+  // swizzle, it can skip bits, and exchange the parts of short rows.
   void try_linear_swizzles() {
-    const auto start = std::ranges::find(best_, "swizzled", &Candidate::kind);
+    auto start = std::ranges::find(best_, "swizzled", &Candidate::kind);
+    if (start == best_.end()) start = std::ranges::find(best_, "dense", &Candidate::kind);
     if (start == best_.end()) return;
     LdsLayout lds = start->lds;
     Score score = start->score;
-    const int span = std::min(row(), line());
     for (bool improved = true; std::exchange(improved, false);) {
-      for (int bit = index_bits(span); bit < lds.element.size; ++bit) {
-        for (int shift = shortest_run(); shift < span; shift *= 2) {
+      for (int bit = index_bits(line()); bit < lds.element.size; ++bit) {
+        for (int bank_bit = index_bits(shortest_run()); bank_bit < index_bits(line()); ++bank_bit) {
           LdsLayout other = lds;
-          other.element.bases[bit] ^= shift;
+          other.element.bases[bit] ^= lds.element.bases[bank_bit];
           const std::optional<Score> rival = score_of(other);
           if (!rival || *rival >= score) continue;
           std::tie(lds, score, improved) = std::tuple(other, *rival, true);
