@@ -8,7 +8,6 @@
 namespace wavecast::cli {
 namespace {
 
-constexpr int kUsualRows = 50;
 const OutputKind kCsv{"table", "rank,arch,", {".csv"}};
 
 SweepRequest read_request(const Arguments& arguments) {
@@ -29,7 +28,7 @@ SweepRequest read_request(const Arguments& arguments) {
 
 Outcome run(const Arguments& arguments) {
   const SweepRequest request = read_request(arguments);
-  const auto most_rows = static_cast<size_t>(arguments.integer("top", kUsualRows, 1, INT32_MAX));
+  const auto most_rows = static_cast<size_t>(arguments.integer("top", kUsualSweepRows, 1, INT32_MAX));
   const std::string csv = arguments.text("csv");
   const bool writes_csv = arguments.has("csv") && csv != "-";
   if (writes_csv) check_output_path(csv, kCsv);

@@ -5,7 +5,10 @@
 
 namespace wavecast {
 
-// The document that `wavecast diff --json` prints. The reports are as `run` and `predict` print them, with a timing.
+// Refuses a report that lacks a usable timing.
+void check_timed(Node report, const std::string& name);
+
+// The document that `wavecast diff --json` prints. The reports are as `run` and `predict` print them.
 boost::json::object diff_reports(Node a, Node b);
 
 // Each of `first` and `second` is a saved report or a launch, which is predicted. An empty `second` is `first` again.

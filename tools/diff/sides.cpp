@@ -33,6 +33,22 @@ std::optional<json::value> read_saved_report(const std::filesystem::path& path) 
   return document;
 }
 
+// The variant of side 0 or 1.
+json::value variant_of(Axes axes, size_t side) {
+  const auto choose = [&](std::vector<std::string>& values, const std::string& name) {
+    if (values.size() > 2)
+      refuse("{} has {} values; diff takes one for both sides, or one for each", name, values.size());
+    if (values.size() == 2) values = {values[side]};
+  };
+  choose(axes.archs, "--arch");
+  for (auto* group : {&axes.parameters, &axes.settings}) {
+    for (Axis& axis : *group) choose(axis.values, quote(axis.name));
+  }
+  return combinations(axes).front();
+}
+
+}  // namespace
+
 void check_timed(Node report, const std::string& name) {
   if (!report["timing"].exists()) {
     for (const Node finding : report["findings"].items()) {
@@ -54,22 +70,6 @@ void check_timed(Node report, const std::string& name) {
   }
   for (const Node launch : report["launches"].items()) check_timed(launch, name);
 }
-
-// The variant of side 0 or 1.
-json::value variant_of(Axes axes, size_t side) {
-  const auto choose = [&](std::vector<std::string>& values, const std::string& name) {
-    if (values.size() > 2)
-      refuse("{} has {} values; diff takes one for both sides, or one for each", name, values.size());
-    if (values.size() == 2) values = {values[side]};
-  };
-  choose(axes.archs, "--arch");
-  for (auto* group : {&axes.parameters, &axes.settings}) {
-    for (Axis& axis : *group) choose(axis.values, quote(axis.name));
-  }
-  return combinations(axes).front();
-}
-
-}  // namespace
 
 json::object diff_launches(const std::string& first, const std::string& second, const Axes& axes,
                            uint64_t instruction_limit) {

@@ -12,6 +12,8 @@ namespace {
 constexpr size_t kShownCauses = 6, kShownLines = 2;
 // Of the largest cause, and of a line's own cause.
 constexpr double kLeastCause = 0.05, kLeastLine = 0.15;
+// Of the time.
+constexpr double kLeastChange = 0.005;
 
 std::string whole(Node number) { return grouped(std::llround(std::clamp(number.number(), 0.0, 1e18))); }
 
@@ -26,6 +28,8 @@ std::string side_text(Node side) {
 std::string verdict_text(Node diff, int decimals) {
   const double speedup = diff["speedup"].number(), change = diff["microseconds"].number();
   if (change == 0) return "B takes the same time as A";
+  if (std::abs(speedup - 1) < kLeastChange)
+    return fmt::format("B takes about the same time as A ({:+.{}f} us)", change, decimals);
   return fmt::format("B is {:.2f}x {} ({:+.{}f} us){}, mostly through {}", std::max(speedup, 1 / speedup),
                      change < 0 ? "faster" : "slower", change, decimals,
                      diff["tied"].is_true() ? ", which is within the model's error" : "", diff["main_cause"].text());
@@ -45,12 +49,13 @@ std::string line_text(Node pair) {
 void add_causes(Page& page, Node diff, int decimals) {
   double largest = 0, rest = 0;
   for (const Node cause : diff["causes"].items()) largest = std::max(largest, std::abs(cause["microseconds"].number()));
+  const double least = std::max(kLeastCause * largest, 0.5 * std::pow(10, -decimals));
   const auto amount = [&](double microseconds) { return fmt::format("{:+7.{}f} us", microseconds, decimals); };
   size_t shown = 0;
   for (const Node cause : diff["causes"].items()) {
     const double change = cause["microseconds"].number();
     const bool opposes = change * diff["microseconds"].number() < 0;
-    if (std::abs(change) < kLeastCause * largest || shown >= kShownCauses + (opposes ? 2 : 0)) {
+    if (std::abs(change) < least || shown >= kShownCauses + (opposes ? 2 : 0)) {
       rest += change;
       continue;
     }

@@ -161,7 +161,7 @@ std::vector<std::string> run_tasks_here(const std::vector<std::string>& tasks, i
   std::atomic<size_t> next = 0, done = 0;
   const auto work = [&] {
     for (size_t i = next++; i < tasks.size(); i = next++) {
-      results[i] = run_sweep_task(tasks[i], tasks.size() == 1 ? progress : nullptr);
+      results[i] = run_sweep_task(tasks[i], {tasks.size() == 1 ? progress : nullptr});
       progress(static_cast<double>(++done) / static_cast<double>(tasks.size()));
     }
   };

@@ -45,18 +45,19 @@ void slim_down(json::object& report) {
   }
 }
 
-json::object make_report(const Job& job, Node task, const std::function<void(double)>& progress) {
+json::object make_report(const Job& job, Node task, const TaskWatch& watch) {
   const auto limit = task["max_instructions"].value().to_number<uint64_t>();
   if (!task["check"].is_true()) return to_json(predict_job(job, limit));
   RunOptions options{.timing = false};
   options.execution.jobs = static_cast<int>(task["jobs"].number());
   options.execution.instruction_limit = limit;
-  options.execution.progress = progress;
+  options.execution.progress = watch.progress;
+  options.execution.has_seen_enough = watch.is_stopped;
   for (const Node rule : task["ignore"].items()) options.ignored.push_back(IgnoreRule::parse(rule.text()));
   return to_json(run_job(job, options));
 }
 
-void do_task(Node task, const std::function<void(double)>& progress, json::object& result) {
+void do_task(Node task, const TaskWatch& watch, json::object& result) {
   if (task["fingerprint"].text() != source_fingerprint())
     refuse("this worker has another version of wavecast than the sweep was started with");
   Screening screening = screen_task(task);
@@ -74,7 +75,8 @@ void do_task(Node task, const std::function<void(double)>& progress, json::objec
   std::optional<json::value> report = task["fresh"].is_true() ? std::nullopt : cached.read();
   result["reused"] = report.has_value();
   if (!report) {
-    report = make_report(*job, task, progress);
+    report = make_report(*job, task, watch);
+    if (task["check"].is_true() && watch.is_stopped && watch.is_stopped()) refuse("the run was interrupted");
     slim_down(report->as_object());
     cached.write(*report);
   }
@@ -93,11 +95,11 @@ Screening screen_task(Node task) {
   return {outline.arch, outline.misfit};
 }
 
-std::string run_sweep_task(const std::string& task, const std::function<void(double)>& progress) {
+std::string run_sweep_task(const std::string& task, const TaskWatch& watch) {
   json::object result;
   try {
     const json::value parsed = parse_json(task);
-    do_task(parsed, progress, result);
+    do_task(parsed, watch, result);
   } catch (const InputError& error) {
     const std::string misfit = lds_misfit_in(error);
     result.insert({{"error", misfit.empty() ? error.what() : misfit}, {"pruned", !misfit.empty()}});

@@ -25,6 +25,7 @@ void add_values(std::string_view list, const std::string& what, std::vector<std:
       pieces.back() += c;
     }
   }
+  if (depth != 0) refuse("{} has an unmatched bracket in {}", what, quote(list));
   for (const std::string& piece : pieces) {
     if (trim(piece).empty()) refuse("{} has an empty value in {}", what, quote(list));
     values.emplace_back(trim(piece));

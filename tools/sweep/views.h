@@ -5,8 +5,10 @@
 
 namespace wavecast {
 
+inline constexpr int kUsualSweepRows = 50;
+
 // The table shows the `most_rows` fastest variants, and each machine's best.
-std::string sweep_text(Node sweep, size_t most_rows);
+std::string sweep_text(Node sweep, size_t most_rows = kUsualSweepRows);
 std::string sweep_csv(Node sweep);
 
 }  // namespace wavecast

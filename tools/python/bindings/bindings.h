@@ -23,5 +23,6 @@ std::vector<IgnoreRule> parse_rules(const std::vector<std::string>& texts);
 void bind_kernels(nb::module_& module);
 void bind_jobs(nb::module_& module);
 void bind_reports(nb::module_& module);
+void bind_sweeps(nb::module_& module);
 
 }  // namespace wavecast::python

@@ -36,4 +36,5 @@ NB_MODULE(_core, module) {
   bind_kernels(module);
   bind_reports(module);
   bind_jobs(module);
+  bind_sweeps(module);
 }

@@ -21,8 +21,11 @@ from wavecast.results import (
     Timing,
 )
 from wavecast.running import predict, run
+from wavecast.sweeping import Cause, Diff, Sweep, Variant, diff, sweep
 
 __all__ = [
+    "Cause",
+    "Diff",
     "Finding",
     "InputError",
     "Inspection",
@@ -40,11 +43,15 @@ __all__ = [
     "Shape",
     "Spills",
     "Stats",
+    "Sweep",
     "Timing",
+    "Variant",
     "__version__",
+    "diff",
     "inspect",
     "layout",
     "occupancy",
     "predict",
     "run",
+    "sweep",
 ]

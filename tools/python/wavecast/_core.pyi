@@ -84,3 +84,28 @@ class Job:
         /,
     ) -> Report: ...
     def predict(self, instruction_limit: int, ignored: Sequence[str], timeline: bool = False, /) -> Report: ...
+
+_Axes = Sequence[tuple[str, Sequence[str]]]
+
+class Stop:
+    def set(self) -> None: ...
+
+def sweep(
+    launch: str,
+    archs: Sequence[str],
+    parameters: _Axes,
+    settings: _Axes,
+    conditions: Sequence[str],
+    checked: int | None,
+    check_parameters: Sequence[str],
+    ignored: Sequence[str],
+    jobs: int,
+    instruction_limit: int,
+    fresh: bool,
+    run_tasks: Callable[[str, list[str]], list[str]],
+    /,
+) -> tuple[str, str]: ...
+def sweep_task(task: str, stop: Stop | None, /) -> str: ...
+def sweep_csv(sweep: str, /) -> str: ...
+def sweep_page(sweep: str, /) -> str: ...
+def diff(a: str, b: str, /) -> tuple[str, str]: ...

@@ -48,11 +48,13 @@ def layout(
     *,
     arch: Path | None = None,
     shared: object = None,
+    writer: object = None,
+    to: object = None,
     dtype: str | None = None,
     settings: Values | None = None,
     **options: object,
 ) -> Layout:
-    """The linear form of a layout, and with `shared` its bank conflicts.
+    """The linear form of a layout, with `shared` its bank conflicts, and with `to` what a conversion takes.
 
     A layout is a Gluon layout object or its spelling. `options` are the command's others, such as `suggest=True`.
     """
@@ -63,6 +65,8 @@ def layout(
             shape="x".join(map(str, shape)),
             arch=arch,
             shared=None if shared is None else spell_layout(shared),
+            writer=None if writer is None else spell_layout(writer),
+            second_operand=None if to is None else spell_layout(to),
             dtype=dtype,
             set=assignments(settings),
             **options,

@@ -37,7 +37,7 @@ def run(
     """
     job = _job(launch, arch, params, settings, buffers)
     rules = [ignore] if isinstance(ignore, str) else list(ignore)
-    limit = _positive(max_instructions, "max_instructions")
+    limit = positive(max_instructions, "max_instructions")
     return report_of(job.run(check, timing, host_threads(jobs), limit, rules, None, timeline), timeline)
 
 
@@ -53,7 +53,7 @@ def predict(
 ) -> Report:
     """Time and bottleneck only, from a sample of the workgroups. Arrays are left as they are."""
     job = _job(launch, arch, params, settings, buffers)
-    return report_of(job.predict(_positive(max_instructions, "max_instructions"), [], timeline), timeline)
+    return report_of(job.predict(positive(max_instructions, "max_instructions"), [], timeline), timeline)
 
 
 def report_of(report: _core.Report, timeline: bool = False) -> Report:
@@ -64,10 +64,10 @@ def report_of(report: _core.Report, timeline: bool = False) -> Report:
 
 
 def host_threads(jobs: int | None) -> int:
-    return len(os.sched_getaffinity(0)) if jobs is None else min(_positive(jobs, "jobs"), 1024)
+    return len(os.sched_getaffinity(0)) if jobs is None else min(positive(jobs, "jobs"), 1024)
 
 
-def _positive(number: int, name: str) -> int:
+def positive(number: int, name: str) -> int:
     if not 0 < number < 2**63:
         raise InputError(f"{name} must be 1 or more, not {number}")
     return number

@@ -1,0 +1,78 @@
+// Sweeps whose tasks Python hands out, and diffs of reports that it holds.
+#include <nanobind/stl/function.h>
+
+#include <atomic>
+
+#include "tools/diff/diff.h"
+#include "tools/html/pages.h"
+#include "tools/python/bindings/bindings.h"
+#include "tools/report/json.h"
+#include "tools/report/printable.h"
+#include "tools/sweep/sweep.h"
+#include "tools/sweep/task.h"
+#include "tools/sweep/views.h"
+
+namespace wavecast::python {
+namespace {
+
+using Texts = std::vector<std::string>;
+using NamedValues = std::vector<std::pair<std::string, Texts>>;
+
+// Lets one thread end the tasks of others.
+struct Stop {
+  std::atomic<bool> is_set = false;
+};
+
+std::vector<Axis> axes_from(const NamedValues& named) {
+  std::vector<Axis> axes(named.size());
+  std::ranges::transform(named, axes.begin(), [](const auto& axis) { return Axis{axis.first, axis.second}; });
+  return axes;
+}
+
+std::pair<std::string, std::string> sweep(const std::string& launch, const Texts& archs, const NamedValues& parameters,
+                                          const NamedValues& settings, const Texts& conditions,
+                                          std::optional<int> checked, const Texts& check_parameters,
+                                          const Texts& ignored, int jobs, uint64_t instruction_limit, bool fresh,
+                                          const TaskRunner& run_tasks) {
+  const SweepRequest request{launch,
+                             {archs, axes_from(parameters), axes_from(settings)},
+                             conditions,
+                             checked,
+                             check_parameters,
+                             ignored,
+                             jobs,
+                             instruction_limit,
+                             fresh};
+  const boost::json::value document = run_sweep(request, run_tasks);
+  return {format_json(document), for_terminal(sweep_text(document))};
+}
+
+std::string sweep_task(const std::string& task, const Stop* stop) {
+  return run_sweep_task(task, {.is_stopped = [stop] { return stop != nullptr && stop->is_set; }});
+}
+
+std::pair<std::string, std::string> diff(const std::string& a, const std::string& b) {
+  const boost::json::value first = parse_json(a), second = parse_json(b);
+  check_timed(first, "A");
+  check_timed(second, "B");
+  const boost::json::value document = diff_reports(first, second);
+  return {format_json(document), for_terminal(diff_text(document))};
+}
+
+}  // namespace
+
+void bind_sweeps(nb::module_& module) {
+  nb::class_<Stop>(module, "Stop").def(nb::init()).def("set", [](Stop& stop) { stop.is_set = true; });
+  const nb::arg given;
+  module.def("sweep", sweep, given, given, given, given, given, nb::arg().none(), given, given, given, given, given,
+             given);
+  module.def("sweep_task", sweep_task, given, nb::arg().none(), nb::call_guard<nb::gil_scoped_release>());
+  module.def("sweep_csv", [](const std::string& text) {
+    const boost::json::value document = parse_json(text);
+    return sweep_csv(document);
+  });
+  module.def("sweep_page", [](const std::string& text) { return sweep_page(parse_json(text)); });
+  module.def("diff", diff);
+}
+
+}  // namespace wavecast::python
