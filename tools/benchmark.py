@@ -4,6 +4,7 @@
 import argparse
 import json
 import os
+import resource
 import statistics
 import subprocess
 import tempfile
@@ -25,6 +26,17 @@ SIZE = 1024
 TILE = 64
 SOFTMAX_ROWS = 4096
 GEMMS = ("tdm_gemm_nk_pad8-gfx1250", "direct_gemm-gfx950")
+SWEPT = (
+    "M=4096",
+    "N=4096",
+    "K=4096",
+    "BLOCK_M=128,256",
+    "BLOCK_N=128,256",
+    "BLOCK_K=64,128",
+    "STAGES=2,3",
+    "PAD=0,8,16",
+)
+OPERAND = "DotOperandLayout(1, AMDMFMALayout(4, [16, 16, 32], True, [2, 2]), 8)"
 
 
 @dataclass
@@ -132,13 +144,44 @@ def measure_corpus(wavecast: Path, corpus: Path) -> dict[str, float]:
     return {"cases": len(cases), "median_seconds": statistics.median(seconds), "slowest_seconds": max(seconds)}
 
 
+def timed(command: list[str], cache: str) -> dict[str, float]:
+    """Processor time includes clang's, and holds on a loaded machine, where the wall time does not."""
+    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    subprocess.run(command, env=os.environ | {"WAVECAST_CACHE": cache}, stdout=subprocess.DEVNULL, check=True)
+    wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    return {"seconds": wall, "cpu_seconds": after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime}
+
+
+def measure_exploring(wavecast: Path, repeats: int) -> dict[str, dict[str, float]]:
+    sweep = [str(wavecast), "sweep", "gemm_tdm", "--jobs=2", *(f"-D{values}" for values in SWEPT)]
+    layout = [str(wavecast), "layout", OPERAND, "--arch=gfx950", "--shape=128x256"]
+    with tempfile.TemporaryDirectory() as cache:
+
+        def best(command: list[str], times: int) -> dict[str, float]:
+            return min((timed(command, cache) for _ in range(times)), key=lambda result: result["cpu_seconds"])
+
+        everything = ["--shared=SwizzledSharedLayout(1, 1, 1, [1, 0])", "--suggest", f"--svg={cache}/layout.svg"]
+        return {
+            "sweep of 48, cold": best(sweep, 1),
+            "sweep of 48, repeated": best(sweep, min(repeats, 3)),
+            "layout": best(layout, repeats),
+            "layout, banks, suggestion, SVG": best(layout + everything, repeats),
+        }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpus", type=Path, default=ROOT / "tests/corpus", help="a folder of cases")
     parser.add_argument("--wavecast", type=Path, default=ROOT / "build/wavecast")
     parser.add_argument("--repeats", type=int, default=9)
     parser.add_argument("--json", action="store_true")
+    parser.add_argument("--exploring", action="store_true", help="time a sweep and the layout command instead")
     options = parser.parse_args()
+    if options.exploring:
+        times = measure_exploring(options.wavecast, options.repeats)
+        rows = [f"{name:32}{one['seconds']:9.3f} s{one['cpu_seconds']:9.3f} CPU s" for name, one in times.items()]
+        print(json.dumps(times, indent=2) if options.json else "\n".join(rows))
+        return
     with tempfile.TemporaryDirectory() as folder:
         results = {
             name: measure_launch(options.wavecast, launch, buffers, options.repeats)
