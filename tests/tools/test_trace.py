@@ -127,7 +127,7 @@ def test_a_kernel_that_hangs_leaves_a_trace_that_says_so(tmp_path):
 
 def test_names_stay_text(tmp_path):
     _, trace = traced(tmp_path, "run", hostile_launches(tmp_path))
-    assert any(name.startswith(NAME) for name in trace.names.values())
+    assert any(NAME in name for name in trace.names.values())
     assert f"{SOURCE_NAME}:2" in {one["args"]["line"] for one in trace.of("stall")}
     assert trace.document["otherData"]["version"] == 1
 

@@ -134,9 +134,10 @@ class LaunchTracer {
   }
 
   int add_unit(int unit) {
-    const int process = writer_.add_process(fmt::format("{} on {}, CU {} (1 ns is 1 cycle at {:.0f} MHz)",
-                                                        launch_.inspection.kernel.name, launch_.inspection.arch.name,
-                                                        unit, launch_.timing->clock_mhz));
+    // Perfetto cuts the middle out of a long name.
+    const int process =
+        writer_.add_process(fmt::format("1 ns = 1 cycle: {} on {} at {:.0f} MHz, CU {}", launch_.inspection.kernel.name,
+                                        launch_.inspection.arch.name, launch_.timing->clock_mhz, unit));
     if (tracks_.omitted_from == tracks_.omitted_to && timeline_.recorded_cycles == timeline_.cycles) return process;
     const TraceWriter::Thread notes = writer_.add_thread(process, "left out");
     slice(notes, tracks_.omitted_from, tracks_.omitted_to, "note", as_json("left out to keep the trace small"));
