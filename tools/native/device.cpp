@@ -2,12 +2,25 @@
 
 #include <fmt/ranges.h>
 
+#include <atomic>
 #include <chrono>
 #include <thread>
 
 #include "tools/report/page.h"
 
 namespace wavecast {
+namespace {
+
+// Not a member: the runtime's thread may look at it after its device has gone.
+std::atomic<bool> is_held;
+
+// It gives up soon, for a runtime whose queue is full, or that is set to wait for each launch, would never release it.
+void sleep_while_held(runtime::Handle /*stream*/, int /*status*/, void* /*data*/) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(20);
+  while (is_held && std::chrono::steady_clock::now() < end) std::this_thread::yield();
+}
+
+}  // namespace
 
 Device::ArgumentBlock::ArgumentBlock(const ReadyLaunch& ready, uintptr_t end_of_list)
     : size_(ready.arguments.size()),
@@ -113,8 +126,14 @@ void Device::enqueue(const ReadyLaunch& ready) {
   check_launched(start(&config, ready.function, nullptr, arguments.list()), launch);
 }
 
+void Device::hold() {
+  is_held = true;
+  check(calls_.call_back(nullptr, sleep_while_held, nullptr, 0), "hold back its queue");
+}
+
 // The runtimes' own waits have no time limit.
 void Device::wait(double seconds) {
+  is_held = false;
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
   int status = runtime::kNotReady;
   while ((status = calls_.query(nullptr)) == runtime::kNotReady && std::chrono::steady_clock::now() < deadline)

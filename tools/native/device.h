@@ -30,6 +30,7 @@ class Device {
  public:
   using Address = runtime::Address;
   using Handle = runtime::Handle;
+  using Callback = runtime::Callback;
 
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
@@ -47,6 +48,8 @@ class Device {
   // `code` is a code object, or PTX.
   Handle load(const std::string& code, const Launch& launch);
   void enqueue(const ReadyLaunch& ready);
+  // Keeps the GPU from starting what is queued next until wait(), so that it never idles for the host between events.
+  void hold();
   // Throws KernelFailure.
   void wait(double seconds);
 

@@ -9,6 +9,7 @@ namespace wavecast::runtime {
 
 using Handle = void*;      // a module, function, event, stream or context
 using Address = uint64_t;  // in the GPU's memory
+using Callback = void (*)(Handle stream, int status, void* data);
 
 // Each function returns a status. In WAVECAST_SHARED_CALLS the two libraries differ only in its name.
 // clang-format off
@@ -32,6 +33,7 @@ using Address = uint64_t;  // in the GPU's memory
   X(record,        hipEventRecord,          cuEventRecord,        (Handle, Handle))                            \
   X(milliseconds,  hipEventElapsedTime,     cuEventElapsedTime,   (float*, Handle, Handle))                    \
   X(query,         hipStreamQuery,          cuStreamQuery,        (Handle))                                    \
+  X(call_back,     hipStreamAddCallback,    cuStreamAddCallback,  (Handle, Callback, void*, unsigned))         \
   X(launch,        hipModuleLaunchKernel,   cuLaunchKernel,                                                    \
     (Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, void**))
 

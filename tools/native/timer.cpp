@@ -30,6 +30,7 @@ class Timer {
     while (std::ssize(samples) < runs) {
       const size_t batch = std::min<size_t>(kLargestBatch, runs - samples.size());
       used_ = 0;
+      if (!stamps_) device_.hold();
       for (size_t run = 0; run < batch; ++run) enqueue_run();
       device_.wait(timeout_seconds_ * static_cast<double>(batch));
       for (size_t pair = 0; pair < used_; ++pair) {

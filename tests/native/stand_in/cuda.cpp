@@ -92,6 +92,9 @@ int cuEventCreate(void** event, unsigned /*flags*/) { return *event = gpu().make
 int cuEventDestroy_v2(void* /*event*/) { return kSuccess; }
 int cuEventRecord(void* event, void* /*stream*/) { return gpu().record(event); }
 int cuEventElapsedTime(float* milliseconds, void* start, void* stop) { return Gpu::elapsed(milliseconds, start, stop); }
+int cuStreamAddCallback(void* stream, void (*callback)(void*, int, void*), void* data, unsigned /*flags*/) {
+  return log("hold"), callback(stream, kSuccess, data), kSuccess;
+}
 int cuStreamQuery(void* /*stream*/) { return gpu().query(); }
 
 int cuLaunchKernel(Function* function, unsigned x, unsigned y, unsigned z, unsigned block_x, unsigned block_y,

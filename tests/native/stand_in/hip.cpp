@@ -140,6 +140,9 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t /*stream*/) { return as_
 hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t stop) {
   return as_hip(stand_in::Gpu::elapsed(milliseconds, start, stop));
 }
+hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback, void* data, unsigned /*flags*/) {
+  return callback(stream, hipSuccess, data), hipSuccess;
+}
 hipError_t hipStreamQuery(hipStream_t /*stream*/) { return as_hip(gpu().query()); }
 
 hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned x, unsigned y, unsigned z, unsigned block_x,
