@@ -31,13 +31,13 @@ WAVECAST_TWO_ARGUMENTS(fmin)
 WAVECAST_TWO_ARGUMENTS(fmax)
 WAVECAST_TWO_ARGUMENTS(fmod)
 WAVECAST_TWO_ARGUMENTS(copysign)
-WAVECAST_F32(exp, __builtin_expf(x))
-WAVECAST_F32(exp2, __builtin_exp2f(x))
-WAVECAST_F32(exp10, __builtin_exp10f(x))
-WAVECAST_F32(log, __builtin_logf(x))
-WAVECAST_F32(log2, __builtin_log2f(x))
-WAVECAST_F32(log10, __builtin_log10f(x))
-WAVECAST_F32(rsqrt, __builtin_amdgcn_rsqf(x))
+WAVECAST_F32(exp, __wavecast_exp(x))
+WAVECAST_F32(exp2, __wavecast_exp2(x))
+WAVECAST_F32(exp10, __wavecast_exp10(x))
+WAVECAST_F32(log, __wavecast_log(x))
+WAVECAST_F32(log2, __wavecast_log2(x))
+WAVECAST_F32(log10, __wavecast_log10(x))
+WAVECAST_F32(rsqrt, __wavecast_fast_rsqrt(x))
 
 WAVECAST_INLINE double rsqrt(double x) { return 1 / sqrt(x); }
 WAVECAST_INLINE float fmaf(float x, float y, float z) { return __builtin_fmaf(x, y, z); }
@@ -123,13 +123,13 @@ WAVECAST_INLINE float powf(float base, float power) {
 WAVECAST_INLINE float pow(float base, float power) { return powf(base, power); }
 
 // The fast forms are the hardware's instructions.
-WAVECAST_INLINE float __expf(float x) { return __builtin_amdgcn_exp2f(x * 1.44269504F); }
-WAVECAST_INLINE float __logf(float x) { return __builtin_amdgcn_logf(x) * 0.69314718F; }
-WAVECAST_INLINE float __log2f(float x) { return __builtin_amdgcn_logf(x); }
-WAVECAST_INLINE float __sinf(float x) { return __builtin_sinf(x); }
-WAVECAST_INLINE float __cosf(float x) { return __builtin_cosf(x); }
-WAVECAST_INLINE float __powf(float base, float power) { return __builtin_amdgcn_exp2f(power * __log2f(base)); }
-WAVECAST_INLINE float __fdividef(float x, float y) { return x * __builtin_amdgcn_rcpf(y); }
+WAVECAST_INLINE float __expf(float x) { return __wavecast_fast_exp2(x * 1.44269504F); }
+WAVECAST_INLINE float __logf(float x) { return __wavecast_fast_log2(x) * 0.69314718F; }
+WAVECAST_INLINE float __log2f(float x) { return __wavecast_fast_log2(x); }
+WAVECAST_INLINE float __sinf(float x) { return __wavecast_fast_sin(x); }
+WAVECAST_INLINE float __cosf(float x) { return __wavecast_fast_cos(x); }
+WAVECAST_INLINE float __powf(float base, float power) { return __wavecast_fast_exp2(power * __log2f(base)); }
+WAVECAST_INLINE float __fdividef(float x, float y) { return x * __wavecast_fast_reciprocal(y); }
 WAVECAST_INLINE float __frcp_rn(float x) { return 1 / x; }
 WAVECAST_INLINE float __fsqrt_rn(float x) { return sqrtf(x); }
 WAVECAST_INLINE float __frsqrt_rn(float x) { return rsqrtf(x); }

@@ -1,4 +1,4 @@
-// Loads that go straight to LDS, with no registers in between (gfx942, gfx950).
+// Loads that go straight to LDS, with no registers in between (gfx942, gfx950, sm_90).
 #pragma once
 
 #include "wavecast/global.h"
@@ -22,7 +22,7 @@ struct DirectLayout {
 
 namespace async {
 
-// Copies that are waited for together. The hardware counts instructions, so the type says how many a wave issued.
+// Copies that are waited for together. The type says how far they move the hardware's count.
 template <int kInstructions>
 struct Group {};
 
@@ -41,24 +41,21 @@ auto copy(Destination&& destination, const Tensor<Element>& window) {
   using Places = Frame<View::kRows, View::kColumns, Layout{}>;
   constexpr int kRun = 1 << Layout::kRunBits;
 
-  if (__builtin_expect(runs_are_whole<kRun, View::kColumns>(window), 1)) {
-    const auto buffer = buffer_at(window.corner());
-    InLds<char>* base = view.base + Format::bytes_at(wave_id() % unsigned{kWaves} << Layout::kWaveBit);
-    // If LLVM knew which ring this is, it would wait for the copy before reading any slot of it.
-    asm("" : "+s"(base));
+  if (__builtin_expect(runs_are_whole<kRun, Places>(window), 1)) {
+    const auto buffer = target::buffer_at(window.corner());
+    InLds<char>* base =
+        target::copy_destination(view.base + Format::bytes_at(wave_id() % unsigned{kWaves} << Layout::kWaveBit));
     each_run<Places, kRun>(window, true, [&](int i, RunPlace place) {
-      // The instruction's own constant would move the LDS address too.
-      __builtin_amdgcn_raw_ptr_buffer_load_lds(buffer, base + Format::bytes_at(i / kRun << Layout::kStepBit),
-                                               kWhenUsed<true, Element> * target::kDirectToLdsBytes,
-                                               place.inside ? place.of_lane : kMaskedOffset,
-                                               place.uniform + place.constant, 0, 0);
+      target::copy_to_lds<kWhenUsed<true, Element> * target::kDirectToLdsBytes>(
+          base + Format::bytes_at(i / kRun << Layout::kStepBit), buffer, place);
     });
   } else {
     // A ragged edge goes through registers. Loads finish in order, so all earlier copies are then done as well, and
     // the waits that count on this one's instructions still hold.
     store(view, load<View::kRows, View::kColumns, Layout{}>(window));
   }
-  return Group<View::kRows * View::kColumns / (kRun * kWaveSize * kWaves)>{};
+  target::end_copy();
+  return Group<target::counted_copies(View::kRows * View::kColumns / (kRun * kWaveSize * kWaves))>{};
 }
 
 // commit(copy(...), copy(...)) makes one group of them.
@@ -72,9 +69,8 @@ Group<(kInstructions + ...)> commit(Group<kInstructions>...) {
 template <int kPending, int kInstructions>
 void wait_group(Group<kInstructions> /*group*/) {
   static_assert(kPending >= 0, "the number of pending groups cannot be negative");
-  constexpr int kCount = detail::smaller(kPending * kInstructions, 63), kOtherCounters = 0x0f70;
   detail::order_memory();
-  __builtin_amdgcn_s_waitcnt((kCount & 15) | kCount >> 4 << 14 | kOtherCounters);
+  target::wait_for_copies<kPending * kInstructions>();
   detail::order_memory();
 }
 

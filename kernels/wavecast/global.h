@@ -31,31 +31,6 @@ Tensor<Element> tensor(Element* data, int rows, int columns) {
 
 namespace detail {
 
-// A buffer resource drops accesses at this offset, so a mask costs a select and no branch.
-inline constexpr uint32_t kMaskedOffset = 0x80000000;
-
-inline __amdgpu_buffer_rsrc_t buffer_at(const void* base) {
-  return __builtin_amdgcn_make_buffer_rsrc(const_cast<void*>(base), 0, kMaskedOffset - 2, target::kBufferFlags);
-}
-
-template <int kRunBits>
-Chunk<kRunBits> read_buffer(__amdgpu_buffer_rsrc_t buffer, uint32_t offset, uint32_t uniform) {
-  if constexpr (kRunBits == 8) return __builtin_amdgcn_raw_buffer_load_b8(buffer, offset, uniform, 0);
-  if constexpr (kRunBits == 16) return __builtin_amdgcn_raw_buffer_load_b16(buffer, offset, uniform, 0);
-  if constexpr (kRunBits == 32) return __builtin_amdgcn_raw_buffer_load_b32(buffer, offset, uniform, 0);
-  if constexpr (kRunBits == 64) return __builtin_amdgcn_raw_buffer_load_b64(buffer, offset, uniform, 0);
-  if constexpr (kRunBits == 128) return __builtin_amdgcn_raw_buffer_load_b128(buffer, offset, uniform, 0);
-}
-
-template <int kRunBits>
-void write_buffer(__amdgpu_buffer_rsrc_t buffer, uint32_t offset, uint32_t uniform, Chunk<kRunBits> chunk) {
-  if constexpr (kRunBits == 8) __builtin_amdgcn_raw_buffer_store_b8(chunk, buffer, offset, uniform, 0);
-  if constexpr (kRunBits == 16) __builtin_amdgcn_raw_buffer_store_b16(chunk, buffer, offset, uniform, 0);
-  if constexpr (kRunBits == 32) __builtin_amdgcn_raw_buffer_store_b32(chunk, buffer, offset, uniform, 0);
-  if constexpr (kRunBits == 64) __builtin_amdgcn_raw_buffer_store_b64(chunk, buffer, offset, uniform, 0);
-  if constexpr (kRunBits == 128) __builtin_amdgcn_raw_buffer_store_b128(chunk, buffer, offset, uniform, 0);
-}
-
 // How many adjacent columns a lane can move at once, and the fewest that make whole bytes.
 template <class Frame, class Element>
 struct Runs {
@@ -72,14 +47,6 @@ struct Runs {
     return 1 << bits;
   }();
   static_assert(kLongest >= kShortest, "a lane must hold at least two adjacent columns of an fp4 tile");
-};
-
-// Where one run of a lane is, in bytes from the window's corner.
-struct RunPlace {
-  bool inside;
-  uint32_t of_lane, uniform, constant;
-
-  [[nodiscard]] uint32_t masked_offset() const { return (inside ? of_lane : kMaskedOffset) + constant; }
 };
 
 // body(register index, RunPlace) for each run of `kRun` columns.
@@ -99,31 +66,54 @@ void each_run(const Tensor<Element>& window, bool takes_part, const auto& body) 
   });
 }
 
-// Whether no run of `kRun` columns straddles an edge of the tensor.
-template <int kRun, int kColumns, class Element>
+// Whether no run of `kRun` columns straddles an edge of the tensor, and each lies where the target can access it whole.
+template <int kRun, class Frame, class Element>
 bool runs_are_whole(const Tensor<Element>& window) {
+  if (!target::can_access(window.corner(), Frame::kRows > 1 ? bytes_of<Element>(window.stride) : 0,
+                          bytes_of<Element>(kRun)))
+    return false;
   return ((window.left | window.columns) & (kRun - 1)) == 0 ||
-         (window.left >= 0 && window.left + kColumns <= window.columns);
+         (window.left >= 0 && window.left + Frame::kColumns <= window.columns);
 }
 
-// body(run length as a type), with the longest runs that the window allows.
+// body(run length as a type), with the longest runs that the window allows. Where a target needs alignment, which is
+// never known in advance, every access has the narrow path too. Written out, that would double a kernel's registers, so
+// there in_a_loop() takes its place.
 template <class Frame, class Element>
-void with_run_length(const Tensor<Element>& window, const auto& body) {
+void with_run_length(const Tensor<Element>& window, const auto& body, const auto& in_a_loop) {
   using Run = Runs<Frame, std::remove_const_t<Element>>;
-  if (Run::kLongest == Run::kShortest || __builtin_expect(runs_are_whole<Run::kLongest, Frame::kColumns>(window), 1)) {
+  if (Run::kLongest == Run::kShortest || __builtin_expect(runs_are_whole<Run::kLongest, Frame>(window), 1)) {
     body(std::integral_constant<int, Run::kLongest>{});
-  } else {
+  } else if constexpr (target::kHasBuffers) {
     body(std::integral_constant<int, Run::kShortest>{});
+  } else {
+    in_a_loop(std::integral_constant<int, Run::kShortest>{});
   }
 }
 
-// The tile's `kRun` registers from `index` get a chunk from a buffer, or `other` where it was masked.
-template <int kRun, class Loaded>
-void fill_run(Loaded& tile, int index, auto chunk, bool inside, typename Loaded::Element other) {
-  Registers<typename Loaded::Element, kRun> others;
+template <class Values, int kRun, int kRunBits = kRun * kBits<typename Values::Element>>
+using RunsOf = Table<Chunk<kRunBits>, 8 * sizeof(Values) / kRunBits>;
+
+// Like each_run(), but a real loop over a copy of the tile in scratch memory: body(chunk of the copy, RunPlace).
+template <class Frame, int kRun, class Element>
+void loop_over_runs(auto& copy, const Tensor<Element>& window, const auto& body) {
+#pragma unroll 4
+  for (int run = 0; run < Frame::kCount / kRun; ++run) {
+    const uint32_t row = Frame::thread_row() ^ apply<compose(Frame::kRowOf, Frame::kLinear.reg)>(run * kRun);
+    const uint32_t column = Frame::thread_column() ^ apply<compose(Frame::kColumnOf, Frame::kLinear.reg)>(run * kRun);
+    const bool inside = (row < Frame::kRows) & (window.top + row < static_cast<uint32_t>(window.rows)) &
+                        (column < Frame::kColumns) & (window.left + column < static_cast<uint32_t>(window.columns));
+    body(copy.at[run], RunPlace{inside, bytes_of<Element>(row * window.stride + column)});
+  }
+}
+
+// A chunk from a buffer, or `kRun` of `other` where it was masked.
+template <int kRun, class Element>
+auto or_other(auto chunk, bool inside, Element other) {
+  Registers<Element, kRun> others;
   unrolled<kRun>([&](int i) { others.set(i, other); });
   const bool is_zero = others.template read<1>(0) == 0;
-  tile.registers.template write<kRun>(index, is_zero || inside ? chunk : others.template read<kRun>(0));
+  return is_zero || inside ? chunk : others.template read<kRun>(0);
 }
 
 // body(register index, offset, mask) for each run; `kRun` is the caller's promise.
@@ -156,14 +146,24 @@ auto load(const Tensor<Stored>& window, typename Tensor<Stored>::Element other =
   using namespace detail;
   Tile<typename Tensor<Stored>::Element, kRows, kColumns, kLayout> tile;
   using Frame = typename decltype(tile)::Frame;
-  const auto buffer = buffer_at(window.corner());
-  with_run_length<Frame>(window, [&](auto run) {
-    each_run<Frame, run.value>(window, true, [&](int i, RunPlace place) {
-      constexpr int kRun = decltype(run)::value;
-      const auto chunk = read_buffer<kRun * kBits<Stored>>(buffer, place.masked_offset(), place.uniform);
-      fill_run<kRun>(tile, i, chunk, place.inside, other);
-    });
-  });
+  const auto buffer = target::buffer_at(window.corner());
+  with_run_length<Frame>(
+      window,
+      [&](auto run) {
+        each_run<Frame, run.value>(window, true, [&](int i, RunPlace place) {
+          constexpr int kRun = decltype(run)::value;
+          const auto chunk = target::read_buffer<kRun * kBits<Stored>>(buffer, place);
+          tile.registers.template write<kRun>(i, or_other<kRun>(chunk, place.inside, other));
+        });
+      },
+      [&](auto run) {
+        RunsOf<decltype(tile), run.value> copy;
+        loop_over_runs<Frame, run.value>(copy, window, [&](auto& chunk, RunPlace place) {
+          constexpr int kRun = decltype(run)::value;
+          chunk = or_other<kRun>(target::read_buffer<kRun * kBits<Stored>>(buffer, place), place.inside, other);
+        });
+        tile = as<decltype(tile)>(copy);
+      });
   return tile;
 }
 
@@ -174,14 +174,22 @@ void store(const Tensor<Element>& window, const Values& values) {
   using Frame = typename Values::Frame;
   static_assert(!std::is_const_v<Element>, "cannot store to a tensor of const elements");
   const auto tile = cast<std::remove_const_t<Element>>(values);
-  const auto buffer = buffer_at(window.corner());
-  with_run_length<Frame>(window, [&](auto run) {
-    each_run<Frame, run.value>(window, Frame::is_owner(), [&](int i, RunPlace place) {
-      constexpr int kRun = decltype(run)::value;
-      write_buffer<kRun * kBits<Element>>(buffer, place.masked_offset(), place.uniform,
-                                          tile.registers.template read<kRun>(i));
-    });
-  });
+  const auto buffer = target::buffer_at(window.corner());
+  with_run_length<Frame>(
+      window,
+      [&](auto run) {
+        each_run<Frame, run.value>(window, Frame::is_owner(), [&](int i, RunPlace place) {
+          constexpr int kRun = decltype(run)::value;
+          target::write_buffer<kRun * kBits<Element>>(buffer, place, tile.registers.template read<kRun>(i));
+        });
+      },
+      [&](auto run) {
+        if (!Frame::is_owner()) return;
+        const auto copy = as<RunsOf<decltype(tile), run.value>>(tile);
+        loop_over_runs<Frame, run.value>(copy, window, [&](auto chunk, RunPlace place) {
+          target::write_buffer<8 * sizeof chunk>(buffer, place, chunk);
+        });
+      });
 }
 
 // base[offsets] where `mask` holds. A run above 1 promises that so many adjacent columns have adjacent offsets and one
@@ -213,11 +221,12 @@ template <int kRun = 1, class Element, AnyTile Offsets, class Mask = bool>
 auto buffer_load(const Element* base, const Offsets& offsets, const Mask& mask = true,
                  std::type_identity_t<Element> other = {}) {
   using namespace detail;
+  if constexpr (!target::kHasBuffers) return load<kRun>(base, offsets, mask, other);
   TileLike<Element, Offsets> tile;
   each_offset<kRun, Element>(offsets, mask, [&](int i, uint32_t offset, bool inside) {
-    const auto chunk =
-        read_buffer<kRun * kBits<Element>>(buffer_at(base), inside ? bytes_of<Element>(offset) : kMaskedOffset, 0);
-    fill_run<kRun>(tile, i, chunk, inside, other);
+    const auto chunk = target::read_buffer<kRun * kBits<Element>>(target::buffer_at(base),
+                                                                  RunPlace{inside, bytes_of<Element>(offset)});
+    tile.registers.template write<kRun>(i, or_other<kRun>(chunk, inside, other));
   });
   return tile;
 }
@@ -225,10 +234,11 @@ auto buffer_load(const Element* base, const Offsets& offsets, const Mask& mask =
 template <int kRun = 1, class Element, AnyTile Offsets, class Mask = bool>
 void buffer_store(Element* base, const Offsets& offsets, const auto& values, const Mask& mask = true) {
   using namespace detail;
+  if constexpr (!target::kHasBuffers) return store<kRun>(base, offsets, values, mask);
   const auto tile = aligned_with<Element>(offsets, values);
   each_offset<kRun, Element>(offsets, mask, [&](int i, uint32_t offset, bool inside) {
-    const uint32_t at = inside && Offsets::Frame::is_owner() ? bytes_of<Element>(offset) : kMaskedOffset;
-    write_buffer<kRun * kBits<Element>>(buffer_at(base), at, 0, tile.registers.template read<kRun>(i));
+    const RunPlace place{inside && Offsets::Frame::is_owner(), bytes_of<Element>(offset)};
+    target::write_buffer<kRun * kBits<Element>>(target::buffer_at(base), place, tile.registers.template read<kRun>(i));
   });
 }
 

@@ -19,9 +19,10 @@ constexpr LdsLayout place_in_lds(const Description& description, const Shape& sh
   }
 }
 
-// How `kSlots` tiles lie in LDS: side by side within each partition.
-template <class ElementType, int kRows, int kColumns, auto kDescription, int kSlots>
+// How `kSlots` tiles lie in LDS: side by side within each partition. One that is not declared borrows another's bytes.
+template <class ElementType, int kRows, int kColumns, auto kDescription, int kSlots, bool kDeclared = true>
 struct LdsFormat {
+  static constexpr bool kIsDeclared = kDeclared;
   using Element = ElementType;
   static constexpr Shape kShape{kRows, kColumns};
   static constexpr LdsLayout kLinear = place_in_lds(kDescription, kShape);
@@ -91,7 +92,7 @@ struct LdsView {
   // The same bytes as another tile, such as preshuffled data in its logical shape.
   template <class NewElement, int kNewRows, int kNewColumns, auto kNewLayout>
   [[nodiscard]] auto reinterpret() const {
-    using NewFormat = detail::LdsFormat<NewElement, kNewRows, kNewColumns, kNewLayout, 1>;
+    using NewFormat = detail::LdsFormat<NewElement, kNewRows, kNewColumns, kNewLayout, 1, false>;
     static_assert(kIsWhole && Format::kLinear.partition_bits == 0 && NewFormat::kBytes <= Format::kSlotBytes,
                   "reinterpret needs a whole, unpartitioned tile that is at least as large as the new one");
     return LdsView<NewFormat, kNewRows, kNewColumns, false>{base};
@@ -109,7 +110,7 @@ class LdsRing {
   }
 
  private:
-  alignas(detail::kLdsAlignment) char bytes_[Format::kBytes];
+  alignas(target::kTileAlignment<Format>) char bytes_[Format::kBytes];
 };
 
 // One tile, usable wherever a view is. Declare it __shared__.
@@ -137,7 +138,7 @@ namespace detail {
 
 // body(first register, address) for each instruction of `kAccess`. The offset bits that the thread has no part in
 // become the instruction's constant, so a padded tile needs one address register and a swizzled one a few.
-template <class Frame, LdsAccess kAccess, class View>
+template <class Frame, auto kAccess, class View>
 void each_lds_access(const View& view, const auto& body) {
   using Format = typename View::Format;
   static_assert(kAccess.width() * kBits<typename View::Element> >= 8,
@@ -180,12 +181,12 @@ auto load(Source&& source) {
   using Element = typename View::Element;
   Tile<Element, View::kRows, View::kColumns, kLayout> tile;
   using Frame = typename decltype(tile)::Frame;
-  static constexpr LdsAccess kAccess =
-      plan_lds_read(Frame::kLinear, View::Format::kLinear, View::kOffset, kBits<Element>, target::kLds, View::kOrigins);
+  static constexpr auto kAccess =
+      target::plan_read(Frame::kLinear, View::Format::kLinear, View::kOffset, kBits<Element>, View::kOrigins);
   constexpr LinearMap kRun = kAccess.registers.part(0, kAccess.run_bits);
   each_lds_access<Frame, kAccess>(view, [&](int first, InLds<char>* address) {
     if constexpr (kAccess.transposing) {
-      tile.registers.template scatter<kRun>(first, target::read_transposing<kBits<Element>>(address));
+      tile.registers.template scatter<kRun>(first, target::read_for_other_lanes<kBits<Element>, kAccess>(address));
     } else {
       using Run = InLds<RunInLds<kAccess.width() * kBits<Element>>>;
       tile.registers.template scatter<kRun>(first, reinterpret_cast<Run*>(address)->chunk);
@@ -212,6 +213,7 @@ void store(Destination&& destination, const Values& values) {
     using Run = InLds<RunInLds<kAccess.width() * kBits<Element>>>;
     reinterpret_cast<Run*>(address)->chunk = tile.registers.template gather<kRun>(first);
   });
+  target::end_lds_store<typename View::Format>();
 }
 
 // Free if each thread already holds its elements. Otherwise the tile goes through LDS of its own, with two barriers.

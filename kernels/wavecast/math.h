@@ -76,29 +76,27 @@ WAVECAST_ARITHMETIC(+) WAVECAST_ARITHMETIC(-) WAVECAST_ARITHMETIC(*) WAVECAST_AR
 WAVECAST_ARITHMETIC(&) WAVECAST_ARITHMETIC(|) WAVECAST_ARITHMETIC(^) WAVECAST_ARITHMETIC(<<) WAVECAST_ARITHMETIC(>>)
 WAVECAST_OPERATOR(<) WAVECAST_OPERATOR(<=) WAVECAST_OPERATOR(>) WAVECAST_OPERATOR(>=)
 WAVECAST_OPERATOR(==) WAVECAST_OPERATOR(!=) WAVECAST_OPERATOR(&&) WAVECAST_OPERATOR(||)
-    // clang-format on
+WAVECAST_BINARY(max, detail::Largest{}) WAVECAST_BINARY(min, detail::Smallest{})
 
-    WAVECAST_BINARY(max, detail::Largest{}) WAVECAST_BINARY(min, detail::Smallest{})
+WAVECAST_FUNCTION(exp, __wavecast_fast_exp2(x * detail::kLog2OfE))
+WAVECAST_FUNCTION(exp2, __wavecast_fast_exp2(x))
+WAVECAST_FUNCTION(log, __wavecast_fast_log2(x) * (1 / detail::kLog2OfE))
+WAVECAST_FUNCTION(log2, __wavecast_fast_log2(x))
+WAVECAST_FUNCTION(sqrt, __wavecast_fast_sqrt(x))
+WAVECAST_FUNCTION(rsqrt, __wavecast_fast_rsqrt(x))
+WAVECAST_FUNCTION(reciprocal, __wavecast_fast_reciprocal(x))
+WAVECAST_FUNCTION(sigmoid, __wavecast_fast_reciprocal(1 + __wavecast_fast_exp2(-x * detail::kLog2OfE)))
+WAVECAST_FUNCTION(tanh, tanhf(x)) WAVECAST_FUNCTION(erf, erff(x))
+WAVECAST_FUNCTION(sin, sinf(x)) WAVECAST_FUNCTION(cos, cosf(x))
+WAVECAST_FUNCTION(floor, floorf(x)) WAVECAST_FUNCTION(ceil, ceilf(x))
 
-        WAVECAST_FUNCTION(exp, __builtin_amdgcn_exp2f(x* detail::kLog2OfE))
-            WAVECAST_FUNCTION(exp2, __builtin_amdgcn_exp2f(x))
-                WAVECAST_FUNCTION(log, __builtin_amdgcn_logf(x) * (1 / detail::kLog2OfE))
-                    WAVECAST_FUNCTION(log2, __builtin_amdgcn_logf(x)) WAVECAST_FUNCTION(sqrt, __builtin_amdgcn_sqrtf(x))
-                        WAVECAST_FUNCTION(rsqrt, __builtin_amdgcn_rsqf(x)) WAVECAST_FUNCTION(reciprocal,
-                                                                                             __builtin_amdgcn_rcpf(x))
-                            WAVECAST_FUNCTION(sigmoid,
-                                              __builtin_amdgcn_rcpf(1 + __builtin_amdgcn_exp2f(-x * detail::kLog2OfE)))
-                                WAVECAST_FUNCTION(tanh, tanhf(x)) WAVECAST_FUNCTION(erf, erff(x))
-                                    WAVECAST_FUNCTION(sin, sinf(x)) WAVECAST_FUNCTION(cos, cosf(x))
-                                        WAVECAST_FUNCTION(floor, floorf(x)) WAVECAST_FUNCTION(ceil, ceilf(x))
 #undef WAVECAST_BINARY
 #undef WAVECAST_OPERATOR
 #undef WAVECAST_ARITHMETIC
 #undef WAVECAST_FUNCTION
 
-                                            auto operator-(const AnyTile auto& tile) {
-  return map([](auto x) { return -x; }, tile);
-}
+auto operator-(const AnyTile auto& tile) { return map([](auto x) { return -x; }, tile); }
+// clang-format on
 auto operator!(const AnyTile auto& tile) {
   return map([](auto x) { return !x; }, tile);
 }

@@ -1,4 +1,4 @@
-// Barriers in LDS that count arrivals of waves and of TDM copies (gfx1250).
+// Barriers in LDS that count arrivals of waves and of TDM copies (gfx1250, sm_90).
 #pragma once
 
 #include "wavecast/workgroup.h"
@@ -27,26 +27,21 @@ class Mbarrier {
   template <class Used = void>
   void init(int arrivals) {
     require<Used>();
-    const auto pending = static_cast<uint64_t>(arrivals - 1);
-    if (thread_id() == 0) word_ = pending << 32 | pending;
+    if (thread_id() == 0) target::init_mbarrier(&word_, arrivals);
   }
 
   // One arrival for the calling wave, after its LDS loads and stores.
   template <class Used = void>
   void arrive() {
     require<Used>();
-    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
-    if (lane_id() == 0) (void)__builtin_amdgcn_ds_atomic_barrier_arrive_rtn_b64((detail::InLds<long>*)&word_, 1);
+    target::arrive_on_mbarrier(&word_, lane_id() == 0);
   }
 
   // Until the phase of this parity has ended.
   template <class Used = void>
   void wait(int phase) {
     require<Used>();
-    constexpr int kPhaseBit = 29;
-    const auto* state = (const volatile detail::InLds<uint32_t>*)&word_;
-    while ((__builtin_amdgcn_readfirstlane(*state) >> kPhaseBit & 1) == (phase & 1)) __builtin_amdgcn_s_sleep(1);
-    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
+    target::wait_on_mbarrier(&word_, phase & 1);
   }
 
  private:

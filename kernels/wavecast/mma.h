@@ -5,8 +5,8 @@
 
 namespace wave {
 
-// The accumulator's layout for products of `Element` on a grid of waves: Mfma or Wmma, as the target needs.
-// It is transposed, so that a lane holds runs of a row: those store well, and serve as the A of a further product.
+// The accumulator's layout for products of `Element` on a grid of waves: Mfma, Wmma or MmaSync, as the target needs.
+// A lane holds runs of a row: those store well, and serve as the A of a further product.
 template <class Element>
 constexpr auto mma_layout(const Dims& waves, const Dims& tiles_per_wave = {}) {
   const int depth = target::matrix_depth(kBits<Element>);
@@ -14,17 +14,17 @@ constexpr auto mma_layout(const Dims& waves, const Dims& tiles_per_wave = {}) {
                                tiles_per_wave);
 }
 
-// Operand layouts. By default a lane holds runs of 16 bytes along K, one full-width read of LDS.
+// Operand layouts. By default a lane's runs along K are those that the target reads fastest from LDS.
 template <class Element>
-constexpr auto operand_a(const auto& accumulator, int k_width = detail::kWidestAccessBits / kBits<Element>) {
+constexpr auto operand_a(const auto& accumulator, int k_width = target::kOperandRunBits / kBits<Element>) {
   return DotOperand{0, accumulator, k_width};
 }
 template <class Element>
-constexpr auto operand_b(const auto& accumulator, int k_width = detail::kWidestAccessBits / kBits<Element>) {
+constexpr auto operand_b(const auto& accumulator, int k_width = target::kOperandRunBits / kBits<Element>) {
   return DotOperand{1, accumulator, k_width};
 }
 // With this k_width, an accumulator of mma_layout() with one column of waves converts to an A operand for free.
-inline constexpr int kChainedWidth = 16 * 16 / kWaveSize;
+inline constexpr int kChainedWidth = target::kAccumulatorRun;
 
 // The layouts of block scales: [rows, K / 32] for A and [columns, K / 32] for B.
 template <class Accumulator>
@@ -53,19 +53,24 @@ constexpr OperandPlan plan_operand(const RegisterLayout& operand, int index, con
   const OperandAxes axes(index, 2);
   const Shape& shape = operand.shape;
   const uint32_t k_mask = shape.mask(axes.k);
-  const int side_bits = index_bits(side), item_bits = index_bits(side * depth / kWaveSize);
+  // Of an instruction's rows, those that its lanes do not reach are in further registers.
+  const int side_bits = index_bits(side),
+            lane_bits = smaller(side_bits, operand.lane.size - target::kFirstOuterLaneBit);
+  const int item_bits = index_bits(side * depth / kWaveSize) - (side_bits - lane_bits);
   const Shape line = index == 0 ? Shape{shape[0], 1} : Shape{1, shape[1]};
   const LinearMap to_operand = compose(renumber(line, shape), renumber(accumulator.shape, line));
   const LinearMap fragments = compose(to_operand, accumulator.reg.part(index_bits(side * side / kWaveSize)));
 
-  LinearMap along_k, outer_lanes;
+  LinearMap along_k, outer;
   for (int bit = 0; bit < operand.reg.size; ++bit) {
     if ((operand.reg.bases[bit] & ~k_mask) == 0) along_k.push(1U << bit);
   }
-  for (int bit = 0; bit < side_bits; ++bit) outer_lanes.push(shape.along(axes.outer, 1U << bit));
-  const LinearMap k_lanes = operand.lane.part(side_bits);
-  if (operand.lane.part(0, side_bits) != outer_lanes || (k_lanes.reach() & ~k_mask) != 0 ||
-      operand.wave != compose(to_operand, accumulator.wave) || !Elimination(operand.reg).gives_all(fragments)) {
+  for (int bit = 0; bit < side_bits; ++bit) outer.push(shape.along(axes.outer, 1U << bit));
+  const int first = target::kFirstOuterLaneBit, end = first + lane_bits;
+  const LinearMap k_lanes = concatenate(operand.lane.part(0, first), operand.lane.part(end));
+  if (operand.lane.part(first, end) != outer.part(0, lane_bits) || (k_lanes.reach() & ~k_mask) != 0 ||
+      operand.wave != compose(to_operand, accumulator.wave) ||
+      !Elimination(operand.reg).gives_all(concatenate(fragments, outer.part(lane_bits)))) {
     return {.problem = index == 0 ? "A must be in the operand_a() layout of the accumulator's layout"
                                   : "B must be in the operand_b() layout of the accumulator's layout"};
   }
@@ -78,7 +83,11 @@ constexpr OperandPlan plan_operand(const RegisterLayout& operand, int index, con
     return {.problem =
                 "K of the tile must be a multiple of the instruction's K, and of k_width times the lanes along K"};
   }
-  return {along_k.part(0, item_bits), along_k.part(item_bits), solve(operand.reg, fragments), k};
+  // A has those further rows after its first register, and B after its last.
+  const int before = index == 0 ? smaller(item_bits, index_bits(32 / element_bits)) : item_bits;
+  const LinearMap items = concatenate(concatenate(along_k.part(0, before), solve(operand.reg, outer.part(lane_bits))),
+                                      along_k.part(before, item_bits));
+  return {items, along_k.part(item_bits), solve(operand.reg, fragments), k};
 }
 
 template <class Lhs, class Rhs, class Accumulator>
@@ -160,7 +169,7 @@ auto in_registers(Operand&& operand) {
   static_assert(std::is_same_v<std::remove_cv_t<decltype(Accumulator::kLayout)>, target::MatrixLayout>,
                 "the accumulator needs this target's matrix layout; mma_layout() makes one");
   if constexpr (AnyLds<Operand>) {
-    constexpr int kWidth = kWidestAccessBits / kBits<typename decltype(operand.view())::Element>;
+    constexpr int kWidth = target::kOperandRunBits / kBits<typename decltype(operand.view())::Element>;
     return load<DotOperand{kIndex, Accumulator::kLayout, kWidth}>(operand);
   } else {
     return operand;
@@ -172,6 +181,11 @@ auto in_registers(Operand&& operand) {
 // a * b + total. The operands are register tiles or LDS tiles.
 template <class Lhs, class Rhs, AnyTile Accumulator>
 Accumulator mma(Lhs&& a, Rhs&& b, const Accumulator& total) {
+  if constexpr (AnyLds<Lhs> && AnyLds<Rhs> && requires { Accumulator::kLayout.instruction; }) {
+    if constexpr (target::kMultipliesInLds<decltype(a.view()), decltype(b.view().transposed()), Accumulator>) {
+      return target::multiply_in_lds(a.view(), b.view().transposed(), total);
+    }
+  }
   auto left = detail::in_registers<0, Accumulator>(a);
   auto right = detail::in_registers<1, Accumulator>(b);
   using Plan = detail::Product<decltype(left), decltype(right), Accumulator>;

@@ -6,17 +6,6 @@
 namespace wave {
 namespace detail {
 
-template <class Narrow>
-uint16_t encode_float8_pair(float low, float high) {
-  constexpr float kLargest = std::is_same_v<Narrow, fp8> ? target::kLargestFp8 : 57344;
-  const auto saturate = [](float x) { return x != x ? x : __builtin_amdgcn_fmed3f(x, -kLargest, kLargest); };
-  if constexpr (std::is_same_v<Narrow, fp8>) {
-    return __builtin_amdgcn_cvt_pk_fp8_f32(saturate(low), saturate(high), 0, false);
-  } else {
-    return __builtin_amdgcn_cvt_pk_bf8_f32(saturate(low), saturate(high), 0, false);
-  }
-}
-
 inline fp4 encode_fp4(float value) {
   const float size = __builtin_fminf(__builtin_fabsf(value), 6);
   // The codes step by a half up to 2, by one up to 4, then by two.
@@ -44,16 +33,14 @@ To cast(From value) {
   using std::is_same_v;
   if constexpr (is_same_v<To, From>) {
     return value;
-  } else if constexpr (is_same_v<From, fp8>) {
-    return cast<To>(__builtin_amdgcn_cvt_f32_fp8(static_cast<int>(value), 0));
-  } else if constexpr (is_same_v<From, bf8>) {
-    return cast<To>(__builtin_amdgcn_cvt_f32_bf8(static_cast<int>(value), 0));
+  } else if constexpr (detail::kIsFloat8<From>) {
+    return cast<To>(target::decode_float8(value));
   } else if constexpr (is_same_v<From, fp4>) {
     return cast<To>(detail::decode_fp4(value));
   } else if constexpr (is_same_v<From, e8m0>) {
     return cast<To>(detail::decode_e8m0(value));
   } else if constexpr (detail::kIsFloat8<To>) {
-    return To(static_cast<uint8_t>(detail::encode_float8_pair<To>(static_cast<float>(value), 0)));
+    return To(static_cast<uint8_t>(target::encode_float8_pair<To>(static_cast<float>(value), 0)));
   } else if constexpr (is_same_v<To, fp4>) {
     return detail::encode_fp4(static_cast<float>(value));
   } else if constexpr (is_same_v<To, e8m0>) {

@@ -7,9 +7,9 @@ namespace wave {
 
 // Runs `body` where it stands: the compiler's scheduler moves no instruction into it or out of it.
 void in_order(const auto& body) {
-  __builtin_amdgcn_sched_barrier(0);
+  target::fence_scheduler();
   body();
-  __builtin_amdgcn_sched_barrier(0);
+  target::fence_scheduler();
 }
 
 // The waves of one role. Layouts and copies inside the role are for `kWaves` waves.
@@ -22,17 +22,7 @@ struct Team {
   // barrier() among these waves only.
   static void barrier() {
     static_assert(kWaves == 1 || target::kHasNamedBarriers, "a barrier within a role of several waves needs gfx1250");
-    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
-    if constexpr (kWaves > 1) {
-      static __shared__ __amdgpu_named_workgroup_barrier_t named;
-      // With no vector instruction next to these, the fault that __wavecast_barrier() avoids cannot arise.
-      in_order([] {
-        __builtin_amdgcn_s_barrier_join(&named);
-        __builtin_amdgcn_s_barrier_signal_var(&named, kWaves);
-        __builtin_amdgcn_s_barrier_wait(1);
-      });
-    }
-    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
+    target::team_barrier<kFirstWave, kWaves>();
   }
 };
 
@@ -70,7 +60,7 @@ struct Stage {
 
   void operator()(int step) const {
     in_order([&] {
-      __builtin_amdgcn_s_setprio(kPriority);
+      target::set_priority<kPriority>();
       body(step);
     });
   }
@@ -90,7 +80,7 @@ void pipeline(int steps, const Stages&... stages) {
   const bool is_behind = wave_id() >= kWaves / 2;
   if (is_behind) barrier();
   for (int step = 0; step < steps; ++step) ((stages(step), barrier()), ...);
-  __builtin_amdgcn_s_setprio(0);
+  target::set_priority<0>();
   if (!is_behind) barrier();
 }
 

@@ -7,8 +7,10 @@
 #include "wavecast/targets/gfx950.h"
 #elif defined(__gfx942__)
 #include "wavecast/targets/gfx942.h"
+#elif defined(__NVPTX__)
+#include "wavecast/targets/sm90.h"
 #else
-#error "the wave API is device code for gfx942, gfx950 or gfx1250"
+#error "the wave API is device code for gfx942, gfx950, gfx1250 or sm_90"
 #endif
 
 namespace wave {

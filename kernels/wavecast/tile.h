@@ -177,7 +177,7 @@ auto cast(const From& tile) {
     detail::TileLike<To, From> result;
     Frame::template each_register<2>([&](int i) {
       const float low = cast<float>(tile.registers.get(i)), high = cast<float>(tile.registers.get(i + 1));
-      result.registers.template write<2>(i, detail::encode_float8_pair<To>(low, high));
+      result.registers.template write<2>(i, target::encode_float8_pair<To>(low, high));
     });
     return result;
   } else {

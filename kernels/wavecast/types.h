@@ -51,11 +51,11 @@ Vec<int, kWords> widen(const Operand& operand) {
   return wide;
 }
 
-// Lane l of a row of 16 gets the value of the lane that a DPP control names.
-template <int kControl>
-uint32_t dpp(uint32_t value) {
-  return __builtin_amdgcn_update_dpp(0U, value, kControl, 0xf, 0xf, true);
-}
+// Where one run of a lane is, in bytes from a window's corner.
+struct RunPlace {
+  bool inside;
+  uint32_t of_lane, uniform = 0, constant = 0;
+};
 
 }  // namespace detail
 }  // namespace wave

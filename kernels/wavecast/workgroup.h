@@ -6,8 +6,7 @@
 // Opens a kernel of `waves` waves per workgroup: WAVECAST_KERNEL(4) scale(float* x) { ... }
 #define WAVECAST_KERNEL(waves)                              \
   static_assert(sizeof(::wave::detail::KernelOf<(waves)>)); \
-  extern "C" __global__ WAVECAST_TARGET_ATTRIBUTES          \
-      __attribute__((amdgpu_flat_work_group_size((waves) * ::wave::kWaveSize, (waves) * ::wave::kWaveSize))) void
+  extern "C" __global__ WAVECAST_TARGET_ATTRIBUTES((waves) * ::wave::kWaveSize) void
 
 namespace wave {
 
@@ -75,9 +74,9 @@ template <class Counter>
 Counter arrive(Counter* counter) {
   static __shared__ Counter earlier;
   __syncthreads();
-  if (thread_id() == 0) earlier = __hip_atomic_fetch_add(counter, 1, __ATOMIC_ACQ_REL, __HIP_MEMORY_SCOPE_AGENT);
+  if (thread_id() == 0) earlier = target::count_in_order(counter);
   __syncthreads();
-  return __builtin_amdgcn_readfirstlane(earlier);
+  return target::uniform(earlier);
 }
 
 // Waits until the counter has reached `arrivals`. Workgroups start in order, so wait only for earlier ones.
@@ -85,7 +84,7 @@ template <class Counter>
 void await(const Counter* counter, int arrivals) {
   if (thread_id() == 0) {
     while (__hip_atomic_load(counter, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_AGENT) < arrivals) {
-      __builtin_amdgcn_s_sleep(1);
+      target::pause();
     }
   }
   __syncthreads();

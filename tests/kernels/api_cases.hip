@@ -93,7 +93,9 @@ __device__ void product(const f32* a, const f32* b, f32*& c) {
   c += 64 * 64;
 }
 constexpr auto other_layout(int which) {
-#ifdef __gfx1250__
+#if defined(__NVPTX__)
+  return which == 0 ? MmaSync{{16, 16, 16}, {1, 4}} : MmaSync{{16, 16, 16}, {2, 2}, {2, 2}};
+#elif defined(__gfx1250__)
   return which == 0 ? Wmma{{16, 16, 32}, false, {2, 2}}
                     : Wmma::with_bases({16, 16, 32}, true, {{2, 1}, {1, 0}}, {{2, 0}});
 #else
@@ -111,7 +113,7 @@ WAVECAST_KERNEL(4) more_products(const f32* a, const f32* b, f32* c) {
   product<f16, other_layout(1)>(a, b, c);
 }
 
-#ifdef __gfx1250__
+#if defined(__gfx1250__) || defined(__NVPTX__)
 
 // In through a partitioned tile and out through a padded one, whose padding the store must skip.
 WAVECAST_KERNEL(4) copies(const f16* x, f16* out) {

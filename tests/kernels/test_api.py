@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from support.cli import TARGETS
-from support.hip import run_hip
+from support.hip import API_TARGETS, run_hip
 from support.kernels import lanes_of
 
 SOURCE = Path(__file__).with_name("api_cases.hip")
-pytestmark = pytest.mark.parametrize("target", TARGETS)
+WITH_TDM = ("gfx1250", "sm_90")
+pytestmark = pytest.mark.parametrize("target", API_TARGETS)
 
 
 def run(entry, target, waves=4, **arguments):
@@ -96,14 +96,14 @@ def test_products(target, entry, count):
 
 def test_asynchronous_copies(target):
     x, want = whole_numbers(50, 70, dtype=np.float16), zeros(60, 80)
-    seen = x[:, 10:] if target == "gfx1250" else x[:, 8:64]
+    seen = x[:, 10:] if target in WITH_TDM else x[:, 8:64]
     want[:, :64] = 1
     want[:50, : seen.shape[1]] += seen
     assert_array_equal(run("copies", target, x=x, out=zeros(60, 80, dtype=np.float16))["out"], want)
 
 
 def test_roles(target):
-    if target != "gfx1250":
+    if target not in WITH_TDM:
         pytest.skip("barriers within a role need gfx1250")
     x = whole_numbers(96, 64)
     assert_array_equal(run("roles", target, waves=6, x=x, out=zeros(2, 64))["out"], [2 * x.sum(0), 4 * x.sum(0)])

@@ -5,11 +5,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from support.cli import TARGETS
-from support.hip import run_hip
+from support.hip import API_TARGETS, run_hip
 
 SOURCE = Path(__file__).with_name("plain_cases.hip")
-pytestmark = pytest.mark.parametrize("target", TARGETS)
+pytestmark = pytest.mark.parametrize("target", API_TARGETS)
 
 
 def test_transpose_through_lds(target):

@@ -39,6 +39,15 @@ def test_a_moved_bundle_measures_the_same_launch(words, tmp_path):
     assert report("run", moved / "launch.yaml", "--no-timing")["outputs"] == direct["outputs"]
 
 
+def test_the_sample_of_version_1():
+    result = native(ROOT / "tests/native/bundle_v1", runtime="cuda")
+    assert (result["outputs_match"], result["launch"], result["parameters"]) == (
+        True,
+        "vector_add",
+        ["N=100", "BLOCK=32", "WAVES=1"],
+    )
+
+
 @pytest.fixture(scope="module")
 def exported(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bundle")

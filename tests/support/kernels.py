@@ -17,7 +17,7 @@ FIRST_POINTER = 8
 
 
 def lanes_of(target):
-    return 32 if target == "gfx1250" else 64
+    return 32 if target in ("gfx1250", "sm_90") else 64
 
 
 def for_target(text, target):

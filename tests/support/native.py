@@ -8,8 +8,8 @@ from support.cli import WAVECAST, report
 
 BUILD = Path(WAVECAST).resolve().parent
 PACKAGES = Path(sysconfig.get_paths()["purelib"])
-CUDA_HEADERS = PACKAGES / "nvidia/cuda_runtime/include"
-PTXAS = PACKAGES / "nvidia/cuda_nvcc/bin/ptxas"
+CUDA_HEADERS = PACKAGES / "nvidia/cu13/include"
+PTXAS = PACKAGES / "nvidia/cu13/bin/ptxas"
 ABSENT = "/no/such/library.so"
 
 

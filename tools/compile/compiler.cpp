@@ -58,9 +58,10 @@ std::map<std::string, std::string> mentioned_macros(const Compilation& compilati
 }
 
 std::vector<std::string> target_arguments(const Compilation& compilation) {
-  // Only sm_90a allows more than 48 KiB of static shared memory.
+  // Only sm_90a allows more than 48 KiB of static shared memory. A toolkit that clang found would raise the
+  // version of PTX, perhaps beyond the driver's.
   if (compilation.to_ptx)
-    return {"-x", "cuda", "--offload-arch=sm_90a", "--cuda-feature=+ptx81", "--cuda-path-ignore-env"};
+    return {"-x", "cuda", "--offload-arch=sm_90a", "--cuda-feature=+ptx84", "--cuda-path=/nonexistent"};
   return {"-x", "hip", fmt::format("--offload-arch={}", target_name(compilation.target)), "-munsafe-fp-atomics",
           // The first arguments arrive in registers, which saves each wave a trip to memory.
           "-mllvm", "-amdgpu-kernarg-preload-count=16",

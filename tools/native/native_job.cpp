@@ -45,10 +45,9 @@ void check_block(const Launch& launch) {
   }
 }
 
-NativeJob read_for_nvidia(const fs::path& path, Overrides overrides, GpuChoice* gpu) {
+// Without a device, one workgroup is taken to fill a compute unit.
+NativeJob read_with_units(const fs::path& path, Overrides overrides, Device* device, int units) {
   if (!overrides.settings.empty()) refuse("--set changes a simulated machine, and {} is none", kNvidiaTarget);
-  Device* const device = gpu != nullptr ? &gpu->open(true) : nullptr;
-  bool has_guessed_units = false;
   ForeignMachine machine{.arch = {.name = std::string(kNvidiaTarget), .target = kLikeNvidia}};
   machine.load_kernel = [&](const fs::path& file, const std::string& entry, Compilation settings) {
     if (file.extension() == ".ptx") return read_ptx_kernel(file, entry);
@@ -57,28 +56,32 @@ NativeJob read_for_nvidia(const fs::path& path, Overrides overrides, GpuChoice* 
     settings.to_ptx = true;
     return read_ptx_kernel(compile(settings), entry);
   };
-  machine.compute_units = [&] {
-    has_guessed_units |= device == nullptr;
-    return device != nullptr ? device->description().compute_units : 1;
-  };
+  machine.compute_units = [units] { return units; };
   machine.workgroups_per_cu = [&](const Launch& launch) {
     return device != nullptr ? device->workgroups_per_cu(read_file(launch.kernel.program->file), launch) : 1;
   };
   overrides.foreign = &machine;
   NativeJob native{read_launch_file(path, overrides), {std::string(kNvidiaTarget)}};
-
-  // A bundle keeps its expressions for the GPU to settle, but the compiler must not have seen the stand-in.
-  Parameters& parameters = native.job.reference_inputs->parameters;
-  has_guessed_units = false;
-  std::ignore = parameters.macros();
-  if (has_guessed_units)
-    refuse("a parameter depends on CUS, which for {} only the GPU knows; give it a number with -D", kNvidiaTarget);
-  parameters.provide("CUS", [units = machine.compute_units()] { return units; });
   for (const Launch& launch : native.job.launches) {
     check_block(launch);
     const std::string text = read_file(launch.kernel.program->file);
     native.code.launches.push_back({text, content_hash(text)});
   }
+  return native;
+}
+
+NativeJob read_for_nvidia(const fs::path& path, const Overrides& overrides, GpuChoice* gpu) {
+  if (gpu != nullptr)
+    return read_with_units(path, overrides, &gpu->open(true), gpu->open(true).description().compute_units);
+  // A bundle keeps its expressions for the GPU to settle. That will do if the code is the same on a small and a large
+  // one.
+  constexpr int kFewUnits = 16, kManyUnits = 256;
+  NativeJob native = read_with_units(path, overrides, nullptr, kFewUnits);
+  const NativeJob larger = read_with_units(path, overrides, nullptr, kManyUnits);
+  if (!std::ranges::equal(native.code.launches, larger.code.launches, {}, &DeviceCode::OfLaunch::hash,
+                          &DeviceCode::OfLaunch::hash))
+    refuse("the code depends on CUS, which for {} only the GPU knows; give that parameter a number with -D",
+           kNvidiaTarget);
   return native;
 }
 

@@ -1,10 +1,10 @@
 // The back end for gfx1250 (CDNA5).
 #pragma once
 
-#include "wavecast/types.h"
+#include "wavecast/targets/dpp.h"
 
 // Allowing for clusters costs a dozen instructions before a wave knows its workgroup.
-#define WAVECAST_TARGET_ATTRIBUTES __attribute__((no_cluster))
+#define WAVECAST_TARGET_ATTRIBUTES(threads) __attribute__((no_cluster, amdgpu_flat_work_group_size(threads, threads)))
 
 namespace wave::target {
 
@@ -80,8 +80,8 @@ auto multiply(auto a, auto b, auto c) {
   WAVECAST_WMMA(int8_t, int8_t, 64, i32_16x16x64_iu8, true, widen<8>(a), true, widen<8>(b), c);
 }
 
-template <int kElementBits>
-auto read_transposing(InLds<char>* address) {
+template <int kElementBits, LdsAccess>
+auto read_for_other_lanes(InLds<char>* address) {
   if constexpr (kElementBits == 16) {
     return as<Chunk<128>>(__builtin_amdgcn_ds_load_tr16_b128_v8i16(reinterpret_cast<InLds<Vec<short, 8>>*>(address)));
   } else {
@@ -90,3 +90,5 @@ auto read_transposing(InLds<char>* address) {
 }
 
 }  // namespace wave::target
+
+#include "wavecast/targets/amd.h"

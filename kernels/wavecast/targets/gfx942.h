@@ -22,7 +22,9 @@ auto multiply(auto a, auto b, auto c) {
 // Never chosen on this target.
 template <class Lhs, class Rhs, int kSide, class Result>
 Result multiply_scaled(auto a, uint32_t a_scales, auto b, uint32_t b_scales, Result c);
-template <int kElementBits>
-Chunk<64> read_transposing(InLds<char>* address);
+template <int kElementBits, LdsAccess>
+Chunk<64> read_for_other_lanes(InLds<char>* address);
 
 }  // namespace wave::target
+
+#include "wavecast/targets/amd.h"

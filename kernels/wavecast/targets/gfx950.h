@@ -47,8 +47,8 @@ auto multiply(auto a, auto b, auto c) {
   }
 }
 
-template <int kElementBits>
-Chunk<64> read_transposing(InLds<char>* address) {
+template <int kElementBits, LdsAccess>
+Chunk<64> read_for_other_lanes(InLds<char>* address) {
   if constexpr (kElementBits == 16) {
     return as<Chunk<64>>(__builtin_amdgcn_ds_read_tr16_b64_v4i16(reinterpret_cast<InLds<Short4>*>(address)));
   } else {
@@ -57,3 +57,5 @@ Chunk<64> read_transposing(InLds<char>* address) {
 }
 
 }  // namespace wave::target
+
+#include "wavecast/targets/amd.h"

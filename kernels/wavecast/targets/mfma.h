@@ -1,9 +1,9 @@
 // What the back ends of gfx942 and gfx950 share.
 #pragma once
 
-#include "wavecast/types.h"
+#include "wavecast/targets/dpp.h"
 
-#define WAVECAST_TARGET_ATTRIBUTES
+#define WAVECAST_TARGET_ATTRIBUTES(threads) __attribute__((amdgpu_flat_work_group_size(threads, threads)))
 
 namespace wave::target {
 

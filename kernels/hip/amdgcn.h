@@ -1,0 +1,89 @@
+// What HIP's device side needs of AMD's instructions. hip_runtime.h includes it.
+#pragma once
+
+#define WAVECAST_BOUNDS(threads, waves, ...) \
+  __attribute__((amdgpu_flat_work_group_size(1, threads), amdgpu_waves_per_eu(waves)))
+
+#if defined(__GFX9__)
+inline constexpr int warpSize = 64;
+#else
+inline constexpr int warpSize = 32;
+#endif
+
+WAVECAST_INLINE unsigned __wavecast_thread(int axis) {
+  return axis == 0 ? __builtin_amdgcn_workitem_id_x()
+                   : (axis == 1 ? __builtin_amdgcn_workitem_id_y() : __builtin_amdgcn_workitem_id_z());
+}
+WAVECAST_INLINE unsigned __wavecast_workgroup(int axis) {
+  return axis == 0 ? __builtin_amdgcn_workgroup_id_x()
+                   : (axis == 1 ? __builtin_amdgcn_workgroup_id_y() : __builtin_amdgcn_workgroup_id_z());
+}
+WAVECAST_INLINE unsigned __wavecast_threads(int axis) {
+  return axis == 0 ? __builtin_amdgcn_workgroup_size_x()
+                   : (axis == 1 ? __builtin_amdgcn_workgroup_size_y() : __builtin_amdgcn_workgroup_size_z());
+}
+// The hidden arguments begin with the number of workgroups along each axis.
+WAVECAST_INLINE unsigned __wavecast_workgroups(int axis) {
+  return ((const __attribute__((address_space(4))) unsigned*)__builtin_amdgcn_implicitarg_ptr())[axis];
+}
+
+// LLVM 22 moves an s_set_vgpr_msb that should follow a barrier one instruction too far up, which gives that instruction
+// the wrong registers in a kernel with more than 256. It leaves a barrier alone that it cannot see.
+WAVECAST_INLINE void __wavecast_barrier() {
+#if defined(__gfx1250__) && __clang_major__ == 22
+  asm volatile("s_barrier_signal -1" ::: "memory");
+  asm volatile("s_barrier_wait -1" ::: "memory");
+#else
+  __builtin_amdgcn_s_barrier();
+#endif
+}
+
+WAVECAST_INLINE void __syncthreads() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  __wavecast_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+WAVECAST_INLINE void __syncwarp(unsigned long long /*mask*/ = ~0ULL) {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+WAVECAST_INLINE void __threadfence_block() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "workgroup"); }
+WAVECAST_INLINE void __threadfence() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent"); }
+WAVECAST_INLINE void __threadfence_system() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, ""); }
+
+WAVECAST_INLINE unsigned __lane_id() {
+  const unsigned low = __builtin_amdgcn_mbcnt_lo(~0U, 0);
+  return warpSize == 32 ? low : __builtin_amdgcn_mbcnt_hi(~0U, low);
+}
+WAVECAST_INLINE unsigned long long __ballot_sync(unsigned long long lanes, int predicate) {
+  return __builtin_amdgcn_ballot_w64(predicate != 0) & lanes;
+}
+WAVECAST_INLINE unsigned long long __activemask() { return __builtin_amdgcn_ballot_w64(true); }
+WAVECAST_INLINE int __wavecast_word_from_lane(unsigned long long /*lanes*/, int word, int lane) {
+  return __builtin_amdgcn_ds_bpermute(lane * 4, word);
+}
+
+WAVECAST_INLINE unsigned atomicInc(unsigned* address, unsigned limit) {
+  return __builtin_amdgcn_atomic_inc32(address, limit, __ATOMIC_RELAXED, "agent");
+}
+WAVECAST_INLINE unsigned atomicDec(unsigned* address, unsigned limit) {
+  return __builtin_amdgcn_atomic_dec32(address, limit, __ATOMIC_RELAXED, "agent");
+}
+
+// The hardware's approximations.
+WAVECAST_INLINE float __wavecast_fast_exp2(float x) { return __builtin_amdgcn_exp2f(x); }
+WAVECAST_INLINE float __wavecast_fast_log2(float x) { return __builtin_amdgcn_logf(x); }
+WAVECAST_INLINE float __wavecast_fast_sqrt(float x) { return __builtin_amdgcn_sqrtf(x); }
+WAVECAST_INLINE float __wavecast_fast_rsqrt(float x) { return __builtin_amdgcn_rsqf(x); }
+WAVECAST_INLINE float __wavecast_fast_reciprocal(float x) { return __builtin_amdgcn_rcpf(x); }
+WAVECAST_INLINE float __wavecast_fast_sin(float x) { return __builtin_sinf(x); }
+WAVECAST_INLINE float __wavecast_fast_cos(float x) { return __builtin_cosf(x); }
+
+// LLVM expands these to full accuracy.
+WAVECAST_INLINE float __wavecast_exp(float x) { return __builtin_expf(x); }
+WAVECAST_INLINE float __wavecast_exp2(float x) { return __builtin_exp2f(x); }
+WAVECAST_INLINE float __wavecast_exp10(float x) { return __builtin_exp10f(x); }
+WAVECAST_INLINE float __wavecast_log(float x) { return __builtin_logf(x); }
+WAVECAST_INLINE float __wavecast_log2(float x) { return __builtin_log2f(x); }
+WAVECAST_INLINE float __wavecast_log10(float x) { return __builtin_log10f(x); }

@@ -1,0 +1,124 @@
+// TDM copies as the instructions of gfx1250.
+#pragma once
+
+#include "wavecast/tdm_share.h"
+
+namespace wave::detail {
+
+// One instruction's descriptor. fp4 is moved as bytes.
+template <class Format, TdmDirection kDirection, int kPitch>
+struct TdmInstruction {
+  using Element = typename Format::Element;
+  static constexpr Padding kPadding = Format::kLinear.paddings[0];
+  static constexpr bool kPads = kPadding.amount != 0 && kDirection == TdmDirection::load;
+  // A store cannot pad, so it takes the padding for columns beyond the tensor.
+  static_assert(kPads || kPadding.amount == 0 || kPadding.interval == kPitch,
+                "a TDM store can skip only padding that comes after each row");
+  static constexpr uint32_t kWidth = kPitch + (kPads ? 0 : kPadding.amount);
+
+  static constexpr uint32_t units(uint32_t elements) { return kBits<Element> == 4 ? elements / 2 : elements; }
+  static constexpr uint32_t kSettings =
+      index_bits(sizeof(Element)) << 16 |
+      (kPads ? 1U << 20 | (index_bits(bytes_of<Element>(kPadding.interval)) - 3U) << 22 |
+                   (bytes_of<Element>(kPadding.amount) / 4 - 1) << 25
+             : 0);
+
+  uint32_t mode;  // the low bit says whether it does anything
+  InLds<char>* lds;
+  const void* global;
+  int tensor_rows, tensor_columns, stride, rows;
+  Mbarrier* barrier = nullptr;
+
+  template <class... Indices>
+  void issue(Indices... indices) const {
+    constexpr uint32_t kType = 2U << 30, kArrives = 1U << 18;
+    const auto address = reinterpret_cast<uint64_t>(global);
+    const uint32_t height = tensor_rows, width = units(tensor_columns);
+    const uint32_t barrier_address = barrier != nullptr ? as<uint32_t>((InLds<char>*)barrier) >> 3 : 0;
+    const auto first = as<Vec<int, 4>>(Vec<uint32_t, 4>{mode, as<uint32_t>(lds), static_cast<uint32_t>(address),
+                                                        static_cast<uint32_t>(address >> 32) | kType});
+    const auto second = as<Vec<int, 8>>(Vec<uint32_t, 8>{
+        kSettings | (barrier != nullptr ? kArrives : 0), barrier_address | width << 16, width >> 16 | height << 16,
+        height >> 16 | units(kWidth) << 16, static_cast<uint32_t>(rows), units(stride), 0, 0});
+    // The mover does not wait for the wave's own LDS operations.
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
+    if constexpr (sizeof...(Indices) == 0 && kDirection == TdmDirection::load) {
+      __builtin_amdgcn_tensor_load_to_lds_d2(first, second, 0);
+    } else if constexpr (sizeof...(Indices) == 0) {
+      __builtin_amdgcn_tensor_store_from_lds_d2(first, second, 0);
+    } else if constexpr (kDirection == TdmDirection::load) {
+      __builtin_amdgcn_tensor_load_to_lds(first, second, indices..., 0);
+    } else {
+      __builtin_amdgcn_tensor_store_from_lds(first, second, indices..., 0);
+    }
+  }
+};
+
+// 1 or 0. LLVM would widen a bool in a vector register, and take the whole descriptor there and back with it.
+inline uint32_t scalar_flag(bool flag) {
+  if (__builtin_constant_p(flag)) return flag;
+  uint32_t one;
+  asm("s_mov_b32 %0, 1" : "=s"(one));
+  return flag ? one : 0;
+}
+
+template <class View, class Element, int kWaves>
+struct Mover {
+  using Tile = TdmTile<View, Element, kWaves>;
+  using Format = typename View::Format;
+  static constexpr TdmShare kShare = Tile::kShare;
+
+  // The calling wave's part of a copy.
+  template <TdmDirection kDirection>
+  static auto share(const View& view, const Tensor<Element>& tile, bool active) {
+    using Instruction = TdmInstruction<Format, kDirection, kShare.pitch>;
+    constexpr int kColumns = smaller(kShare.pitch, View::kColumns);
+    const auto [wave, offset, box] = Tile::box_of(tile);
+    const int columns = remaining(box.columns, box.left);
+    return Instruction{scalar_flag(active && wave < kShare.waves),
+                       view.base + Format::bytes_at(offset),
+                       box.corner(),
+                       remaining(box.rows, box.top),
+                       Instruction::kWidth > kColumns ? smaller(columns, kColumns) : columns,
+                       box.stride,
+                       kShare.rows};
+  }
+
+  template <TdmDirection kDirection>
+  static void move(const View& view, const Tensor<Element>& tile, bool active, Mbarrier* landed = nullptr) {
+    auto instruction = share<kDirection>(view, tile, active);
+    instruction.barrier = landed;
+    instruction.issue();
+  }
+
+  template <TdmDirection kDirection>
+  static void move_rows(const View& view, const Tensor<Element>& tensor, const int* rows, int count) {
+    static_assert(kShare.by_rows, "a gather or scatter needs an unpartitioned LDS tile");
+    constexpr int kMostRows = 8;
+    constexpr uint32_t kIndexed = 3U << 30;
+    static_assert(kShare.rows <= kMostRows || kMostRows * kShare.pitch % Format::kLinear.paddings[0].interval == 0,
+                  "a gather needs a padding interval of at most eight rows");
+    const int first_of_wave = wave_id() % unsigned{kWaves} * kShare.rows;
+    auto instruction = share<kDirection>(view, tensor, true);
+    instruction.global = tensor.corner();
+    instruction.tensor_rows = remaining(tensor.rows, tensor.top);
+    unrolled<cdiv(kShare.rows, kMostRows)>([&](int part) {
+      const int first = first_of_wave + part * kMostRows;
+      instruction.rows =
+          smaller(smaller(count, View::kRows) - first, smaller(kShare.rows - part * kMostRows, kMostRows));
+      instruction.mode = kIndexed | scalar_flag(instruction.rows > 0);
+      instruction.rows = larger(instruction.rows, 0);
+      instruction.lds = view.base + Format::bytes_at(first * kShare.pitch);
+      Vec<int, kMostRows> indices = {};
+      if (count > 0) unrolled<kMostRows>([&](int i) { indices[i] = rows[smaller(first + i, count - 1)]; });
+      instruction.issue(indices.lo, indices.hi);
+    });
+  }
+};
+
+template <int kPending>
+void wait_for_mover() {
+  __builtin_amdgcn_s_wait_tensorcnt(kPending);
+}
+
+}  // namespace wave::detail
