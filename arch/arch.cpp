@@ -105,6 +105,7 @@ void bind_capacities(const Binder& bind, Arch& arch) {
   bind("clock.matrix_load_mhz", arch.clock.matrix_load_mhz, kRate);
   bind("clock.unthrottled_load", arch.clock.unthrottled_load, {0, 0.99});
   bind("clock.memory_load_weight", arch.clock.memory_load_weight, {0, 16});
+  bind("clock.valu_load_weight", arch.clock.valu_load_weight, {0, 16});
   bind("waves.per_simd", arch.waves.per_simd, {1, 64});
   bind("waves.threads_per_workgroup", arch.waves.threads_per_workgroup, {1, 1024});
   bind("waves.workgroups_per_cu", arch.waves.workgroups_per_cu, kCount);
@@ -126,6 +127,7 @@ void bind_lds(const Binder& bind, Arch& arch) {
   bind.power_of_two("lds.bank_bytes", lds.bank_bytes, {4, 64});
   bind("lds.latency", lds.latency, kCycles);
   bind("lds.queue_depth", lds.queue_depth, kCount);
+  bind("lds.operand_cycles", lds.operand_cycles, kCycles);
   bind("lds.ports", lds.ports, {1, 8});
   bind("lds.partition_bytes", lds.partition_bytes, {1024, kOnChipBytes.high});
   bind("lds.pair_bytes_per_cycle", lds.pair_bytes_per_cycle, kRate);
@@ -154,6 +156,9 @@ void bind_pipelines(const Binder& bind, Arch& arch) {
   bind("issue.valu_latency", issue.valu_latency, kCycles);
   bind("issue.transcendental_latency", issue.transcendental_latency, kCycles);
   bind("issue.salu_latency", issue.salu_latency, kCycles);
+  bind("issue.valu_to_memory_cycles", issue.valu_to_memory_cycles, kCycles);
+  bind("issue.valu_to_scalar_cycles", issue.valu_to_scalar_cycles, kCycles);
+  bind("issue.valu_ports", issue.valu_ports, {1, 2});
   bind("issue.taken_branch_cycles", issue.taken_branch_cycles, kCycles);
   bind("issue.barrier_cycles", issue.barrier_cycles, kCycles);
   bind("issue.sleep_cycles", issue.sleep_cycles, kCycles);
@@ -164,18 +169,23 @@ void bind_pipelines(const Binder& bind, Arch& arch) {
   bind("matrix.sparse_valu_blocked_cycles", arch.matrix.sparse_valu_blocked_cycles, kCycles);
   bind("matrix.valu_blocked_share", arch.matrix.valu_blocked_share, kShare);
   bind("matrix.wide_valu_blocked_share", arch.matrix.wide_valu_blocked_share, kShare);
+  bind("matrix.memory_blocked_cycles", arch.matrix.memory_blocked_cycles, kCycles);
+  bind("matrix.packed_wait_cycles", arch.matrix.packed_wait_cycles, kCycles);
   bind("matrix.result_latency", arch.matrix.result_latency, kCycles);
   for (const auto& shape : bind.members("matrix.cycles.")) {
     bind("matrix.cycles." + shape, arch.matrix.cycles[shape], kBusy);
   }
   bind("dispatch.launch_cycles", arch.dispatch.launch_cycles, kCycles);
   bind("dispatch.workgroup_cycles", arch.dispatch.workgroup_cycles, kCycles);
+  bind("dispatch.argument_latency", arch.dispatch.argument_latency, kCycles);
+  bind("dispatch.warm_caches", arch.dispatch.warm_caches, {0, 1});
   bind("dispatch.waves_per_cycle", arch.dispatch.waves_per_cycle, kRate);
   bind("accuracy.relative_error", arch.accuracy.relative_error, {0, 16});
 }
 
 void bind_memory(const Binder& bind, Arch& arch) {
   bind("vector_memory.lanes_per_cycle", arch.vector_memory.lanes_per_cycle, kCount);
+  bind("vector_memory.wide_lanes_per_cycle", arch.vector_memory.wide_lanes_per_cycle, kCount);
   bind("vector_memory.queue_depth", arch.vector_memory.queue_depth, kCount);
   bind("vector_memory.bytes_in_flight", arch.vector_memory.bytes_in_flight, kOnChipBytes);
   bind("vector_memory.loaded_latency", arch.vector_memory.loaded_latency, kCycles);
@@ -190,10 +200,15 @@ void bind_memory(const Binder& bind, Arch& arch) {
   bind("hbm.gb_per_second", arch.hbm.gb_per_second, kRate);
   bind("hbm.efficiency", arch.hbm.efficiency, {0.01, 1});
   bind("hbm.latency", arch.hbm.latency, kCycles);
+  bind("hbm.queue_latency", arch.hbm.queue_latency, kCycles);
+  bind("tlb.entries", arch.tlb.entries, kCount);
+  bind("tlb.miss_latency", arch.tlb.miss_latency, kCycles);
+  bind.power_of_two("tlb.page_bytes", arch.tlb.page_bytes, {1024, 1 << 30});
   if (arch.target != Target::gfx1250) return;
   bind("tdm.load_bytes_per_cycle", arch.tdm.load_bytes_per_cycle, kRate);
   bind("tdm.store_bytes_per_cycle", arch.tdm.store_bytes_per_cycle, kRate);
   bind("tdm.latency", arch.tdm.latency, kCycles);
+  bind("tdm.bytes_in_flight", arch.tdm.bytes_in_flight, kOnChipBytes);
 }
 
 void apply_override(const std::string& assignment, ArchEntries& entries) {

@@ -51,7 +51,7 @@ struct Arch {
     int xcds, cus_per_xcd, simds_per_cu;
   } chip;
   struct {
-    double peak_mhz, matrix_load_mhz, unthrottled_load, memory_load_weight;
+    double peak_mhz, matrix_load_mhz, unthrottled_load, memory_load_weight, valu_load_weight;
   } clock;
   struct {
     int per_simd, threads_per_workgroup, workgroups_per_cu, llvm_workgroups_per_cu, workgroups_per_cluster;
@@ -61,23 +61,23 @@ struct Arch {
     int scalar_per_simd, sgprs_per_wave;
   } registers;
   struct {
-    int bytes, granule, banks, bank_bytes, latency, queue_depth, ports, partition_bytes;
+    int bytes, granule, banks, bank_bytes, latency, queue_depth, ports, partition_bytes, operand_cycles;
     double pair_bytes_per_cycle;
     std::map<std::string, LdsService> service;  // by access, such as "read_b128"
   } lds;
   struct {
     int interval, hint_cycles, valu_cycles, valu_64bit_cycles, multiply_cycles, transcendental_cycles;
-    int valu_latency, transcendental_latency, salu_latency;
+    int valu_latency, transcendental_latency, salu_latency, valu_to_memory_cycles, valu_to_scalar_cycles, valu_ports;
     int taken_branch_cycles, barrier_cycles, sleep_cycles, fetch_bytes, fetch_straddle_cycles;
     double cold_fetch_bytes_per_cycle;
   } issue;
   struct {
-    int valu_blocked_cycles, sparse_valu_blocked_cycles, result_latency;
+    int valu_blocked_cycles, sparse_valu_blocked_cycles, memory_blocked_cycles, packed_wait_cycles, result_latency;
     double valu_blocked_share, wide_valu_blocked_share;
     std::map<std::string, int> cycles;  // by input class and shape, such as "f16_32x32x8"
   } matrix;
   struct {
-    int lanes_per_cycle, queue_depth, bytes_in_flight, loaded_latency;
+    int lanes_per_cycle, wide_lanes_per_cycle, queue_depth, bytes_in_flight, loaded_latency;
     double atomic_bytes_per_cycle;
   } vector_memory;
   Cache scalar_cache, l1, l2, memory_cache;
@@ -88,14 +88,17 @@ struct Arch {
   struct {
     int64_t bytes;
     double gb_per_second, efficiency;
-    int latency;
+    int latency, queue_latency;
   } hbm;
   struct {
+    int entries, page_bytes, miss_latency;
+  } tlb;
+  struct {
     double load_bytes_per_cycle, store_bytes_per_cycle;
-    int latency;
+    int latency, bytes_in_flight;
   } tdm;
   struct {
-    int launch_cycles, workgroup_cycles;
+    int launch_cycles, workgroup_cycles, argument_latency, warm_caches;
     double waves_per_cycle;
   } dispatch;
   struct {

@@ -5,6 +5,7 @@
 #include "models/timing/clock.h"
 #include "models/timing/sampling.h"
 #include "models/timing/timeline.h"
+#include "models/timing/uneven_work.h"
 #include "models/timing/verdict.h"
 
 namespace wavecast {
@@ -14,6 +15,7 @@ struct Sample {
   Sampling sampling;
   std::vector<TimedResult> results;
   Findings failure;
+  std::optional<LastUnit> last_unit;  // then the last result is its
 
   [[nodiscard]] const Instruction* steered_by_unknown() const {
     const auto found =
@@ -23,7 +25,8 @@ struct Sample {
 };
 
 Sample simulate(const Launch& launch, std::span<const Buffer> buffers, const Arch& arch, int workgroups_per_cu,
-                const ClusterRunner::Settings& settings, bool records_timeline) {
+                const PredictOptions& options, bool skips_matrix) {
+  const ClusterRunner::Settings settings{options.instruction_limit, skips_matrix};
   std::optional<Dispatch> dispatch;
   const auto fresh_memory = [&] {
     dispatch.emplace(launch, arch, GlobalMemory(buffers, GlobalMemory::Contents::stand_in));
@@ -34,44 +37,80 @@ Sample simulate(const Launch& launch, std::span<const Buffer> buffers, const Arc
   Traffic traffic = estimate_traffic(*dispatch, resident, settings);
   Sample sample{
       choose_sample(*dispatch, workgroups_per_cu, traffic.instructions_per_cluster), {}, std::move(traffic.failure)};
-  const auto run = [&](const TimedPlan& plan) {
+  const std::vector<IssueTraits> traits = issue_traits(dispatch->program, arch);
+  const auto run = [&](const TimedPlan& plan, size_t units) {
     // Flags and counters must start each run as the launch finds them.
     if (SharedAccesses(*dispatch).any()) fresh_memory();
-    TimedResult result = run_timed(*dispatch, plan, traffic, settings);
-    if (!result.finished) sample.failure = result.findings;
-    return result;
+    std::vector<TimedResult> results = run_timed({*dispatch, traffic, traits, settings}, plan, units);
+    for (const TimedResult& result : results) {
+      if (!result.finished) sample.failure = result.findings;
+    }
+    return results;
   };
   if (!sample.failure.list().empty()) return sample;
 
   // How many cycles memory takes depends on the clock, so one round of workgroups is run first to find it.
   TimedPlan pilot = sample.sampling.plans.front();
   pilot.clusters.resize(std::min<size_t>(pilot.clusters.size(), pilot.resident));
-  const TimedResult round = run(pilot);
+  if (options.every_workgroup) sample.sampling = whole_grid(*dispatch, sample.sampling);
+  const TimedResult round = std::move(run(pilot, 1).front());
   const double rounds = std::ceil(static_cast<double>(sample.sampling.clusters_per_unit) / pilot.resident);
-  const double clock_mhz = sustained_clock_mhz(
-      arch, round.busy, std::max(1.0, round.cycles + arch.dispatch.launch_cycles / rounds), pilot.active_units);
+  const double clock_mhz =
+      sustained_clock_mhz(arch, round.busy, round.valu_work,
+                          std::max(1.0, round.cycles + arch.dispatch.launch_cycles / rounds), pilot.active_units);
   for (TimedPlan& plan : sample.sampling.plans) {
     plan.clock_mhz = clock_mhz;
-    plan.records_timeline = records_timeline;
-    if (sample.failure.list().empty()) sample.results.push_back(run(plan));
+    plan.records_timeline = options.records_timeline;
+    if (sample.failure.list().empty())
+      std::ranges::move(run(plan, sample.sampling.units_per_plan), std::back_inserter(sample.results));
+  }
+  if (!sample.failure.list().empty()) return sample;
+  sample.last_unit = find_last_unit({*dispatch, traffic, traits, settings}, sample.sampling, sample.results);
+  if (sample.last_unit) {
+    TimedPlan plan = sample.sampling.plans.front();
+    plan.clusters = sample.last_unit->clusters;
+    sample.results.push_back(std::move(run(plan, 1).front()));
   }
   return sample;
 }
 
-// The time of the busiest unit's whole queue, and how busy its resources are meanwhile.
-std::pair<Cycles, ResourceCycles> extrapolate(const Sample& sample) {
-  if (sample.sampling.single_round) {
-    const TimedResult& slowest = *std::ranges::max_element(sample.results, {}, &TimedResult::cycles);
-    return {slowest.cycles, slowest.busy};
+struct Work {
+  Cycles cycles = 0, valu_work = 0;
+  ResourceCycles busy{};
+
+  void add(const TimedResult& result, double scale) {
+    cycles += result.cycles * scale;
+    valu_work += result.valu_work * scale;
+    for (size_t r = 0; r < busy.size(); ++r) busy[r] += result.busy[r] * scale;
+  }
+};
+
+// The whole queue of the unit that ends last.
+Work extrapolate(const Sample& sample) {
+  Work queue;
+  if (sample.last_unit) {
+    queue.add(sample.results.back(), sample.last_unit->scale);
+    return queue;
+  }
+  if (sample.sampling.has_whole_queues) {
+    queue.add(*std::ranges::max_element(sample.results, {}, &TimedResult::cycles), 1);
+    return queue;
   }
   const auto simulated = static_cast<double>(sample.sampling.plans.front().clusters.size() * sample.results.size());
-  const double scale = static_cast<double>(sample.sampling.clusters_per_unit) / simulated;
-  std::pair<Cycles, ResourceCycles> sum{};
-  for (const TimedResult& result : sample.results) {
-    sum.first += result.cycles * scale;
-    for (size_t r = 0; r < result.busy.size(); ++r) sum.second[r] += result.busy[r] * scale;
+  for (const TimedResult& result : sample.results)
+    queue.add(result, static_cast<double>(sample.sampling.clusters_per_unit) / simulated);
+  return queue;
+}
+
+std::vector<WorkgroupTime> list_workgroups(const Sample& sample, int units_per_result) {
+  std::vector<WorkgroupTime> all;
+  for (int index = 0; index < std::ssize(sample.results); ++index) {
+    for (const WorkgroupTime& workgroup : sample.results[index].workgroups)
+      all.emplace_back(workgroup).unit += index * units_per_result;
   }
-  return sum;
+  std::ranges::sort(
+      all, {}, [](const WorkgroupTime& one) { return std::tie(one.position[2], one.position[1], one.position[0]); });
+  return all;
 }
 
 std::vector<InstructionCost> summed_costs(const Sample& sample) {
@@ -82,17 +121,28 @@ std::vector<InstructionCost> summed_costs(const Sample& sample) {
   return costs;
 }
 
-void summarize(const Sample& sample, const Launch& launch, const Arch& arch, Prediction& prediction) {
+Timing& summarize(const Sample& sample, const Launch& launch, const Arch& arch, Prediction& prediction) {
   const Program& program = *launch.kernel.program;
   uint64_t simulated = 0;
-  for (const TimedPlan& plan : sample.sampling.plans) simulated += plan.clusters.size() * volume(launch.cluster);
-  const double scale = static_cast<double>(volume(launch.grid)) / static_cast<double>(simulated);
+  double simulated_instructions = 0;
+  std::set<uint64_t> distinct;
+  for (const TimedResult& result : sample.results) {
+    simulated += result.workgroups.size();
+    for (const ClusterTime& cluster : result.clusters) {
+      simulated_instructions += cluster.instructions;
+      distinct.insert(cluster.index);
+    }
+  }
+  const double scale = sample.last_unit ? sample.last_unit->launch_instructions / simulated_instructions
+                                        : static_cast<double>(volume(launch.grid)) / static_cast<double>(simulated);
+  simulated = distinct.size() * volume(launch.cluster);
   const auto scaled = [&](uint64_t count) {
     return static_cast<uint64_t>(std::min(std::round(static_cast<double>(count) * scale), 0x1p62));
   };
-  prediction.assumptions.push_back(fmt::format(
-      "{} of {} workgroups were simulated in time, on {} compute unit(s); the rest are taken to be like them",
-      simulated, volume(launch.grid), sample.results.size() * volume(launch.cluster)));
+  prediction.assumptions.push_back(
+      fmt::format("{} of {} workgroups were simulated in time, on {} compute unit(s){}", simulated, volume(launch.grid),
+                  sample.results.size() * volume(launch.cluster),
+                  simulated < volume(launch.grid) ? "; the rest are taken to be like them" : ""));
 
   Timing& timing = prediction.timing.emplace();
   const std::vector<InstructionCost> costs = summed_costs(sample);
@@ -112,15 +162,21 @@ void summarize(const Sample& sample, const Launch& launch, const Arch& arch, Pre
     }
   }
 
-  const auto [kernel_cycles, busy] = extrapolate(sample);
+  const Work last = extrapolate(sample);
+  // What each of the units that share the chip's bandwidth and power does on average.
+  const int rivals = sample.sampling.plans.front().active_units;
+  Work mean;
+  for (const TimedResult& result : sample.results)
+    mean.add(result, scale * static_cast<double>(volume(launch.cluster)) / rivals);
   const Cycles cycles =
-      std::max(1.0, std::ceil(kernel_cycles + sample.results.front().write_back_cycles + arch.dispatch.launch_cycles));
+      std::max(1.0, std::ceil(last.cycles + sample.results.front().write_back_cycles + arch.dispatch.launch_cycles));
   timing.cycles = static_cast<uint64_t>(std::min(cycles, 0x1p62));
   timing.active_units = sample.sampling.active_units;
-  std::ranges::transform(busy, timing.utilization.begin(), [&](Cycles used) { return std::min(1.0, used / cycles); });
-  timing.clock_mhz = sustained_clock_mhz(arch, busy, cycles, sample.sampling.plans.front().active_units);
+  std::ranges::transform(last.busy, timing.utilization.begin(),
+                         [&](Cycles used) { return std::min(1.0, used / cycles); });
+  timing.clock_mhz = sustained_clock_mhz(arch, mean.busy, mean.valu_work, cycles, rivals);
   timing.relative_error = arch.accuracy.relative_error;
-  timing.hbm_bytes = std::round(busy[static_cast<int>(Resource::hbm)] / sample.sampling.plans.front().clock_mhz *
+  timing.hbm_bytes = std::round(mean.busy[static_cast<int>(Resource::hbm)] / sample.sampling.plans.front().clock_mhz *
                                 arch.hbm.gb_per_second * arch.hbm.efficiency * 1000);
   timing.microseconds = static_cast<double>(timing.cycles) / timing.clock_mhz;
   attribute_time(program, costs, timing);
@@ -128,8 +184,11 @@ void summarize(const Sample& sample, const Launch& launch, const Arch& arch, Pre
     timeline->costs = costs;
     timing.timeline = timeline;
   }
+  timing.roofline = place_on_roofline(timing, costs, program, arch);
   timing.bottleneck = name_bottleneck(timing, arch.dispatch.launch_cycles / cycles);
+  timing.assumed_keys = assumed_keys_behind(timing.bottleneck, arch);
   timing.speedup_if_lifted = speedup_if_lifted(timing, arch.dispatch.launch_cycles / cycles);
+  return timing;
 }
 
 void note_assumptions(const Sample& sample, const Program& program, const Arch& arch,
@@ -144,7 +203,9 @@ void note_assumptions(const Sample& sample, const Program& program, const Arch& 
     assumptions.emplace_back(
         "workgroups wait for each other; those outside the sample are taken to be ready when asked");
   }
-  assumptions.emplace_back("the caches start cold, and code stays cached once it is fetched");
+  assumptions.emplace_back(arch.dispatch.warm_caches != 0
+                               ? "the caches hold what the same launch left in them"
+                               : "the caches start cold (--set dispatch.warm_caches=1 times a repeated launch)");
   const bool is_validated = arch.entries.at("accuracy.relative_error").basis != "assumed";
   const auto assumed =
       std::ranges::count(arch.entries, "assumed", [](const auto& entry) { return entry.second.basis; });
@@ -156,17 +217,19 @@ void note_assumptions(const Sample& sample, const Program& program, const Arch& 
 }  // namespace
 
 Prediction predict(const Launch& launch, std::span<const Buffer> buffers, const Arch& arch, const Occupancy& occupancy,
-                   uint64_t instruction_limit, bool records_timeline) {
+                   const PredictOptions& options) {
   const Program& program = *launch.kernel.program;
-  Sample sample =
-      simulate(launch, buffers, arch, occupancy.workgroups_per_cu, {instruction_limit, true}, records_timeline);
+  Sample sample = simulate(launch, buffers, arch, occupancy.workgroups_per_cu, options, true);
   const bool has_matrix = std::ranges::count(program.instructions, Unit::matrix, &Instruction::unit) > 0;
   if (has_matrix && (sample.steered_by_unknown() != nullptr || !sample.failure.list().empty())) {
-    sample = simulate(launch, buffers, arch, occupancy.workgroups_per_cu, {instruction_limit, false}, records_timeline);
+    sample = simulate(launch, buffers, arch, occupancy.workgroups_per_cu, options, false);
   }
   Prediction prediction;
   if (sample.failure.list().empty()) {
-    summarize(sample, launch, arch, prediction);
+    Timing& timing = summarize(sample, launch, arch, prediction);
+    if (options.every_workgroup) timing.workgroups = list_workgroups(sample, static_cast<int>(volume(launch.cluster)));
+    if (!timing.assumed_keys.empty())
+      prediction.assumptions.push_back("the limit rests on assumed numbers: " + join(timing.assumed_keys, ", "));
     // An address that is made up proves nothing by lying out of bounds.
     for (TimedResult& result : sample.results) {
       if (sample.steered_by_unknown() == nullptr) prediction.findings.merge(std::move(result.findings));

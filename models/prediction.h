@@ -18,6 +18,17 @@ struct LineCost {
   std::string_view cause;  // the name of a Stall, or "issue"
 };
 
+// The whole chip's roofs at the predicted clock, for the kernel's own mix of matrix instructions.
+struct Roofline {
+  double flops_per_byte = 0;  // matrix operations for each byte from or to HBM
+  double peak_tflops = 0;     // zero without matrix work
+  double peak_gb_per_second = 0;
+  double share = 0;       // of the lower roof
+  std::string_view roof;  // "matrix" or "hbm"
+
+  [[nodiscard]] double ridge_flops_per_byte() const { return 1000 * peak_tflops / peak_gb_per_second; }
+};
+
 struct Timing {
   uint64_t cycles = 0;
   double clock_mhz = 0, microseconds = 0;
@@ -31,6 +42,9 @@ struct Timing {
   double matrix_operations = 0;  // in the whole launch
   double hbm_bytes = 0;
   int active_units = 0;
+  Roofline roofline;
+  std::vector<std::string> assumed_keys;  // of the machine, among those that set the bottleneck
+  std::vector<WorkgroupTime> workgroups;  // in grid order, when every one was simulated
   // What a profiler counts, in the whole launch.
   std::vector<double> executions;  // by index into Program::instructions
   L2Counts l2;
@@ -51,8 +65,14 @@ struct Prediction {
   std::vector<std::string> assumptions;
 };
 
+struct PredictOptions {
+  uint64_t instruction_limit = 0;
+  bool records_timeline = false;
+  bool every_workgroup = false;  // in place of a sample
+};
+
 // Works on stand-ins for the buffers, so it needs only their shapes.
 Prediction predict(const Launch& launch, std::span<const Buffer> buffers, const Arch& arch, const Occupancy& occupancy,
-                   uint64_t instruction_limit, bool records_timeline = false);
+                   const PredictOptions& options);
 
 }  // namespace wavecast

@@ -39,12 +39,10 @@ std::vector<Report> start_reports(const Job& job) {
   return reports;
 }
 
-Prediction add_prediction(const Job& job, const Launch& launch, uint64_t instruction_limit, bool timeline,
-                          Report& report) {
+Prediction add_prediction(const Job& job, const Launch& launch, const PredictOptions& options, Report& report) {
   const auto start = std::chrono::steady_clock::now();
   const KeptResults results(job.buffers);
-  Prediction prediction =
-      predict(launch, job.buffers, job.arch, report.inspection.occupancy, instruction_limit, timeline);
+  Prediction prediction = predict(launch, job.buffers, job.arch, report.inspection.occupancy, options);
   report.timing = prediction.timing;
   report.assumptions = prediction.assumptions;
   report.predict_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -92,7 +90,7 @@ Report run_job(const Job& job, const RunOptions& options) {
   const bool finished = reports.back().finished;
   for (size_t i = 0; i < reports.size() && options.timing && finished; ++i) {
     const Prediction prediction =
-        add_prediction(job, job.launches[i], options.execution.instruction_limit, options.timeline, reports[i]);
+        add_prediction(job, job.launches[i], {options.execution.instruction_limit, options.timeline}, reports[i]);
     if (!prediction.timing)
       reports[i].assumptions = {"no time is given, because the timed sample did not end: " +
                                 prediction.findings.list().front().message};
@@ -103,10 +101,14 @@ Report run_job(const Job& job, const RunOptions& options) {
 }
 
 Report predict_job(const Job& job, uint64_t instruction_limit, bool timeline) {
+  return predict_job(job, {instruction_limit, timeline});
+}
+
+Report predict_job(const Job& job, const PredictOptions& options) {
   std::vector<Report> reports = start_reports(job);
   for (size_t i = 0; i < reports.size(); ++i) {
     Report& report = reports[i];
-    Prediction prediction = add_prediction(job, job.launches[i], instruction_limit, timeline, report);
+    Prediction prediction = add_prediction(job, job.launches[i], options, report);
     report.finished = prediction.timing.has_value();
     report.findings = prediction.findings.list();
     report.lds = std::move(prediction.lds);

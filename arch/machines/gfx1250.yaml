@@ -10,6 +10,7 @@ clock:
   matrix_load_mhz: {value: 1700, measured: TLX MXFP GEMM write-up (1500 to 1900)}
   unthrottled_load: {value: 0.2, assumed: as fitted for gfx950}
   memory_load_weight: {value: 0.25, assumed: as fitted for gfx950}
+  valu_load_weight: {value: 0.3, assumed: as measured on an MI300X}
 waves:
   per_simd: {value: 16, documented: CDNA5 white paper}
   threads_per_workgroup: {value: 1024, documented: CDNA5 ISA guide}
@@ -30,6 +31,7 @@ lds:
   bank_bytes: {value: 4, documented: CDNA5 ISA guide}
   latency: {value: 75, measured: TLX MXFP GEMM write-up}
   queue_depth: {value: 16, assumed: twice gfx950 for waves of half the size}
+  operand_cycles: {value: 0, assumed: no such rule is known}
   ports: {value: 2, documented: ROCm blog on MI450 LDS}
   partition_bytes: {value: 65536, documented: ROCm blog on MI450 LDS}
   pair_bytes_per_cycle: {value: 256, documented: ROCm blog on MI450 LDS}
@@ -47,6 +49,7 @@ lds:
 issue:
   interval: {value: 1, documented: CDNA5 white paper}
   hint_cycles: {value: 0, documented: CDNA5 ISA guide (s_delay_alu can cost nothing)}
+  valu_ports: {value: 1, documented: CDNA5 white paper}
   valu_cycles: {value: 1, documented: CDNA5 white paper}
   valu_64bit_cycles: {value: 2, assumed: half rate}
   multiply_cycles: {value: 4, assumed: quarter rate}
@@ -54,6 +57,8 @@ issue:
   valu_latency: {value: 5, documented: LLVM 22 scheduling model}
   transcendental_latency: {value: 7, documented: LLVM 22 scheduling model}
   salu_latency: {value: 2, documented: LLVM 22 scheduling model}
+  valu_to_scalar_cycles: {value: 0, assumed: no such rule is known}
+  valu_to_memory_cycles: {value: 0, assumed: no such rule is known}
   taken_branch_cycles: {value: 16, assumed: as gfx950}
   barrier_cycles: {value: 4, fitted: the partition timings in AMD's blog on the MI450's LDS}
   sleep_cycles: {value: 64, documented: CDNA5 ISA guide}
@@ -65,6 +70,8 @@ matrix:
   sparse_valu_blocked_cycles: {value: 0, assumed: as the dense forms}
   valu_blocked_share: {value: 0.5, documented: LLVM co-execution windows}
   wide_valu_blocked_share: {value: 1, assumed: as gfx942}
+  memory_blocked_cycles: {value: 0, documented: LLVM co-execution windows}
+  packed_wait_cycles: {value: 0, assumed: no such rule is known}
   result_latency: {value: 4, documented: LLVM 22 (four v_nop)}
   cycles:
     f32_16x16x4: {value: 16, documented: LLVM 22}
@@ -80,6 +87,7 @@ matrix:
     sparse_f8_16x16x128: {value: 4, assumed: *sparse}
 vector_memory:
   lanes_per_cycle: {value: 32, assumed: one wave a cycle}
+  wide_lanes_per_cycle: {value: 32, assumed: one wave a cycle}
   queue_depth: {value: 24, assumed: twice gfx950 for waves of half the size}
   bytes_in_flight: {value: 65536, assumed: the size of L1 as on gfx950}
   loaded_latency: {value: 380, assumed: as fitted for gfx950}
@@ -110,14 +118,22 @@ hbm:
   bytes: {value: 463856467968, documented: CDNA5 white paper}
   gb_per_second: {value: 23300, documented: CDNA5 white paper}
   efficiency: {value: 0.78, assumed: as measured on an MI300X}
-  latency: {value: 890, assumed: as measured on an MI300X}
+  latency: {value: 770, assumed: as measured on an MI300X}
+  queue_latency: {value: 0, assumed: as fitted for gfx950}
 tdm:
   load_bytes_per_cycle: {value: 256, assumed: one LDS port}
   store_bytes_per_cycle: {value: 64, measured: TLX MXFP GEMM write-up}
   latency: {value: 200, assumed: the 600 cycles of a store in the TLX write-up less an L2 round trip}
+  bytes_in_flight: {value: 262144, assumed: enough for its rate at the latency of HBM}
+tlb:
+  entries: {value: 32, assumed: as measured on an MI300X}
+  page_bytes: {value: 2097152, assumed: the usual size for device memory}
+  miss_latency: {value: 110, assumed: as measured on an MI300X}
 dispatch:
   launch_cycles: {value: 2200, assumed: as fitted for gfx950}
   workgroup_cycles: {value: 64, assumed: set-up of a workgroup}
-  waves_per_cycle: {value: 1, assumed: each XCD starts one wave a cycle}
+  argument_latency: {value: 1200, assumed: as gfx950}
+  waves_per_cycle: {value: 0.92, assumed: as measured on an MI300X}
+  warm_caches: {value: 0, documented: a choice; 1 repeats the launch on the same data}
 accuracy:
   relative_error: {value: 0.5, assumed: no kernel timing was replayed on this target}

@@ -10,6 +10,7 @@ clock:
   matrix_load_mhz: {value: 1080, fitted: aiter's GEMM and attention timings}
   unthrottled_load: {value: 0.1, fitted: aiter's GEMM and attention timings}
   memory_load_weight: {value: 0.25, fitted: aiter's GEMM and attention timings}
+  valu_load_weight: {value: 0.3, measured: the clock in the roofline sweep of gpu-benches}
 waves:
   per_simd: {value: 8, documented: LLVM 22}
   threads_per_workgroup: {value: 1024, documented: CDNA3 ISA guide}
@@ -30,6 +31,7 @@ lds:
   bank_bytes: {value: 4, documented: CDNA3 ISA guide}
   latency: {value: 51, measured: pointer chase on an MI300X}
   queue_depth: {value: 8, assumed: as gfx950}
+  operand_cycles: {value: 4, documented: rocprofiler-compute pipeline description}
   ports: {value: 1, documented: CDNA4 white paper}
   partition_bytes: {value: 65536, documented: CDNA3 ISA guide (one array)}
   pair_bytes_per_cycle: {value: 64, assumed: as CDNA2 in the rocprofiler-compute pipeline description}
@@ -48,15 +50,18 @@ lds:
 issue:
   interval: {value: 4, documented: rocprofiler-compute pipeline description}
   hint_cycles: {value: 4, documented: rocprofiler-compute pipeline description (every instruction takes a turn)}
+  valu_ports: {value: 1, documented: rocprofiler-compute pipeline description}
   valu_cycles: {value: 4, documented: amd-shark-ai optimisation guide}
   valu_64bit_cycles: {value: 4, documented: CDNA3 white paper (f64 rate)}
-  multiply_cycles: {value: 4, assumed: 32-bit integer multiplies run at the full rate}
+  multiply_cycles: {value: 4, assumed: as gfx950}
   transcendental_cycles: {value: 16, documented: LLVM 22}
   valu_latency: {value: 4, documented: rocprofiler-compute pipeline description}
   transcendental_latency: {value: 16, documented: LLVM 22}
   salu_latency: {value: 4, documented: rocprofiler-compute pipeline description}
-  taken_branch_cycles: {value: 16, assumed: refilling the instruction buffer takes four turns}
-  barrier_cycles: {value: 16, assumed: four turns}
+  valu_to_scalar_cycles: {value: 20, assumed: as gfx950}
+  valu_to_memory_cycles: {value: 12, assumed: as gfx950}
+  taken_branch_cycles: {value: 16, assumed: as gfx950}
+  barrier_cycles: {value: 8, assumed: as gfx950}
   sleep_cycles: {value: 64, documented: CDNA3 ISA guide}
   fetch_bytes: {value: 32, assumed: as gfx950}
   fetch_straddle_cycles: {value: 4, assumed: as gfx950}
@@ -66,6 +71,8 @@ matrix:
   sparse_valu_blocked_cycles: {value: 8, documented: AMD matrix instruction calculator}
   valu_blocked_share: {value: 0, documented: AMD matrix instruction calculator}
   wide_valu_blocked_share: {value: 1, documented: AMD matrix instruction calculator}
+  memory_blocked_cycles: {value: 4, assumed: as long as the VALU is blocked}
+  packed_wait_cycles: {value: 12, assumed: as gfx950}
   result_latency: {value: 12, documented: LLVM 22 (three wait states)}
   cycles:
     f64_16x16x4: {value: 32, documented: &guide CDNA3 ISA guide}
@@ -97,6 +104,7 @@ matrix:
     xf32_32x32x4: {value: 32, documented: *guide}
 vector_memory:
   lanes_per_cycle: {value: 16, assumed: as gfx950}
+  wide_lanes_per_cycle: {value: 4, assumed: as gfx950}
   queue_depth: {value: 12, assumed: as gfx950}
   bytes_in_flight: {value: 32768, assumed: as gfx950}
   loaded_latency: {value: 180, fitted: aiter's GEMM and attention timings}
@@ -127,10 +135,17 @@ hbm:
   bytes: {value: 206158430208, documented: CDNA3 white paper}
   gb_per_second: {value: 5300, documented: CDNA3 white paper}
   efficiency: {value: 0.78, measured: stream benchmarks on an MI300X}
-  latency: {value: 890, measured: pointer chase on an MI300X}
+  latency: {value: 770, measured: pointer chase on an MI300X (less a TLB miss)}
+  queue_latency: {value: 0, fitted: aiter's GEMM and attention timings}
+tlb:
+  entries: {value: 32, measured: pointer chase on an MI300X (64 MiB in all)}
+  page_bytes: {value: 2097152, assumed: the usual size for device memory}
+  miss_latency: {value: 110, measured: pointer chase on an MI300X}
 dispatch:
   launch_cycles: {value: 2200, fitted: aiter's GEMM and attention timings}
   workgroup_cycles: {value: 64, assumed: set-up of a workgroup}
-  waves_per_cycle: {value: 1, assumed: each XCD starts one wave a cycle}
+  argument_latency: {value: 1200, assumed: as gfx950}
+  waves_per_cycle: {value: 0.92, measured: short workgroups that read from L2 on an MI300X}
+  warm_caches: {value: 0, documented: a choice; 1 repeats the launch on the same data}
 accuracy:
   relative_error: {value: 0.2, measured: nine in ten of aiter's timings}

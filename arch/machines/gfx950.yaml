@@ -10,6 +10,7 @@ clock:
   matrix_load_mhz: {value: 1540, fitted: aiter's GEMM and attention timings}
   unthrottled_load: {value: 0.2, fitted: aiter's GEMM and attention timings}
   memory_load_weight: {value: 0.25, fitted: aiter's GEMM and attention timings}
+  valu_load_weight: {value: 0.3, assumed: as measured on an MI300X}
 waves:
   per_simd: {value: 8, documented: LLVM 22}
   threads_per_workgroup: {value: 1024, documented: CDNA4 ISA guide}
@@ -28,8 +29,9 @@ lds:
   granule: {value: 1280, documented: CDNA4 ISA guide}
   banks: {value: 64, documented: CDNA4 ISA guide}
   bank_bytes: {value: 4, documented: CDNA4 ISA guide}
-  latency: {value: 60, measured: gfx950 Gluon tutorials (50 to 70)}
+  latency: {value: 50, measured: thread traces of an MI350X}
   queue_depth: {value: 8, documented: gfx950 Gluon tutorials}
+  operand_cycles: {value: 4, measured: thread traces of an MI350X}
   ports: {value: 1, documented: CDNA4 white paper}
   partition_bytes: {value: 163840, documented: CDNA4 ISA guide (one array)}
   pair_bytes_per_cycle: {value: 128, documented: gfx950 Gluon tutorials}
@@ -56,15 +58,18 @@ lds:
 issue:
   interval: {value: 4, documented: rocprofiler-compute pipeline description}
   hint_cycles: {value: 4, documented: rocprofiler-compute pipeline description (every instruction takes a turn)}
+  valu_ports: {value: 2, measured: thread traces of an MI350X}
   valu_cycles: {value: 4, documented: amd-shark-ai optimisation guide}
   valu_64bit_cycles: {value: 4, documented: CDNA4 white paper (f64 rate)}
-  multiply_cycles: {value: 4, assumed: 32-bit integer multiplies run at the full rate}
+  multiply_cycles: {value: 4, measured: thread traces of an MI350X}
   transcendental_cycles: {value: 8, documented: CDNA4 white paper}
   valu_latency: {value: 4, documented: rocprofiler-compute pipeline description}
   transcendental_latency: {value: 8, documented: CDNA4 white paper}
   salu_latency: {value: 4, documented: rocprofiler-compute pipeline description}
-  taken_branch_cycles: {value: 16, assumed: refilling the instruction buffer takes four turns}
-  barrier_cycles: {value: 16, assumed: four turns}
+  valu_to_scalar_cycles: {value: 20, measured: thread traces of an MI350X}
+  valu_to_memory_cycles: {value: 12, measured: thread traces of an MI350X}
+  taken_branch_cycles: {value: 16, measured: thread traces of an MI350X}
+  barrier_cycles: {value: 8, measured: thread traces of an MI350X}
   sleep_cycles: {value: 64, documented: CDNA4 ISA guide}
   fetch_bytes: {value: 32, measured: lijinpei-amd/gfx950-fetch-align-demo}
   fetch_straddle_cycles: {value: 4, measured: lijinpei-amd/gfx950-fetch-align-demo}
@@ -74,6 +79,8 @@ matrix:
   sparse_valu_blocked_cycles: {value: 8, assumed: as the dense forms}
   valu_blocked_share: {value: 0, documented: gfx950 Gluon tutorials}
   wide_valu_blocked_share: {value: 1, assumed: as gfx942}
+  memory_blocked_cycles: {value: 8, measured: thread traces of an MI350X}
+  packed_wait_cycles: {value: 12, measured: thread traces of an MI350X}
   result_latency: {value: 16, documented: LLVM 22 (four wait states)}
   cycles:
     f64_16x16x4: {value: 64, documented: &guide CDNA4 ISA guide}
@@ -119,6 +126,7 @@ matrix:
     sparse_f8_32x32x64: {value: 32, documented: *guide}
 vector_memory:
   lanes_per_cycle: {value: 16, measured: gfx950 Gluon tutorials}
+  wide_lanes_per_cycle: {value: 4, documented: gfx950 Gluon tutorials}
   queue_depth: {value: 12, measured: gfx950 Gluon tutorials}
   bytes_in_flight: {value: 32768, measured: gfx950 Gluon tutorials}
   loaded_latency: {value: 380, fitted: aiter's GEMM and attention timings}
@@ -149,10 +157,17 @@ hbm:
   bytes: {value: 309237645312, documented: CDNA4 white paper}
   gb_per_second: {value: 8000, documented: CDNA4 white paper}
   efficiency: {value: 0.78, assumed: as measured on an MI300X}
-  latency: {value: 890, assumed: as measured on an MI300X}
+  latency: {value: 770, assumed: as measured on an MI300X}
+  queue_latency: {value: 0, fitted: aiter's GEMM and attention timings}
+tlb:
+  entries: {value: 32, assumed: as measured on an MI300X}
+  page_bytes: {value: 2097152, assumed: the usual size for device memory}
+  miss_latency: {value: 110, assumed: as measured on an MI300X}
 dispatch:
   launch_cycles: {value: 2200, fitted: aiter's GEMM and attention timings}
   workgroup_cycles: {value: 64, assumed: set-up of a workgroup}
-  waves_per_cycle: {value: 1, assumed: each XCD starts one wave a cycle}
+  argument_latency: {value: 1200, measured: thread traces of an MI350X (760 to 1600)}
+  waves_per_cycle: {value: 0.92, assumed: as measured on an MI300X}
+  warm_caches: {value: 0, documented: a choice; 1 repeats the launch on the same data}
 accuracy:
   relative_error: {value: 0.2, measured: nine in ten of aiter's timings}

@@ -17,7 +17,7 @@ l2:
 memory_cache:
   bytes_per_cycle: {value: 4180, assumed: the bandwidth of an MI300X}
 hbm:
-  latency: {value: 622, measured: carlushuang/gcnasm pointer chase}
+  latency: {value: 512, measured: carlushuang/gcnasm pointer chase (less a TLB miss)}
 vector_memory:
   loaded_latency: {value: 200, fitted: aiter's GEMM and attention timings}
 dispatch:

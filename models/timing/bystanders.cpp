@@ -19,15 +19,25 @@ void Bystanders::run(uint64_t index) {
 }
 
 // Chains of waits follow tickets, which are in the order of starting, or run up or down the grid. One pass in the right
-// order unwinds a chain of any length.
-void Bystanders::retry_waiting() {
+// order unwinds a chain of any length, so a pass that meets `patience` waiters in a row is probably not that one.
+void Bystanders::retry_waiting(size_t patience) {
+  const auto pass = [&](const auto& order) {
+    size_t in_vain = 0;
+    for (const uint64_t index : order) {
+      if (!waiting_.contains(index)) continue;
+      const uint64_t before = changes_;
+      run(index);
+      in_vain = changes_ == before ? in_vain + 1 : 0;
+      if (in_vain == patience) return;
+    }
+  };
   std::erase_if(start_order_, [&](uint64_t index) { return !waiting_.contains(index); });
-  std::vector<uint64_t> by_index = start_order_;
-  std::ranges::sort(by_index);
-  for (const uint64_t index : start_order_) run(index);
-  for (const uint64_t index : by_index) run(index);
+  std::vector<uint64_t> by_index;
+  for (const auto& entry : waiting_) by_index.push_back(entry.first);
+  pass(start_order_);
+  pass(by_index);
   std::ranges::reverse(by_index);
-  for (const uint64_t index : by_index) run(index);
+  pass(by_index);
 }
 
 bool Bystanders::advance(uint64_t waiting_cluster, uint64_t changes_by_sample) {
@@ -46,7 +56,13 @@ bool Bystanders::advance(uint64_t waiting_cluster, uint64_t changes_by_sample) {
   // Doubling keeps the sampled wave's extra polls few when it waits for the whole grid.
   if (!fresh.empty()) batch_ *= 2;
   // While memory is as the waiters last saw it, none can get further.
-  if (std::exchange(changes_at_retry_, changes_ + changes_by_sample) != changes_ + changes_by_sample) retry_waiting();
+  constexpr size_t kPatience = 8, kCallsBeforeTryingAll = 32;
+  if (std::exchange(changes_at_retry_, changes_ + changes_by_sample) != changes_ + changes_by_sample) {
+    calls_without_change_ = 0;
+    retry_waiting(kPatience);
+  } else if (++calls_without_change_ == kCallsBeforeTryingAll) {
+    retry_waiting(waiting_.size());
+  }
   return changes_ != before || !fresh.empty();
 }
 

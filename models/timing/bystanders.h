@@ -20,7 +20,7 @@ class Bystanders {
  private:
   // Until it ends or waits.
   void run(uint64_t index);
-  void retry_waiting();
+  void retry_waiting(size_t patience);
 
   const Dispatch& dispatch_;
   const SharedAccesses shared_;
@@ -29,7 +29,7 @@ class Bystanders {
   std::map<uint64_t, ClusterRunner> waiting_;
   std::vector<uint64_t> start_order_;
   uint64_t batch_ = 1;
-  uint64_t changes_ = 0, changes_at_retry_ = 0;
+  uint64_t changes_ = 0, changes_at_retry_ = 0, calls_without_change_ = 0;
 };
 
 }  // namespace wavecast

@@ -5,12 +5,14 @@
 
 namespace wavecast {
 
-double sustained_clock_mhz(const Arch& arch, const ResourceCycles& busy, Cycles cycles, int active_units) {
+double sustained_clock_mhz(const Arch& arch, const ResourceCycles& busy, Cycles valu_work, Cycles cycles,
+                           int active_units) {
   const auto& clock = arch.clock;
   const auto share = [&](Resource resource) { return std::min(1.0, busy[static_cast<int>(resource)] / cycles); };
   // Power in units of what the matrix hardware draws when all of it is at work.
+  const double arithmetic = share(Resource::matrix) + clock.valu_load_weight * valu_work / cycles;
   const double load =
-      share(Resource::matrix) * active_units / arch.compute_units() + clock.memory_load_weight * share(Resource::hbm);
+      arithmetic * active_units / arch.compute_units() + clock.memory_load_weight * share(Resource::hbm);
   const double excess = std::max(0.0, (load - clock.unthrottled_load) / (1 - clock.unthrottled_load));
   // Power is fixed at its limit, so the length of a cycle grows with the work done in it.
   const double stretch = std::lerp(1.0, std::max(1.0, clock.peak_mhz / clock.matrix_load_mhz), excess);

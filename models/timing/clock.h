@@ -6,7 +6,8 @@
 
 namespace wavecast {
 
-// `busy` is what each of the `active_units` does in `cycles`.
-double sustained_clock_mhz(const Arch& arch, const ResourceCycles& busy, Cycles cycles, int active_units);
+// `busy` and `valu_work` are what each of the `active_units` does in `cycles`.
+double sustained_clock_mhz(const Arch& arch, const ResourceCycles& busy, Cycles valu_work, Cycles cycles,
+                           int active_units);
 
 }  // namespace wavecast

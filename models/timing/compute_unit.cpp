@@ -7,6 +7,7 @@ namespace wavecast {
 namespace {
 
 constexpr int kAccumulatorOperand = 3;
+constexpr double kLongInstructionBytes = 8;
 
 int index_of(Unit unit) { return static_cast<int>(unit); }
 
@@ -45,19 +46,18 @@ bool is_misaligned(const MemoryOp& op, const Access& access) {
 
 }  // namespace
 
-ComputeUnit::ComputeUnit(const Dispatch& dispatch, const Traffic& traffic, const TimedPlan& plan, TimedResult& result)
-    : dispatch_(dispatch),
-      arch_(dispatch.arch),
+ComputeUnit::ComputeUnit(const TimedLaunch& launch, const TimedPlan& plan, TimedResult& result)
+    : dispatch_(launch.dispatch),
+      arch_(dispatch_.arch),
       result_(result),
       simds_(arch_.chip.simds_per_cu),
-      fetched_at_(dispatch.program.instructions.size()),
+      traits_(launch.traits),
+      refill_cycles_(arch_.issue.fetch_bytes / kLongInstructionBytes * arch_.issue.interval +
+                     arch_.issue.fetch_straddle_cycles),
+      fetched_at_(dispatch_.program.instructions.size(), arch_.dispatch.warm_caches != 0 ? -1 : 0),
       banks_(arch_),
       lds_(arch_),
-      memory_(dispatch, traffic, plan) {
-  for (const Instruction& instruction : dispatch.program.instructions) {
-    matrix_cycles_.push_back(instruction.matrix ? arch_.matrix.cycles.at(instruction.matrix->cycles_key) : 0);
-  }
-}
+      memory_(dispatch_, launch.traffic, plan) {}
 
 void ComputeUnit::stall(TimedWave& wave, uint32_t pc, Cycles until, Stall cause) const {
   if (until <= wave.ready_at) return;
@@ -72,9 +72,10 @@ void ComputeUnit::fetch(TimedWave& wave, uint32_t pc) {
   Cycles& fetched_at = fetched_at_[pc];
   if (fetched_at == 0) fetched_at = wave.issued_at + instruction.size / arch_.issue.cold_fetch_bytes_per_cycle;
   stall(wave, pc, fetched_at, Stall::branch);
+  // The buffer holds two fetches. One that an instruction straddles is replaced late, which dense code cannot hide.
   const uint64_t offset_in_fetch = instruction.address & (arch_.issue.fetch_bytes - 1);
   if (offset_in_fetch + instruction.size > static_cast<uint64_t>(arch_.issue.fetch_bytes)) {
-    stall(wave, pc, wave.ready_at + arch_.issue.fetch_straddle_cycles, Stall::branch);
+    stall(wave, pc, std::min(wave.refilled_at, wave.ready_at + arch_.issue.fetch_straddle_cycles), Stall::branch);
   }
 }
 
@@ -82,6 +83,7 @@ void ComputeUnit::prepare(TimedWave& wave) {
   const uint32_t pc = wave.wave->pc;
   const Instruction& instruction = dispatch_.program.fetch(*wave.wave);
   wave.next = &instruction;
+  wave.traits = &traits_[pc];
   fetch(wave, pc);
   const auto retire = [&](Counter, const TimedWave::Pending& pending) {
     stall(wave, pc, pending.done_at, pending.cause);
@@ -90,7 +92,15 @@ void ComputeUnit::prepare(TimedWave& wave) {
   if (instruction.effect == Effect::end) wave.counters.drain(retire);
   if (instruction.counters != 0) wave.counters.make_room(instruction, retire);
 
-  Cycles operands_ready_at = 0;
+  Cycles operands_ready_at = wave.traits->loads_scales ? wave.ready_at + arch_.issue.interval : 0;
+  switch (instruction.unit) {
+    case Unit::lds:
+    case Unit::vector_memory: operands_ready_at = wave.memory_ready_at; break;
+    case Unit::salu:
+    case Unit::branch:
+    case Unit::scalar_memory: operands_ready_at = wave.scalar_ready_at; break;
+    default: break;
+  }
   for (int position = 0; position < std::ssize(instruction.operands); ++position) {
     const Operand& operand = instruction.operands[position];
     if (!operand.read) continue;
@@ -108,6 +118,11 @@ Cycles ComputeUnit::earliest_issue(const TimedWave& wave) const {
   const Unit unit = wave.next->unit;
   const Cycles own_unit = std::max(wave.ready_at, simd.free_at[index_of(unit)]);
   switch (unit) {
+    case Unit::valu:
+      if (wave.traits->pairing == IssueTraits::Pairing::alone)
+        return wave.traits->is_packed_f32 ? std::max(own_unit, simd.packed_at) : own_unit;
+      return std::clamp(wave.traits->pairing == IssueTraits::Pairing::simple ? simd.simple_at : simd.plain_at,
+                        wave.ready_at, own_unit);
     case Unit::lds: return std::max(own_unit, lds_.accepts_at(wave.simd));
     case Unit::vector_memory: return std::max(own_unit, memory_.accepts_at());
     case Unit::matrix: return std::max(own_unit, simd.free_at[index_of(Unit::valu)]);
@@ -115,29 +130,28 @@ Cycles ComputeUnit::earliest_issue(const TimedWave& wave) const {
   }
 }
 
-Cycles ComputeUnit::occupy_valu(Simd& simd, const Instruction& instruction, Cycles now) const {
-  const auto& issue = arch_.issue;
-  const std::array by_rate = {issue.valu_cycles, issue.valu_64bit_cycles, issue.multiply_cycles,
-                              issue.transcendental_cycles};
-  const int cycles = by_rate[static_cast<int>(instruction.rate)];
-  simd.free_at[index_of(Unit::valu)] = now + cycles;
-  simd.valu_busy += cycles;
-  return now + (instruction.rate == ValuRate::transcendental ? issue.transcendental_latency
-                                                             : issue.valu_latency + cycles - issue.valu_cycles);
+void ComputeUnit::occupy_valu(Simd& simd, TimedWave& wave, Cycles now) const {
+  using enum IssueTraits::Pairing;
+  const IssueTraits& traits = *wave.traits;
+  const Cycles end = now + traits.unit_cycles, earlier_end = std::exchange(simd.free_at[index_of(Unit::valu)], end);
+  simd.valu_busy += end - std::max(now, earlier_end);
+  // A partner must wait for the instruction before this one, and for the matrix pipe.
+  simd.simple_at = traits.pairing == alone ? end : std::max(earlier_end, simd.free_at[index_of(Unit::matrix)]);
+  simd.plain_at = traits.pairing == simple ? simd.simple_at : std::max(simd.simple_at, end);
+  result_.valu_work += traits.valu_work;
+  wave.memory_ready_at = now + arch_.issue.valu_to_memory_cycles;
+  if (traits.writes_scalar) wave.scalar_ready_at = now + arch_.issue.valu_to_scalar_cycles;
 }
 
-Cycles ComputeUnit::occupy_matrix(Simd& simd, uint32_t pc, Cycles now) const {
-  const Cycles cycles = matrix_cycles_[pc];
-  const auto& matrix = arch_.matrix;
-  const MatrixInfo& info = *dispatch_.program.instructions[pc].matrix;
-  const double share = info.wide_inputs ? matrix.wide_valu_blocked_share : matrix.valu_blocked_share;
-  const int fixed = info.sparse ? matrix.sparse_valu_blocked_cycles : matrix.valu_blocked_cycles;
-  const Cycles blocked = std::min(cycles, fixed + share * cycles);
-  simd.free_at[index_of(Unit::matrix)] = now + cycles;
-  simd.free_at[index_of(Unit::valu)] = now + blocked;
-  simd.matrix_busy += cycles;
-  simd.valu_busy += blocked;
-  return now + cycles + matrix.result_latency;
+void ComputeUnit::occupy_matrix(Simd& simd, const IssueTraits& traits, Cycles now) const {
+  const Cycles end = now + traits.unit_cycles;
+  simd.free_at[index_of(Unit::matrix)] = simd.simple_at = simd.plain_at = end;
+  simd.free_at[index_of(Unit::valu)] = now + traits.valu_blocked;
+  if (arch_.matrix.packed_wait_cycles > 0) simd.packed_at = end + arch_.matrix.packed_wait_cycles;
+  for (const Unit unit : {Unit::lds, Unit::vector_memory})
+    simd.free_at[index_of(unit)] = std::max(simd.free_at[index_of(unit)], now + arch_.matrix.memory_blocked_cycles);
+  simd.matrix_busy += traits.unit_cycles;
+  simd.valu_busy += traits.valu_blocked;
 }
 
 Cycles ComputeUnit::occupy_memory(TimedWave& wave, uint32_t pc, Cycles now) {
@@ -156,7 +170,8 @@ Cycles ComputeUnit::occupy_memory(TimedWave& wave, uint32_t pc, Cycles now) {
                 std::popcount(access.lanes) * instruction.memory.lds_bytes, now);
     return memory_.vector_access(instruction, request, wave.number, now);
   }
-  if (!BankModel::applies_to(instruction)) return lds_.access(instruction, {}, wave.lds_base, wave.simd, now);
+  if (!BankModel::applies_to(instruction))
+    return lds_.access(instruction, {}, wave.lds_base, wave.simd, now + wave.traits->turn - arch_.issue.interval);
   BankCost cost = banks_.cost(instruction, access);
   result_.lds.add(pc, {1, cost.cycles, cost.conflict_cycles, cost.worst_ways});
   // LDS serves such an access one lane at a time.
@@ -181,24 +196,29 @@ Cycles ComputeUnit::issued(TimedWave& wave, uint32_t pc, Cycles now) {
   const auto& issue = arch_.issue;
   Simd& simd = simds_[wave.simd];
   stall(wave, pc, now, busy_cause(instruction.unit));
-  const Cycles turn = instruction.unit == Unit::control ? issue.hint_cycles : issue.interval;
+  const Cycles turn = wave.traits->turn;
   wave.issued_at = now;
   wave.ready_at = now + turn;
   result_.costs[pc].issue += turn;
   ++result_.costs[pc].count;
-  if (instruction.unit != Unit::control) simd.free_at[index_of(instruction.unit)] = now + turn;
+  ++wave.instructions;
+  if (instruction.unit != Unit::control && instruction.unit != Unit::valu)
+    simd.free_at[index_of(instruction.unit)] = now + turn;
+  if ((instruction.address & (issue.fetch_bytes - 1)) + instruction.size >= static_cast<uint64_t>(issue.fetch_bytes))
+    wave.refilled_at = now + refill_cycles_;
 
-  Cycles results_at = now, done_at = now;
+  // The program waits for the results of counted operations itself.
+  const Cycles results_at = now + wave.traits->latency;
+  Cycles done_at = now;
   if (instruction.counters != 0) {
-    // The program waits for these results itself.
-    done_at = count_outstanding(wave, occupy_memory(wave, pc, now));
+    // Latencies run from a load to its use, and so include the turn of the wait between them.
+    done_at = count_outstanding(wave, std::max(now, occupy_memory(wave, pc, now) - issue.hint_cycles));
   } else if (instruction.unit == Unit::valu) {
-    results_at = occupy_valu(simd, instruction, now);
+    occupy_valu(simd, wave, now);
   } else if (instruction.unit == Unit::matrix) {
-    results_at = occupy_matrix(simd, pc, now);
+    occupy_matrix(simd, *wave.traits, now);
   } else if (instruction.unit == Unit::salu) {
     simd.salu_busy += turn;
-    results_at = now + issue.salu_latency;
   }
   for (const Operand& operand : instruction.operands) {
     if (operand.written) std::ranges::fill(ready_times(wave, operand), results_at);

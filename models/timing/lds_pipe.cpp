@@ -28,7 +28,8 @@ Cycles LdsPipe::access(const Instruction& instruction, const BankCost& cost, uin
   const Cycles has_banks = partition_of(address).reserve(now, bank_cycles);
   const Cycles served = std::max({arrived + inbound_cycles, has_port + port_cycles, has_banks + bank_cycles});
   pair.queue.enter(served);
-  return served + arch_.lds.latency;
+  // The latency is that of the narrowest access, and so includes its service.
+  return served + std::max(0.0, arch_.lds.latency - lanes * 4 / arch_.lds.pair_bytes_per_cycle);
 }
 
 void LdsPipe::copy(uint64_t address, double bytes, Cycles now) {

@@ -20,6 +20,23 @@ void scratch_lines(const Instruction& instruction, const Access& access, int wav
     lines.push_back((start + at) / arch.l1.line_bytes);
 }
 
+// L1 looks up one line a cycle, and merges only the lanes that it takes in together.
+double tag_lookups(const Access& access, int lanes, int group_lanes, int line_bytes) {
+  const int shift = std::countr_zero<unsigned>(line_bytes);
+  int lookups = 0;
+  for (int first = 0; first < lanes; first += group_lanes) {
+    std::array<uint64_t, kMostLanes> seen;
+    auto* end = seen.begin();
+    for (int lane = first; lane < std::min(lanes, first + group_lanes); ++lane) {
+      const uint64_t line = access.address[lane] >> shift;
+      if (((access.lanes & ~access.clipped) >> lane & 1) != 0 && std::find(seen.begin(), end, line) == end)
+        *end++ = line;
+    }
+    lookups += static_cast<int>(end - seen.begin());
+  }
+  return lookups;
+}
+
 }  // namespace
 
 MemoryPipes::MemoryPipes(const Dispatch& dispatch, const Traffic& traffic, const TimedPlan& plan)
@@ -31,8 +48,10 @@ MemoryPipes::MemoryPipes(const Dispatch& dispatch, const Traffic& traffic, const
       l1_tags_(arch_.l1.bytes / arch_.l1.line_bytes),
       scalar_tags_(arch_.scalar_cache.bytes / arch_.scalar_cache.line_bytes),
       l2_tags_(l2_lines_),
+      tlb_(arch_.tlb.entries),
       queue_(arch_.vector_memory.queue_depth),
       misses_(arch_.vector_memory.bytes_in_flight / arch_.l1.line_bytes),
+      tdm_requests_(arch_.tdm.bytes_in_flight / arch_.l2.line_bytes),
       most_brought_in_(arch_.memory_cache.bytes / plan.active_units / arch_.l2.line_bytes) {
   const double demand = static_cast<double>(arch_.l2.line_bytes) * plan.active_units;
   const int domains = std::min(arch_.l2_sharing.domains, plan.active_units);
@@ -48,6 +67,24 @@ MemoryPipes::MemoryPipes(const Dispatch& dispatch, const Traffic& traffic, const
   const auto beyond_l2 = [&](Cycles latency) { return std::lerp(arch_.l2.latency, latency + queueing, slowed); };
   memory_cache_latency_ = beyond_l2(arch_.memory_cache.latency);
   hbm_latency_ = beyond_l2(arch_.hbm.latency);
+  hbm_queue_latency_ = slowed * arch_.hbm.queue_latency;
+}
+
+Cycles MemoryPipes::translate(uint64_t address) {
+  const uint64_t page = address >> std::countr_zero<unsigned>(arch_.tlb.page_bytes);
+  bool hit = std::exchange(last_page_, page) == page;
+  if (!hit) tlb_.touch(page, hit);
+  const bool was_left = !hit && arch_.dispatch.warm_caches != 0 && ++pages_seen_ <= arch_.tlb.entries;
+  return hit || was_left ? 0 : arch_.tlb.miss_latency;
+}
+
+// The load is averaged over about one round trip, which is how long a request meets the others in the queues.
+Cycles MemoryPipes::through_hbm(Cycles now, Cycles cycles) {
+  if (cycles == 0) return now;
+  const Cycles idle = std::max(0.0, now - hbm_.free_at), memory = std::max(hbm_latency_, 1.0);
+  hbm_load_ *= memory / (memory + idle);
+  hbm_load_ = std::lerp(1.0, hbm_load_, memory / (memory + cycles));
+  return hbm_.reserve(now, cycles);
 }
 
 MemoryPipes::Stream& MemoryPipes::stream_of(uint64_t address) {
@@ -55,9 +92,14 @@ MemoryPipes::Stream& MemoryPipes::stream_of(uint64_t address) {
   const uint64_t key = allocation != nullptr ? allocation->address : 0;
   const auto [entry, is_new] = streams_.try_emplace(key);
   // Scratch belongs to no allocation, and is taken to stay in L2.
-  if (is_new && allocation == nullptr) entry->second = {{0, 0}, 0, 0};
-  if (is_new && traffic_.by_allocation.contains(key)) entry->second.shares = traffic_.by_allocation.at(key);
-  return entry->second;
+  Stream& stream = entry->second;
+  if (!is_new) return stream;
+  if (allocation == nullptr) stream = {{0, 0}, 0, 0};
+  if (traffic_.by_allocation.contains(key)) stream.shares = traffic_.by_allocation.at(key);
+  stream.is_arguments = allocation != nullptr && allocation->buffer == nullptr && key != dispatch_.program.data_address;
+  // In cold caches the first line misses, however many units share it.
+  if (arch_.dispatch.warm_caches != 0) stream.l2_credit = stream.hbm_credit = 0;
+  return stream;
 }
 
 Cycles MemoryPipes::through_l2(uint64_t address, Cycles now, bool writes, double weight) {
@@ -66,10 +108,13 @@ Cycles MemoryPipes::through_l2(uint64_t address, Cycles now, bool writes, double
   (writes ? l2_counts_.writes : l2_counts_.reads) += weight;
   bool hit = false;
   TagCache::Line& line = l2_tags_.touch(address / arch_.l2.line_bytes, hit);
-  if (hit) return std::max(start + arch_.l2.latency, line.ready_at);
+  const Cycles translation = translate(address);
+  if (hit) return std::max(start + translation + arch_.l2.latency, line.ready_at);
 
   Stream& stream = stream_of(address);
   l2_counts_.misses += stream.shares.misses_l2;
+  // The host has just written them, so no cache holds them.
+  if (stream.is_arguments) return line.ready_at = start + arch_.dispatch.argument_latency;
   const bool is_new = brought_in_.insert(line.tag).second;
   if (brought_in_.size() > most_brought_in_) brought_in_.clear();
   const double hbm_share = is_new ? stream.shares.reaches_hbm : 0;
@@ -77,17 +122,17 @@ Cycles MemoryPipes::through_l2(uint64_t address, Cycles now, bool writes, double
   stream.l2_credit += stream.shares.misses_l2 - (misses_l2 ? 1 : 0);
   stream.hbm_credit += hbm_share - (reaches_hbm ? 1 : 0);
   const Cycles at_memory_cache = memory_cache_.reserve(start, memory_cache_cycles_ * stream.shares.misses_l2);
-  const Cycles at_hbm = hbm_.reserve(at_memory_cache, hbm_cycles_ * hbm_share);
+  const Cycles at_hbm = through_hbm(at_memory_cache, hbm_cycles_ * hbm_share);
   if (writes) written_lines_ += stream.shares.misses_l2;
   // A write is done once L2 has it, but L2 takes it no faster than it can pass older ones on.
   if (reaches_hbm) {
-    line.ready_at = at_hbm + (writes ? arch_.l2.latency : hbm_latency_);
+    line.ready_at = at_hbm + (writes ? arch_.l2.latency : hbm_latency_ + hbm_load_ * hbm_queue_latency_);
   } else if (misses_l2) {
     line.ready_at = at_memory_cache + (writes ? arch_.l2.latency : memory_cache_latency_);
   } else {
     line.ready_at = start + arch_.l2.latency;
   }
-  return line.ready_at;
+  return line.ready_at += translation;
 }
 
 Cycles MemoryPipes::vector_access(const Instruction& instruction, const Request& request, int wave_slot, Cycles now) {
@@ -99,12 +144,18 @@ Cycles MemoryPipes::vector_access(const Instruction& instruction, const Request&
     scratch_lines(instruction, request.access, wave_slot, arch_, lines_);
   const double bytes = moves_data ? std::popcount(request.access.lanes) * op.bytes : 0;
   const auto line_count = static_cast<double>(lines_.size());
-  const Cycles duration = std::max(
-      {static_cast<double>(lanes) / arch_.vector_memory.lanes_per_cycle, bytes / arch_.l1.bytes_per_cycle, line_count});
+  const Cycles shortest = static_cast<double>(lanes) / arch_.vector_memory.lanes_per_cycle;
+  const int group_lanes = op.bytes > 4 ? arch_.vector_memory.wide_lanes_per_cycle : arch_.vector_memory.lanes_per_cycle;
+  const bool is_spread = line_count > 1 && op.space != MemoryOp::Space::scratch;
+  const Cycles duration =
+      std::max({shortest, static_cast<double>(lanes) / group_lanes, bytes / arch_.l1.bytes_per_cycle, line_count,
+                is_spread ? tag_lookups(request.access, lanes, group_lanes, line_bytes) : 0});
+  // The latencies are those of the narrowest access, and so include its time here.
+  const Cycles longer = duration - shortest;
   const bool writes = op.action != Action::load && op.action != Action::copy_to_lds;
 
   Cycles at = l1_.reserve(now, duration);
-  Cycles done = at + duration + (instruction.effect == Effect::fence ? arch_.l2.latency : arch_.l1.latency);
+  Cycles done = at + longer + (instruction.effect == Effect::fence ? arch_.l2.latency : arch_.l1.latency);
   for (const uint64_t tag : lines_) {
     bool hit = false;
     TagCache::Line* line = writes || op.coherent ? nullptr : &l1_tags_.touch(tag, hit);
@@ -121,7 +172,7 @@ Cycles MemoryPipes::vector_access(const Instruction& instruction, const Request&
       arrival = std::max(arrival, atomics_.reserve(at, atomic_cycles_ * weight) + memory_cache_latency_);
     misses_.enter(arrival);
     if (line != nullptr) line->ready_at = arrival;
-    done = std::max(done, arrival + duration);
+    done = std::max(done, arrival + longer);
   }
   // With no room for another miss, L1 holds up everything behind this instruction.
   l1_.free_at = std::max(l1_.free_at, at);
@@ -155,9 +206,12 @@ Cycles MemoryPipes::tensor_copy(const Instruction& instruction, const Request& r
   // The workgroups of a multicast share one read.
   const double weight = 1.0 / std::max(1, std::popcount(copy.multicast_mask));
   for (const uint64_t tag : lines_) {
-    at += duration / line_count;
-    done = std::max(done, through_l2(tag * arch_.l2.line_bytes, at, copy.is_store, weight));
+    at = std::max(at + duration / line_count, tdm_requests_.room_at());
+    const Cycles arrival = through_l2(tag * arch_.l2.line_bytes, at, copy.is_store, weight);
+    tdm_requests_.enter(arrival);
+    done = std::max(done, arrival);
   }
+  tdm_.free_at = std::max(tdm_.free_at, at - arch_.tdm.latency);
   return done;
 }
 

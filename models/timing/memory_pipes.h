@@ -30,9 +30,14 @@ class MemoryPipes {
   struct Stream {
     Traffic::Shares shares;
     double l2_credit = 1, hbm_credit = 1;
+    bool is_arguments = false;
   };
 
   Stream& stream_of(uint64_t address);
+  // What a miss in the TLB adds.
+  Cycles translate(uint64_t address);
+  // Takes HBM for `cycles`, and returns when the request starts.
+  Cycles through_hbm(Cycles now, Cycles cycles);
   // `weight` is the part of the line that this unit pays for.
   Cycles through_l2(uint64_t address, Cycles now, bool writes, double weight);
 
@@ -43,10 +48,13 @@ class MemoryPipes {
   double written_lines_ = 0;
   L2Counts l2_counts_;
   Cycles l2_read_cycles_, l2_write_cycles_, memory_cache_cycles_, hbm_cycles_, atomic_cycles_;  // per line
-  Cycles memory_cache_latency_, hbm_latency_;
-  TagCache l1_tags_, scalar_tags_, l2_tags_;
+  Cycles memory_cache_latency_, hbm_latency_, hbm_queue_latency_;
+  double hbm_load_ = 0;  // its busy share of late
+  int64_t pages_seen_ = 0;
+  uint64_t last_page_ = ~uint64_t{0};
+  TagCache l1_tags_, scalar_tags_, l2_tags_, tlb_;
   Pipe l1_, scalar_, tdm_, l2_reads_, l2_writes_, memory_cache_, hbm_, atomics_;
-  Window queue_, misses_;
+  Window queue_, misses_, tdm_requests_;
   // The lines that this unit has brought into its share of the memory-side cache.
   boost::unordered_flat_set<uint64_t> brought_in_;
   size_t most_brought_in_;

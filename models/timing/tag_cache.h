@@ -8,7 +8,7 @@
 
 namespace wavecast {
 
-// Set-associative with hashed sets and least-recently-used replacement.
+// Set-associative with least-recently-used replacement. The hash spreads strides, and consecutive lines fill it evenly.
 class TagCache {
  public:
   struct Line {
@@ -20,7 +20,7 @@ class TagCache {
 
   // Makes the line the most recent of its set, bringing it in on a miss.
   Line& touch(uint64_t tag, bool& hit) {
-    Line* set = &lines_[(tag * 0x9e3779b97f4a7c15 >> 32) % sets_ * kWays];
+    Line* set = &lines_[(tag + (tag / sets_ * 0x9e3779b97f4a7c15 >> 32)) % sets_ * kWays];
     Line* found = std::find_if(set, set + kWays - 1, [&](const Line& line) { return line.tag == tag; });
     hit = found->tag == tag;
     std::rotate(set, found, found + 1);

@@ -58,26 +58,43 @@ struct DelayedArrival {
 
 class TimedScheduler {
  public:
-  TimedScheduler(const Dispatch& dispatch, const TimedPlan& plan, const Traffic& traffic,
-                 const ClusterRunner::Settings& settings)
-      : dispatch_(dispatch),
-        arch_(dispatch.arch),
+  TimedScheduler(const TimedLaunch& launch, const TimedPlan& plan)
+      : dispatch_(launch.dispatch),
+        arch_(dispatch_.arch),
         plan_(plan),
-        settings_(settings),
-        bystanders_(dispatch, plan.clusters, settings) {
-    result_.costs.resize(dispatch.program.instructions.size());
-    if (plan.records_timeline) recorder_ = std::make_unique<TimelineRecorder>(dispatch);
-    const uint64_t members = volume(dispatch.launch.cluster);
+        settings_(launch.settings),
+        bystanders_(dispatch_, plan.clusters, settings_) {
+    result_.costs.resize(dispatch_.program.instructions.size());
+    if (plan.records_timeline) recorder_ = std::make_unique<TimelineRecorder>(dispatch_);
+    const uint64_t members = volume(dispatch_.launch.cluster);
     for (uint64_t member = 0; member < members; ++member) {
-      units_.emplace_back(dispatch, traffic, plan, result_);
+      units_.emplace_back(launch, plan, result_);
       arbiters_.insert(arbiters_.end(), arch_.chip.simds_per_cu, Arbiter{&units_.back()});
     }
-    while (std::ssize(slots_) < plan.resident && slots_.size() < plan.clusters.size()) add_slot();
   }
 
-  TimedResult run() && {
-    for (Slot& slot : slots_) start_next_cluster(slot, 0);
-    while (!failed_) {
+  // Runs until there is room for another cluster, and says when. That is never, after a failure or a deadlock.
+  Cycles run_until_room() {
+    if (std::ssize(slots_) < plan_.resident) return 0;
+    run();
+    return freed_ != nullptr && !failed_ ? freed_->ends_at : kNever;
+  }
+
+  void start(uint64_t cluster) {
+    start_cluster(freed_ != nullptr ? *std::exchange(freed_, nullptr) : add_slot(), cluster);
+  }
+
+  TimedResult finish() && {
+    do {
+      freed_ = nullptr;
+      run();
+    } while (freed_ != nullptr);
+    return conclude();
+  }
+
+ private:
+  void run() {
+    while (!failed_ && freed_ == nullptr) {
       Arbiter& first = *std::ranges::min_element(arbiters_, {}, &Arbiter::next_at);
       if (first.next == nullptr) break;
       // Queues that the SIMDs share may have filled since this one chose.
@@ -89,11 +106,9 @@ class TimedScheduler {
       step(*first.unit, *first.next, first.next_at);
       first.choose();
     }
-    return conclude();
   }
 
- private:
-  void add_slot() {
+  Slot& add_slot() {
     const auto index = static_cast<int>(slots_.size());
     Slot& slot = slots_.emplace_back(dispatch_);
     for (Workgroup& workgroup : slot.cluster.workgroups) {
@@ -109,25 +124,26 @@ class TimedScheduler {
       arbiters_[(wave.workgroup - slot.cluster.workgroups.data()) * arch_.chip.simds_per_cu + wave.simd]
           .waves.push_back(&wave);
     }
+    return slot;
   }
 
   ComputeUnit& unit_of(const TimedWave& wave) { return units_[wave.workgroup->index.member]; }
 
-  void start_next_cluster(Slot& slot, Cycles now) {
-    if (next_cluster_ == plan_.clusters.size()) return;
-    slot.cluster.start(plan_.clusters[next_cluster_++]);
+  void start_cluster(Slot& slot, uint64_t cluster) {
+    slot.cluster.start(cluster);
     slot.polls.reset();
     slot.repetition.reset();
     slot.instructions = 0;
     for (UnknownValues& unknowns : slot.unknowns) unknowns.clear();
     // The XCD's dispatcher serves all of its active units in turn.
     const double rivals = std::max(1.0, static_cast<double>(plan_.active_units) / arch_.chip.xcds);
-    const Cycles start =
-        dispatcher_.reserve(now, dispatch_.launch.waves_per_workgroup() * rivals / arch_.dispatch.waves_per_cycle);
+    const Cycles start = dispatcher_.reserve(
+        slot.ends_at, dispatch_.launch.waves_per_workgroup() * rivals / arch_.dispatch.waves_per_cycle);
     for (TimedWave& wave : slot.waves) {
       wave.started_at = wave.issued_at = wave.ready_at =
           start + arch_.dispatch.workgroup_cycles + wave.wave->index_in_workgroup / arch_.dispatch.waves_per_cycle;
       wave.register_ready_at.assign(sreg::kCount + dispatch_.vector_rows(), 0);
+      wave.instructions = 0;
       wave.runnable = true;
       prepare(wave);
     }
@@ -205,11 +221,19 @@ class TimedScheduler {
   }
 
   void retire(Slot& slot, const TimedWave& wave) {
-    result_.wave_cycles += wave.ready_at - wave.started_at;
     slot.ends_at = std::max(slot.ends_at, wave.ready_at);
     if (!slot.cluster.finished()) return;
     unanswered_polls_ = 0;
-    start_next_cluster(slot, slot.ends_at);
+    freed_ = &slot;
+    result_.clusters.push_back({wave.workgroup->index.cluster, slot.ends_at - slot.waves.front().started_at,
+                                static_cast<double>(slot.instructions + 1)});
+    for (const TimedWave& each : slot.waves) {
+      const WorkgroupIndex& index = each.workgroup->index;
+      if (each.wave->index_in_workgroup == 0)
+        result_.workgroups.push_back(
+            {dispatch_.position_of(index), static_cast<int>(index.member), each.started_at, slot.ends_at});
+      result_.workgroups.back().waves.push_back({each.ready_at - each.started_at, each.instructions});
+    }
   }
 
   void watch_progress(Slot& slot, const ResidentWave& wave, const Instruction& instruction) {
@@ -251,6 +275,7 @@ class TimedScheduler {
     for (const ComputeUnit& unit : units_) unit.add_busy_cycles(result_.busy);
     for (const ComputeUnit& unit : units_) result_.l2.add(unit.l2_counts());
     for (Cycles& busy : result_.busy) busy /= static_cast<double>(units_.size());
+    result_.valu_work /= static_cast<double>(arbiters_.size());
     result_.busy[static_cast<int>(Resource::dispatch)] = dispatcher_.busy;
     if (recorder_) result_.timeline = std::make_shared<Timeline>(std::move(*recorder_).finish(result_.cycles));
     return std::move(result_);
@@ -268,16 +293,31 @@ class TimedScheduler {
   Pipe dispatcher_;
   Bystanders bystanders_;
   std::unique_ptr<TimelineRecorder> recorder_;
-  size_t next_cluster_ = 0;
+  Slot* freed_ = nullptr;  // its cluster has just ended
   uint64_t unanswered_polls_ = 0;
   bool failed_ = false;
 };
 
 }  // namespace
 
-TimedResult run_timed(const Dispatch& dispatch, const TimedPlan& plan, const Traffic& traffic,
-                      const ClusterRunner::Settings& settings) {
-  return TimedScheduler(dispatch, plan, traffic, settings).run();
+std::vector<TimedResult> run_timed(const TimedLaunch& launch, const TimedPlan& plan, size_t units) {
+  std::deque<TimedScheduler> schedulers;
+  // When each has room; among equals, the one that has had the least work comes first.
+  std::set<std::tuple<Cycles, uint64_t, size_t>> rooms;
+  for (size_t unit = 0; unit < units; ++unit) {
+    schedulers.emplace_back(launch, plan);
+    rooms.emplace(0, 0, unit);
+  }
+  for (const uint64_t cluster : plan.clusters) {
+    const auto [at, given, unit] = rooms.extract(rooms.begin()).value();
+    if (at == kNever) break;
+    schedulers[unit].start(cluster);
+    rooms.emplace(schedulers[unit].run_until_room(), given + 1, unit);
+  }
+  std::vector<TimedResult> results;
+  results.reserve(units);
+  for (TimedScheduler& scheduler : schedulers) results.push_back(std::move(scheduler).finish());
+  return results;
 }
 
 }  // namespace wavecast

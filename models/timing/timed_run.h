@@ -5,12 +5,21 @@
 #pragma once
 
 #include "models/lds_banks.h"
+#include "models/timing/issue_traits.h"
 #include "models/timing/traffic.h"
 #include "models/timing/vocabulary.h"
 
 namespace wavecast {
 
 struct Timeline;
+
+// What all the timed runs of one launch share.
+struct TimedLaunch {
+  const Dispatch& dispatch;
+  const Traffic& traffic;
+  std::span<const IssueTraits> traits;
+  const ClusterRunner::Settings& settings;
+};
 
 struct TimedPlan {
   std::vector<uint64_t> clusters;  // in the order in which they arrive; each member has a compute unit of its own
@@ -33,13 +42,21 @@ struct InstructionCost {
   }
 };
 
+struct ClusterTime {
+  uint64_t index;
+  Cycles cycles;
+  double instructions;
+};
+
 struct TimedResult {
   bool finished = false;
   Cycles cycles = 0;
-  Cycles write_back_cycles = 0;        // after the last wave
-  Cycles wave_cycles = 0;              // the waves' lifetimes, summed
-  ResourceCycles busy{};               // averaged over SIMDs and units
-  std::vector<InstructionCost> costs;  // by index into Program::instructions
+  Cycles write_back_cycles = 0;           // after the last wave
+  Cycles valu_work = 0;                   // averaged like `busy`
+  ResourceCycles busy{};                  // averaged over SIMDs and units
+  std::vector<InstructionCost> costs;     // by index into Program::instructions
+  std::vector<WorkgroupTime> workgroups;  // in the order in which they end
+  std::vector<ClusterTime> clusters;
   LdsTally lds;
   L2Counts l2;
   Findings findings;
@@ -48,7 +65,8 @@ struct TimedResult {
   std::shared_ptr<Timeline> timeline;  // when the plan asks for it
 };
 
-TimedResult run_timed(const Dispatch& dispatch, const TimedPlan& plan, const Traffic& traffic,
-                      const ClusterRunner::Settings& settings);
+// Runs the plan's clusters on `units` units. After the first round, each goes to the unit that has room soonest.
+// On several, they must not wait for each other, because the units meet in time only when one asks for work.
+std::vector<TimedResult> run_timed(const TimedLaunch& launch, const TimedPlan& plan, size_t units);
 
 }  // namespace wavecast

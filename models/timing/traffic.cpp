@@ -34,20 +34,24 @@ void add_bytes(const LineSet& lines, const Dispatch& dispatch, BytesByAllocation
   bytes.erase(nullptr);
 }
 
-// Every copy of a cache must fetch a byte once. It fetches it again as far as the data does not fit.
-BytesByAllocation missed_by(const BytesByAllocation& arriving, int64_t capacity, int copies) {
+// Every copy of a cache must fetch a byte once, unless it is warm. It fetches it again as far as the data does not fit.
+BytesByAllocation missed_by(const BytesByAllocation& arriving, int64_t capacity, int copies, bool is_warm) {
   double footprint = 0, passing = 0;
   for (const auto& [allocation, bytes] : arriving) {
     footprint += std::min(static_cast<double>(allocation->bytes), bytes / copies);
     passing += bytes / copies;
   }
+  const auto evicted = [&](double between_uses) {
+    return std::max(0.0, 1 - static_cast<double>(capacity) / std::max(between_uses, 1.0));
+  };
+  // A launch that outgrows the cache has pushed out its own first lines by the time it starts again.
+  const bool is_kept = is_warm && footprint <= static_cast<double>(capacity);
   BytesByAllocation missed;
   for (const auto& [allocation, bytes] : arriving) {
     const double compulsory = std::min(static_cast<double>(allocation->bytes) * copies, bytes);
     // A buffer that is read again and again need only outlast what passes between two of its uses.
     const double between_uses = std::min(footprint, passing * compulsory / std::max(bytes, 1.0));
-    const double evicted = std::max(0.0, 1 - static_cast<double>(capacity) / std::max(between_uses, 1.0));
-    missed[allocation] = compulsory + (bytes - compulsory) * evicted;
+    missed[allocation] = (is_kept ? 0 : compulsory) + (bytes - compulsory) * evicted(between_uses);
   }
   return missed;
 }
@@ -130,8 +134,9 @@ Traffic estimate_traffic(const Dispatch& dispatch, uint64_t resident_clusters, C
     after_sharing[allocation] =
         requested[allocation] * (separately.contains(allocation) ? together[allocation] / separately[allocation] : 1);
   }
-  const BytesByAllocation past_l2 = missed_by(after_sharing, arch.l2.bytes, domains);
-  const BytesByAllocation past_caches = missed_by(past_l2, arch.memory_cache.bytes, 1);
+  const bool is_warm = arch.dispatch.warm_caches != 0;
+  const BytesByAllocation past_l2 = missed_by(after_sharing, arch.l2.bytes, domains, is_warm);
+  const BytesByAllocation past_caches = missed_by(past_l2, arch.memory_cache.bytes, 1, is_warm);
   for (const auto& [allocation, bytes] : requested) {
     traffic.by_allocation[allocation->address] = {past_l2.at(allocation) / bytes, past_caches.at(allocation) / bytes};
   }

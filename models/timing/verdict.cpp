@@ -68,4 +68,50 @@ double speedup_if_lifted(const Timing& timing, double launch_share) {
   return 1 / std::clamp(remaining, 1 / static_cast<double>(timing.cycles), 1.0);
 }
 
+Roofline place_on_roofline(const Timing& timing, const std::vector<InstructionCost>& costs, const Program& program,
+                           const Arch& arch) {
+  double operations = 0, cycles = 0;
+  for (size_t index = 0; index < costs.size(); ++index) {
+    const auto& matrix = program.instructions[index].matrix;
+    if (!matrix) continue;
+    const auto count = static_cast<double>(costs[index].count);
+    operations += count * static_cast<double>(matrix->operations);
+    cycles += count * arch.matrix.cycles.at(matrix->cycles_key);
+  }
+  const double pipes = static_cast<double>(arch.compute_units()) * arch.chip.simds_per_cu;
+  const double peak_tflops = operations / std::max(cycles, 1.0) * pipes * timing.clock_mhz / 1e6;
+  const double of_matrix = peak_tflops > 0 ? timing.matrix_operations / timing.microseconds / 1e6 / peak_tflops : 0;
+  const double of_hbm = timing.hbm_bytes / timing.microseconds / 1e3 / arch.hbm.gb_per_second;
+  return {timing.matrix_operations / std::max(timing.hbm_bytes, 1.0), peak_tflops, arch.hbm.gb_per_second,
+          std::min(1.0, std::max(of_matrix, of_hbm)), of_matrix > of_hbm ? "matrix" : "hbm"};
+}
+
+std::vector<std::string> assumed_keys_behind(std::string_view bottleneck, const Arch& arch) {
+  // The starts of the keys.
+  static const std::map<std::string_view, std::string_view> kKeys = {
+      {"launch", "dispatch.launch"},
+      {"spills", "l1.latency l2.latency"},
+      {"matrix", "clock.matrix clock.unthrottled"},
+      {"valu", "issue.valu issue.multiply issue.transcendental_cycles clock.valu"},
+      {"salu", "issue.interval"},
+      {"lds", "lds.banks lds.pair lds.lane_groups.read lds.lane_groups.write_b128"},
+      {"l1", "l1.bytes_per vector_memory.lanes vector_memory.wide"},
+      {"l2", "l2.bytes_per l2.write"},
+      {"memory-cache", "memory_cache.bytes_per vector_memory.atomic"},
+      {"hbm", "hbm.gb hbm.efficiency"},
+      {"tdm", "tdm."},
+      {"dispatch", "dispatch.waves dispatch.workgroup"},
+      {"memory-latency", "l2.latency hbm.latency hbm.queue vector_memory.loaded vector_memory.bytes_in tdm.latency"},
+      {"lds-latency", "lds.latency lds.queue"},
+      {"barrier", "issue.barrier"},
+      {"issue", "issue.valu issue.taken issue.cold"}};
+  const auto starts = split(kKeys.at(bottleneck), " ");
+  std::vector<std::string> keys;
+  for (const auto& entry : arch.entries) {
+    const auto matches = [&](std::string_view start) { return entry.first.starts_with(start); };
+    if (entry.second.basis == "assumed" && std::ranges::any_of(starts, matches)) keys.push_back(entry.first);
+  }
+  return keys;
+}
+
 }  // namespace wavecast

@@ -15,4 +15,10 @@ std::string_view name_bottleneck(const Timing& timing, double launch_share);
 // A bound: without its bottleneck, the kernel still takes as long as its launch and the next busiest resource.
 double speedup_if_lifted(const Timing& timing, double launch_share);
 
+Roofline place_on_roofline(const Timing& timing, const std::vector<InstructionCost>& costs, const Program& program,
+                           const Arch& arch);
+
+// The machine's numbers that set this bottleneck and are merely assumed.
+std::vector<std::string> assumed_keys_behind(std::string_view bottleneck, const Arch& arch);
+
 }  // namespace wavecast

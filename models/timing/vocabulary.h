@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 namespace wavecast {
 
@@ -34,6 +35,19 @@ struct L2Counts {
     writes += other.writes * scale;
     misses += other.misses * scale;
   }
+};
+
+// From the start of the first wave of the launch.
+struct WorkgroupTime {
+  struct Wave {
+    Cycles cycles;
+    uint64_t instructions;
+  };
+
+  std::array<uint32_t, 3> position;
+  int unit;
+  Cycles start, end;
+  std::vector<Wave> waves;
 };
 
 // Serves requests in the order in which they are made.

@@ -80,10 +80,11 @@ Outcome run(const Arguments& arguments) {
 }
 
 Outcome predict(const Arguments& arguments) {
-  const bool timeline = wants_timeline(arguments);
+  const bool timeline = wants_timeline(arguments), whole_grid = arguments.has("every-workgroup");
+  if (timeline && whole_grid) refuse("--html and --trace show a unit of the sample; leave out --every-workgroup");
   const Job job = read_job(arguments);
   const ProgressLine progress("predicting");
-  return conclude(predict_job(job, instruction_limit(arguments), timeline), arguments);
+  return conclude(predict_job(job, {instruction_limit(arguments), timeline, whole_grid}), arguments);
 }
 
 const Registration kRun(
@@ -107,7 +108,11 @@ const Registration kPredict(
     {"predict", "LAUNCH", "Predict time and bottleneck only, at any size",
      "Simulates a sample of the workgroups in time. Buffers need only a shape, and are never allocated.\n\n"
      "Example: wavecast predict launch.yaml -D M=8192 --arch mi300x",
-     declare_launch_options, predict});
+     [](Options& options) {
+       declare_launch_options(options);
+       options.flag("every-workgroup", "simulate the whole grid, not a sample, and list each wave's cycles in JSON");
+     },
+     predict});
 
 }  // namespace
 }  // namespace wavecast::cli

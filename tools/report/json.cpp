@@ -80,6 +80,25 @@ json::object finding_json(const Finding& finding) {
           {"locations", array_of(finding.locations, [](const Location& location) { return location_json(location); })}};
 }
 
+json::object roofline_json(const Roofline& roofline) {
+  return {{"flops_per_byte", roofline.flops_per_byte},
+          {"ridge_flops_per_byte", roofline.ridge_flops_per_byte()},
+          {"peak_tflops", roofline.peak_tflops},
+          {"peak_gb_per_second", roofline.peak_gb_per_second},
+          {"roof", roofline.roof},
+          {"share", roofline.share}};
+}
+
+json::object workgroup_json(const WorkgroupTime& workgroup) {
+  using Wave = WorkgroupTime::Wave;
+  return {{"position", array_of(workgroup.position)},
+          {"cu", workgroup.unit},
+          {"start_cycle", std::llround(workgroup.start)},
+          {"end_cycle", std::llround(workgroup.end)},
+          {"wave_cycles", array_of(workgroup.waves, [](const Wave& wave) { return std::llround(wave.cycles); })},
+          {"wave_instructions", array_of(workgroup.waves, [](const Wave& wave) { return wave.instructions; })}};
+}
+
 json::object timing_json(const Timing& timing) {
   constexpr size_t kMostLines = 20;
   const auto line_json = [](const LineCost& line) {
@@ -99,6 +118,9 @@ json::object timing_json(const Timing& timing) {
           {"speedup_if_lifted", timing.speedup_if_lifted},
           {"hbm_bytes", timing.hbm_bytes},
           {"matrix_tflops", timing.matrix_operations / timing.microseconds / 1e6},
+          {"roofline", roofline_json(timing.roofline)},
+          {"assumed_keys", array_of(timing.assumed_keys)},
+          {"workgroups", array_of(timing.workgroups, workgroup_json)},
           {"active_cus", timing.active_units},
           {"utilization", by_name(timing.utilization, [](size_t i) { return kResourceNames[i]; })},
           {"wave_time", std::move(wave_time)},

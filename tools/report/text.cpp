@@ -95,6 +95,18 @@ std::string largest_shares(const Shares& shares, const Names& names,
   return join(parts, ", ");
 }
 
+std::string describe(const Roofline& roofline) {
+  const std::string roof =
+      roofline.roof == "matrix"
+          ? fmt::format("the matrix peak ({} TFLOP/s at this clock)", grouped(std::llround(roofline.peak_tflops)))
+          : fmt::format("the HBM peak ({} GB/s)", grouped(std::llround(roofline.peak_gb_per_second)));
+  std::string text = fmt::format("{:.0f}% of {}", 100 * roofline.share, roof);
+  if (roofline.peak_tflops > 0)
+    text += fmt::format("; {} FLOP per HBM byte, ridge at {}", grouped(std::llround(roofline.flops_per_byte)),
+                        grouped(std::llround(roofline.ridge_flops_per_byte())));
+  return text;
+}
+
 void add_timing(Page& page, const Report& report, const Timing& timing) {
   const double tflops = timing.matrix_operations / timing.microseconds / 1e6;
   page.row("Time",
@@ -120,6 +132,7 @@ void add_timing(Page& page, const Report& report, const Timing& timing) {
                                line.instruction));
   }
   page.gap();
+  page.row("Roofline", describe(timing.roofline));
   page.row("Busy", largest_shares(timing.utilization, kResourceNames));
   page.row("Wave time", largest_shares(timing.stall_shares, kStallNames, {{timing.issue_share, "issue"}}));
 }

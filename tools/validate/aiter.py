@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from aiter_launches import Call, buffer, call_of, ceil_div, measured_microseconds
-from replay import Clone, Json, ReplayError, Row, Wavecast, default_wavecast, relative_error, summary
+from replay import Clone, Json, ReplayError, Row, Wavecast, add_shared_options, relative_error, summary, wavecast_of
 
 MEMSET = Path(__file__).with_name("memset.s")
 MEMSET_WORKGROUP_BYTES = 4096
@@ -72,16 +72,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--aiter", type=Path, required=True, metavar="CLONE", help="a git clone of aiter, bare or not")
     parser.add_argument("--rows", type=Path, required=True, metavar="FILE.csv", help="docs/accuracy.md has the columns")
-    parser.add_argument("--wavecast", type=Path, default=default_wavecast(), help="default: $WAVECAST, or the build's")
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change a machine number")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="rows at a time")
-    parser.add_argument("--json", action="store_true", help="print one JSON document in place of the table")
+    add_shared_options(parser)
     options = parser.parse_args()
-    for path in (options.aiter, options.rows, options.wavecast):
+    for path in (options.aiter, options.rows):
         if not path.exists():
             parser.error(f"{path} does not exist")
 
-    wavecast, clone = Wavecast(options.wavecast.resolve(), tuple(options.set)), Clone(options.aiter)
+    wavecast, clone = wavecast_of(parser, options), Clone(options.aiter)
     with options.rows.open(newline="") as table, ThreadPoolExecutor(max(1, options.jobs)) as pool:
         results = list(pool.map(lambda row: replay(wavecast, clone, row), csv.DictReader(table)))
     if options.json:

@@ -5,7 +5,6 @@ This shows that the launches which aiter.py predicts are the ones that the binar
 """
 
 import argparse
-import io
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 from aiter_launches import attention_call, gemm_call
+from arrays import npy_bytes
 from numpy.typing import NDArray
 from replay import Clone, Json, ReplayError, Row, Wavecast, default_wavecast
 
@@ -127,12 +127,6 @@ CASES: list[tuple[Row, Callable[[], Problem]]] = [
         lambda: attention_problem(True),
     ),
 ]
-
-
-def npy_bytes(array: Array) -> bytes:
-    stream = io.BytesIO()
-    np.save(stream, np.ascontiguousarray(array))
-    return stream.getvalue()
 
 
 def run_case(wavecast: Wavecast, clone: Clone, row: Row, problem: Problem) -> Json:

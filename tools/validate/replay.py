@@ -1,12 +1,14 @@
 """What the validation scripts share: files from a clone, calls of wavecast, and the error of a set of rows."""
 
+import argparse
 import json
 import os
 import shutil
 import statistics
 import subprocess
 import tempfile
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,12 +28,18 @@ class Clone:
 
     path: Path
 
-    def read(self, commit: str, name: str) -> bytes:
-        command = ["git", "-C", str(self.path), "cat-file", "blob", "--end-of-options", f"{commit}:{name}"]
-        result = subprocess.run(command, capture_output=True, check=False)
+    def git(self, subject: str, *words: str) -> bytes:
+        result = subprocess.run(["git", "-C", str(self.path), *words], capture_output=True, check=False)
         if result.returncode != 0:
-            raise ReplayError(f"cannot read {commit}:{name}: {result.stderr.decode(errors='replace').strip()}")
+            raise ReplayError(f"cannot read {subject}: {result.stderr.decode(errors='replace').strip()}")
         return result.stdout
+
+    def read(self, commit: str, name: str) -> bytes:
+        return self.git(f"{commit}:{name}", "cat-file", "blob", "--end-of-options", f"{commit}:{name}")
+
+    def names(self, commit: str, *folders: str) -> list[str]:
+        listing = self.git(commit, "ls-tree", "-r", "-z", "--name-only", "--end-of-options", commit, *folders)
+        return listing.decode().split("\0")[:-1]
 
 
 def default_wavecast() -> Path:
@@ -39,10 +47,32 @@ def default_wavecast() -> Path:
     return Path(os.environ.get("WAVECAST") or (built if built.exists() else shutil.which("wavecast") or built))
 
 
+@cache
+def json_of(*words: str) -> Json:
+    """The answer of a command that depends on nothing but its words."""
+    return answer_of(list(words))
+
+
+def answer_of(words: list[str]) -> Json:
+    result = subprocess.run([*words, "--json"], capture_output=True, text=True, check=False)
+    if not result.stdout:
+        raise ReplayError(f"wavecast ended with status {result.returncode}: {result.stderr.strip()}")
+    answer: Json = json.loads(result.stdout)
+    if "error" in answer:
+        raise ReplayError(str(answer["error"]))
+    return answer
+
+
 @dataclass(frozen=True)
 class Wavecast:
     program: Path
     settings: tuple[str, ...] = ()
+
+    def setting(self, *settings: str) -> "Wavecast":
+        return Wavecast(self.program, (*self.settings, *settings))
+
+    def machine(self, name: str) -> Json:
+        return json_of(str(self.program), "arch", name)
 
     def report(self, command: str, launch: Json, files: dict[str, bytes], *options: str) -> Json:
         """Runs one command on a launch, with `files` beside it."""
@@ -50,22 +80,52 @@ class Wavecast:
             folder = Path(name)
             for file, contents in {**files, "launch.yaml": json.dumps(launch).encode()}.items():
                 (folder / file).write_bytes(contents)
-            words = [str(self.program), command, str(folder / "launch.yaml"), "--json", *options]
-            words += [f"--set={setting}" for setting in self.settings]
-            result = subprocess.run(words, capture_output=True, text=True, check=False)
-        if not result.stdout:
-            raise ReplayError(f"wavecast ended with status {result.returncode}: {result.stderr.strip()}")
-        report: Json = json.loads(result.stdout)
-        if "error" in report:
-            raise ReplayError(str(report["error"]))
-        return report
+            settings = (f"--set={setting}" for setting in self.settings)
+            return answer_of([str(self.program), command, str(folder / "launch.yaml"), *options, *settings])
 
-    def timing(self, launch: Json, files: dict[str, bytes]) -> Json:
-        report = self.report("predict", launch, files)
+    def timing(self, launch: Json, files: dict[str, bytes], *options: str) -> Json:
+        report = self.report("predict", launch, files, *options)
         if report["timing"] is None:
             raise ReplayError("; ".join(finding["message"] for finding in report["findings"]))
         timing: Json = report["timing"]
         return timing
+
+
+def add_shared_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--wavecast", type=Path, default=default_wavecast(), help="default: $WAVECAST, or the build's")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change a machine number")
+    parser.add_argument("--json", action="store_true", help="print one JSON document in place of the table")
+
+
+def wavecast_of(parser: argparse.ArgumentParser, options: argparse.Namespace) -> Wavecast:
+    if not options.wavecast.exists():
+        parser.error(f"{options.wavecast} does not exist")
+    return Wavecast(options.wavecast.resolve(), tuple(options.set))
+
+
+@dataclass(frozen=True)
+class Figure:
+    data_set: str
+    case: str
+    predicted: float
+    measured: float
+
+
+def print_figures(figures: list[Figure], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps({"rows": [asdict(figure) for figure in figures]}, indent=1))
+        return
+    errors: dict[str, list[float]] = {}
+    for figure in figures:
+        error = figure.predicted / figure.measured - 1
+        errors.setdefault(figure.data_set, []).append(abs(error))
+        print(f"{figure.data_set:24}{figure.case:40}{figure.predicted:10.1f}{figure.measured:10.1f}{error:+8.1%}")
+    for data_set, each in errors.items():
+        close = sum(error <= 0.1 for error in each)
+        print(
+            f"{data_set}: {len(each)} cases, mean error {statistics.mean(each):.1%}, worst {max(each):.1%}, "
+            f"{close} within 10%"
+        )
 
 
 def relative_error(result: Json) -> float:

@@ -1,0 +1,28 @@
+// What the issue rules need to know about each instruction, worked out once.
+#pragma once
+
+#include "arch/arch.h"
+#include "isa/program.h"
+
+namespace wavecast {
+
+struct IssueTraits {
+  // On a SIMD with two VALU ports, two waves issue together if one's instruction is simple and the other's is not
+  // alone.
+  enum class Pairing : uint8_t { alone, plain, simple };
+
+  int turn = 0;         // until the wave's next instruction
+  int unit_cycles = 0;  // on the VALU or the matrix pipe
+  int valu_blocked = 0;
+  int latency = 0;    // of a result that the scoreboard waits for
+  int valu_work = 0;  // cycles' worth of 32-bit arithmetic, which draws power
+  Pairing pairing = Pairing::alone;
+  bool is_packed_f32 = false;  // it borrows the matrix pipe's data path
+  bool writes_scalar = false;
+  bool loads_scales = false;  // a scaled matrix instruction is two, of which the first takes a turn
+};
+
+// By index into Program::instructions.
+std::vector<IssueTraits> issue_traits(const Program& program, const Arch& arch);
+
+}  // namespace wavecast
