@@ -74,8 +74,8 @@ Cycles MemoryPipes::translate(uint64_t address) {
   const uint64_t page = address >> std::countr_zero<unsigned>(arch_.tlb.page_bytes);
   bool hit = std::exchange(last_page_, page) == page;
   if (!hit) tlb_.touch(page, hit);
-  const bool was_left = !hit && arch_.dispatch.warm_caches != 0 && ++pages_seen_ <= arch_.tlb.entries;
-  return hit || was_left ? 0 : arch_.tlb.miss_latency;
+  // Many units share a page, and one of the others is taken to have asked for it first.
+  return hit || pages_seen_.insert(page).second ? 0 : arch_.tlb.miss_latency;
 }
 
 // The load is averaged over about one round trip, which is how long a request meets the others in the queues.
@@ -125,10 +125,12 @@ Cycles MemoryPipes::through_l2(uint64_t address, Cycles now, bool writes, double
   const Cycles at_hbm = through_hbm(at_memory_cache, hbm_cycles_ * hbm_share);
   if (writes) written_lines_ += stream.shares.misses_l2;
   // A write is done once L2 has it, but L2 takes it no faster than it can pass older ones on.
-  if (reaches_hbm) {
-    line.ready_at = at_hbm + (writes ? arch_.l2.latency : hbm_latency_ + hbm_load_ * hbm_queue_latency_);
+  if (writes) {
+    line.ready_at = std::max(start + arch_.l2.latency, at_hbm);
+  } else if (reaches_hbm) {
+    line.ready_at = at_hbm + hbm_latency_ + hbm_load_ * hbm_queue_latency_;
   } else if (misses_l2) {
-    line.ready_at = at_memory_cache + (writes ? arch_.l2.latency : memory_cache_latency_);
+    line.ready_at = at_memory_cache + memory_cache_latency_;
   } else {
     line.ready_at = start + arch_.l2.latency;
   }

@@ -50,7 +50,7 @@ class MemoryPipes {
   Cycles l2_read_cycles_, l2_write_cycles_, memory_cache_cycles_, hbm_cycles_, atomic_cycles_;  // per line
   Cycles memory_cache_latency_, hbm_latency_, hbm_queue_latency_;
   double hbm_load_ = 0;  // its busy share of late
-  int64_t pages_seen_ = 0;
+  boost::unordered_flat_set<uint64_t> pages_seen_;
   uint64_t last_page_ = ~uint64_t{0};
   TagCache l1_tags_, scalar_tags_, l2_tags_, tlb_;
   Pipe l1_, scalar_, tdm_, l2_reads_, l2_writes_, memory_cache_, hbm_, atomics_;

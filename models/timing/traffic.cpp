@@ -41,8 +41,9 @@ BytesByAllocation missed_by(const BytesByAllocation& arriving, int64_t capacity,
     footprint += std::min(static_cast<double>(allocation->bytes), bytes / copies);
     passing += bytes / copies;
   }
+  // Least-recently-used replacement loses everything just past its capacity, but the uses are not evenly spaced.
   const auto evicted = [&](double between_uses) {
-    return std::max(0.0, 1 - static_cast<double>(capacity) / std::max(between_uses, 1.0));
+    return std::clamp(between_uses / std::max(static_cast<double>(capacity), 1.0) - 1, 0.0, 1.0);
   };
   // A launch that outgrows the cache has pushed out its own first lines by the time it starts again.
   const bool is_kept = is_warm && footprint <= static_cast<double>(capacity);
