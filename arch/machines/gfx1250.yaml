@@ -119,7 +119,7 @@ hbm:
   gb_per_second: {value: 23300, documented: CDNA5 white paper}
   efficiency: {value: 0.78, assumed: as measured on an MI300X}
   latency: {value: 770, assumed: as measured on an MI300X}
-  queue_latency: {value: 0, assumed: as fitted for gfx950}
+  queue_latency: {value: 0, assumed: none}
 tdm:
   load_bytes_per_cycle: {value: 256, assumed: one LDS port}
   store_bytes_per_cycle: {value: 64, measured: TLX MXFP GEMM write-up}

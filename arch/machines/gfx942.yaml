@@ -7,7 +7,7 @@ chip:
   simds_per_cu: {value: 4, documented: rocprofiler-compute pipeline description}
 clock:
   peak_mhz: {value: 2100, documented: CDNA3 white paper}
-  matrix_load_mhz: {value: 1080, fitted: aiter's GEMM and attention timings}
+  matrix_load_mhz: {value: 1160, fitted: aiter's GEMM and attention timings}
   unthrottled_load: {value: 0.1, fitted: aiter's GEMM and attention timings}
   memory_load_weight: {value: 0.25, fitted: aiter's GEMM and attention timings}
   valu_load_weight: {value: 0.3, measured: the clock in the roofline sweep of gpu-benches}
@@ -107,7 +107,7 @@ vector_memory:
   wide_lanes_per_cycle: {value: 4, assumed: as gfx950}
   queue_depth: {value: 12, assumed: as gfx950}
   bytes_in_flight: {value: 32768, assumed: as gfx950}
-  loaded_latency: {value: 180, fitted: aiter's GEMM and attention timings}
+  loaded_latency: {value: 100, fitted: aiter's GEMM and attention timings and the stream sweep}
   atomic_bytes_per_cycle: {value: 4096, assumed: half of the rate at which all L2s take writes}
 scalar_cache:
   bytes: {value: 16384, documented: ROCm GPU specifications}
@@ -123,20 +123,20 @@ l2:
   domains: {value: 8, documented: CDNA3 white paper (one per XCD)}
   bytes: {value: 4194304, documented: CDNA3 white paper}
   line_bytes: {value: 128, documented: CDNA3 white paper}
-  bytes_per_cycle: {value: 2048, documented: CDNA3 white paper}
+  bytes_per_cycle: {value: 1750, fitted: the cache sweep of gpu-benches (2048 at most)}
   write_bytes_per_cycle: {value: 1024, documented: CDNA3 white paper}
   latency: {value: 213, measured: pointer chase on an MI300X}
 memory_cache:
   bytes: {value: 268435456, documented: CDNA3 white paper}
   line_bytes: {value: 64, documented: CDNA3 white paper}
-  bytes_per_cycle: {value: 2830, measured: streaming reads on an MI300X (5.4 TiB/s)}
+  bytes_per_cycle: {value: 2600, measured: streaming reads on an MI300X (5.4 TB/s)}
   latency: {value: 455, measured: pointer chase on an MI300X}
 hbm:
   bytes: {value: 206158430208, documented: CDNA3 white paper}
   gb_per_second: {value: 5300, documented: CDNA3 white paper}
   efficiency: {value: 0.78, measured: stream benchmarks on an MI300X}
   latency: {value: 770, measured: pointer chase on an MI300X (less a TLB miss)}
-  queue_latency: {value: 0, fitted: aiter's GEMM and attention timings}
+  queue_latency: {value: 100, fitted: aiter's GEMM and attention timings and the stream sweep}
 tlb:
   entries: {value: 32, measured: pointer chase on an MI300X (64 MiB in all)}
   page_bytes: {value: 2097152, assumed: the usual size for device memory}

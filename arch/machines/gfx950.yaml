@@ -10,7 +10,7 @@ clock:
   matrix_load_mhz: {value: 1540, fitted: aiter's GEMM and attention timings}
   unthrottled_load: {value: 0.2, fitted: aiter's GEMM and attention timings}
   memory_load_weight: {value: 0.25, fitted: aiter's GEMM and attention timings}
-  valu_load_weight: {value: 0.3, assumed: as measured on an MI300X}
+  valu_load_weight: {value: 0.2, fitted: aiter's GEMM and attention timings}
 waves:
   per_simd: {value: 8, documented: LLVM 22}
   threads_per_workgroup: {value: 1024, documented: CDNA4 ISA guide}
@@ -158,7 +158,7 @@ hbm:
   gb_per_second: {value: 8000, documented: CDNA4 white paper}
   efficiency: {value: 0.78, assumed: as measured on an MI300X}
   latency: {value: 770, assumed: as measured on an MI300X}
-  queue_latency: {value: 0, fitted: aiter's GEMM and attention timings}
+  queue_latency: {value: 600, fitted: aiter's GEMM and attention timings}
 tlb:
   entries: {value: 32, assumed: as measured on an MI300X}
   page_bytes: {value: 2097152, assumed: the usual size for device memory}

@@ -18,6 +18,7 @@ memory_cache:
   bytes_per_cycle: {value: 4180, assumed: the bandwidth of an MI300X}
 hbm:
   latency: {value: 512, measured: carlushuang/gcnasm pointer chase (less a TLB miss)}
+  queue_latency: {value: 600, assumed: as fitted for gfx950}
 vector_memory:
   loaded_latency: {value: 200, fitted: aiter's GEMM and attention timings}
 dispatch:

@@ -43,6 +43,16 @@ def test_a_straddled_fetch_costs_nothing_among_short_instructions():
     assert cycles_each("gfx950", straddling, ".p2align 5\ns_nop 0")[0] == pytest.approx(7 * 4, rel=0.03)
 
 
+def test_l1_merges_only_neighbouring_lanes():
+    def each(address):
+        arguments = {"a": {"dtype": "u8", "shape": [8192]}}
+        return cycles_each("gfx950", "global_load_dwordx4 v[4:7], v1, s[8:9]", address, arguments)[0]
+
+    rows_of_32_bytes = "v_and_b32 v1, 31, v0\nv_lshrrev_b32 v2, 5, v0\nv_lshl_or_b32 v1, v1, 3, v2\n"
+    assert each("v_lshlrev_b32 v1, 4, v0") == pytest.approx(16, rel=0.05)
+    assert each(rows_of_32_bytes + "v_lshlrev_b32 v1, 4, v1") == pytest.approx(64, rel=0.05)
+
+
 def test_a_repeated_launch_finds_its_data_in_l2():
     def cycles(hops, warm):
         body = "v_mov_b32 v1, 0\n" + "global_load_dword v1, v1, s[8:9]\nWAIT\n" * hops

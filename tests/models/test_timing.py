@@ -153,6 +153,18 @@ def test_memory_keeps_its_speed_when_the_shaders_slow_down():
     assert throttled["microseconds"] == pytest.approx(steady["microseconds"], rel=0.1)
 
 
+def test_the_roofline_names_the_lower_roof():
+    work = loop("v_mfma_f32_32x32x8_f16 v[16:31], v[2:3], v[4:5], v[16:31]\n" * 16, 200)
+    timing = predicted("gfx942", work, None, LDS, grid=304, block=256)["timing"]
+    assert timing["roofline"]["peak_tflops"] == pytest.approx(304 * 2048 * timing["clock_mhz"] / 1e6)
+    assert (timing["roofline"]["roof"], timing["roofline"]["share"]) == ("matrix", pytest.approx(1, rel=0.05))
+    timing = streaming("gfx950", 1)
+    assert timing["roofline"]["roof"] == "hbm"
+    assert timing["roofline"]["share"] == pytest.approx((1 << 30) / timing["microseconds"] / 8e6, rel=0.02)
+    assert timing["assumed_keys"] == ["hbm.efficiency"]
+    assert streaming("gfx950", 1, ("--set", "hbm.efficiency=0.7"))["assumed_keys"] == []
+
+
 def test_the_verdict_gives_a_range_the_traffic_and_a_bound_on_the_gain():
     timing = streaming("gfx942", 1)
     least, most = timing["microseconds_range"]

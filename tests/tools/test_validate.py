@@ -1,4 +1,4 @@
-"""tools/validate/aiter.py on a made-up clone that holds one small kernel."""
+"""The validation scripts on made-up clones that hold small kernels."""
 
 import csv
 import json
@@ -15,12 +15,16 @@ ROW = {
 }
 
 
+def commit_all(folder):
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for words in (["init"], ["add", "-f", "."], ["commit", "-m", "Add a kernel"]):
+        subprocess.run([*git, *words], check=True, capture_output=True)
+
+
 def test_rows_come_back_in_order_and_a_failure_counts_as_wholly_wrong(tmp_path):
     (tmp_path / "k.s").write_text(kernel_text("gfx950", "", kernarg_size=256))
     assemble(tmp_path / "k.s", "gfx950", tmp_path / "k.co")
-    git = ["git", "-C", tmp_path, "-c", "user.name=test", "-c", "user.email=test@example.com"]
-    for words in (["init"], ["add", "-f", "k.co"], ["commit", "-m", "Add a kernel"]):
-        subprocess.run([*git, *words], check=True, capture_output=True)
+    commit_all(tmp_path)
     with (tmp_path / "rows.csv").open("w", newline="") as file:
         table = csv.DictWriter(file, ROW)
         table.writeheader()
@@ -33,3 +37,28 @@ def test_rows_come_back_in_order_and_a_failure_counts_as_wholly_wrong(tmp_path):
     assert 2 * plain["predicted_us"] < cleared["predicted_us"] < 4 * plain["predicted_us"]
     assert "missing.co" in missing["error"]
     assert got["summary"]["all"]["mean_error"] == 1
+
+
+def test_the_ladder_gives_the_main_loops_share_of_matrix_work(tmp_path):
+    def step(idle_turns):
+        mfma = "v_mfma_f32_32x32x16_f16 v[16:31], v[4:7], v[8:11], v[16:31]\n"
+        body = "s_load_dword s20, s[0:1], 32\nWAIT\nagain:\n" + mfma * 16 + "s_nop 15\n" * idle_turns
+        body += "s_sub_u32 s20, s20, 64\ns_cmp_lg_u32 s20, 0\ns_cbranch_scc1 again"
+        return kernel_text("gfx950", body, kernarg_size=64)
+
+    for name, idle_turns in (("busy", 0), ("idle", 8)):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "k.s").write_text(step(idle_turns))
+    commit_all(tmp_path)
+    rows = ["dataset,commit,kernel_path,shape,measured_value,other_figures"]
+    rows += [f"gluon_ladder,HEAD,{name}/k.s,M=512 N=512 K=1024,{n}," for n, name in enumerate(("busy", "idle", "lost"))]
+    (tmp_path / "rows.csv").write_text("\n".join(rows))
+
+    options = ["--tutorials", tmp_path, "--rows", tmp_path / "rows.csv", "--wavecast", WAVECAST, "--json"]
+    command = [sys.executable, ROOT / "tools/validate/gluon_ladder.py", *options]
+    got = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    busy, idle, lost = got["rows"]
+    assert busy["predicted_mfma_percent"] > 95
+    assert 48 < idle["predicted_mfma_percent"] < 52
+    assert "lost/k.s" in lost["error"]
+    assert got["out_of_order"] == [["busy", "idle"]]

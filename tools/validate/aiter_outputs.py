@@ -11,7 +11,7 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
-from aiter_launches import attention_call, gemm_call
+from aiter_launches import ATTENTION_TILE, attention_call, gemm_call
 from arrays import npy_bytes
 from numpy.typing import NDArray
 from replay import Clone, Json, ReplayError, Row, Wavecast, default_wavecast
@@ -74,8 +74,8 @@ def blockscale_problem() -> Problem:
     return inputs, (a * np.kron(a_scale, np.ones((1, 128)))) @ (b * np.kron(b_scale, np.ones((128, 128)))).T
 
 
-def attention_problem(causal: bool) -> Problem:
-    q, k, v = (rounded(ml_dtypes.bfloat16, 1, POSITIONS, heads, WIDTH) for heads in (HEADS, KV_HEADS, KV_HEADS))
+def attention_problem(causal: bool, positions: int = POSITIONS) -> Problem:
+    q, k, v = (rounded(ml_dtypes.bfloat16, 1, positions, heads, WIDTH) for heads in (HEADS, KV_HEADS, KV_HEADS))
     queries, keys, values = (np.repeat(x[0], HEADS // x.shape[2], axis=1).transpose(1, 0, 2) for _, x in (q, k, v))
     weights = np.exp(queries @ keys.transpose(0, 2, 1) * WIDTH**-0.5)
     weights = np.tril(weights) if causal else weights
@@ -106,8 +106,8 @@ def gemm_row(arch: str, family: str, binary: str, tile: tuple[int, int], splits:
     return {key: str(value) for key, value in columns.items()}
 
 
-def attention_row(gpu: str, path: str, causal: bool) -> Row:
-    shape = {"batch": 1, "q_heads": HEADS, "kv_heads": KV_HEADS, "seqlen_q": POSITIONS, "seqlen_kv": POSITIONS}
+def attention_row(gpu: str, path: str, causal: bool, positions: int = POSITIONS) -> Row:
+    shape = {"batch": 1, "q_heads": HEADS, "kv_heads": KV_HEADS, "seqlen_q": positions, "seqlen_kv": positions}
     columns = {**shape, "head_dim": WIDTH, "causal": int(causal), "gpu": gpu, "co_commit": ATTENTION_COMMIT}
     return {"co_path": f"hsa/{path}.co"} | {key: str(value) for key, value in columns.items()}
 
@@ -125,6 +125,11 @@ CASES: list[tuple[Row, Callable[[], Problem]]] = [
     (
         attention_row("MI300X", "gfx942/fmha_v3_fwd/MI300/fwd_hd128_bf16_causal_rtna", True),
         lambda: attention_problem(True),
+    ),
+    # One tile only: this binary has no barrier between a workgroup's two, and relies on its waves keeping pace.
+    (
+        attention_row("MI355X", "gfx950/fmha_v3_fwd/fwd_hd128_bf16_causal", True, ATTENTION_TILE),
+        lambda: attention_problem(True, ATTENTION_TILE),
     ),
 ]
 
