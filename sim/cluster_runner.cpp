@@ -89,6 +89,9 @@ bool ClusterRunner::apply_effect(Workgroup& workgroup, ResidentWave& wave, const
   }
   if (settings_.schedule.seed != 0 && rounds_since_barrier_ < kRestlessRounds && random_() % kEffectsPerTurn == 0)
     return false;
+  // A wave remembers only one completion of the cluster barrier. Compilers count on the waves of a workgroup passing it
+  // at about the same time, before one of them signals it again.
+  if (instruction.effect == Effect::barrier && wave.request.barrier.id == BarrierRequest::kCluster) return false;
   return wave.state == State::running && instruction.effect != Effect::sleep;
 }
 

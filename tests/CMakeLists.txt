@@ -27,3 +27,12 @@ foreach(script IN LISTS scripts)
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${script} PROPERTIES ENVIRONMENT WAVECAST=$<TARGET_FILE:wavecast>)
 endforeach()
+
+# tools/setup.sh puts the oldest Triton that the driver supports into this folder.
+set(oldest ${PROJECT_SOURCE_DIR}/.venv/oldest)
+if(EXISTS ${oldest})
+  add_test(NAME oldest_triton COMMAND Python3::Interpreter -m pytest -q -p no:cacheprovider python/test_triton_driver.py
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(oldest_triton PROPERTIES ENVIRONMENT "WAVECAST=$<TARGET_FILE:wavecast>;PYTHONPATH=${oldest}")
+  set_tests_properties(oldest_triton python/test_triton_driver.py python/test_torch_device.py PROPERTIES SKIP_RETURN_CODE 5)
+endif()

@@ -22,7 +22,7 @@ boost=
 grep -q '^VERSION_CODENAME=bookworm' /etc/os-release && boost=1.81
 packages=(g++ make cmake libfmt-dev libyaml-cpp-dev libeigen3-dev clang-22 llvm-22 lld-22 libjs-chart.js
   "libboost$boost-dev" "libboost-json$boost-dev" "libboost-program-options$boost-dev")
-[[ $level == build ]] || packages+=(python3-venv git time chromium-headless-shell libamdhip64-dev
+[[ $level == build ]] || packages+=(python3-venv python3-dev git time chromium-headless-shell libamdhip64-dev
   "$([[ $boost ]] && echo catch2 || echo libcatch2-dev)")
 [[ $level != lint ]] || packages+=(clang-format-22 clang-tidy-22 shellcheck)
 
@@ -42,7 +42,15 @@ if [[ $level == lint && ! -x build/biome/bin/biome ]] && command -v micromamba >
 fi
 
 if [[ $level != build ]] && ! cmp -s tests/requirements.txt .venv/requirements.txt; then
-  python3 -m venv .venv
-  .venv/bin/pip install --quiet --disable-pip-version-check --requirement tests/requirements.txt
+  # PyPI's torch brings gigabytes of CUDA. Without micromamba, the tests that need torch are skipped.
+  if command -v micromamba >/dev/null; then
+    [[ -d .conda ]] || micromamba create --quiet --yes --prefix "$PWD/.conda" --channel conda-forge python=3.11 pytorch-cpu >&2
+    .conda/bin/python -m venv --clear --system-site-packages .venv
+  else
+    python3 -m venv .venv
+  fi
+  pip=(.venv/bin/pip install --quiet --disable-pip-version-check)
+  "${pip[@]}" --requirement tests/requirements.txt
+  "${pip[@]}" --upgrade --no-deps --no-compile --target .venv/oldest triton==3.6.0
   cp tests/requirements.txt .venv/requirements.txt
 fi

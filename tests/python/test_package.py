@@ -15,7 +15,9 @@ extern "C" __global__ void scale(const float* x, float* y, float factor, long n)
   const long i = blockIdx.x * 64L + threadIdx.x;
   if (i < n) y[i] = x[i] * factor;
 }
-extern "C" __global__ void grow(float* x) { x[blockIdx.x * 64 + threadIdx.x] = __expf(x[blockIdx.x * 64 + threadIdx.x]); }
+extern "C" __global__ void grow(float* x) {
+  x[blockIdx.x * 64 + threadIdx.x] = __expf(x[blockIdx.x * 64 + threadIdx.x]);
+}
 extern "C" __global__ void repeat(const int* count, float* y) {
   for (int i = 0; i < *count; ++i) y[threadIdx.x] = __sinf(y[threadIdx.x]);
 }

@@ -13,7 +13,11 @@ torch = pytest.importorskip("torch")
 def test_tensors_know_where_they_are(gpu):
     x, host = torch.ones(4, device="cuda"), torch.ones(4)
     on_gpu = [x, x[1:], x * 2, torch.cat([x, x]), x.max(0).indices, x.new_zeros(2), host.to(x), host.to(0), host.cuda()]
-    on_gpu += [torch.zeros_like(x), torch.randn(2, generator=torch.Generator("cuda"), device=x.device), x.to(torch.int8)]
+    on_gpu += [
+        torch.zeros_like(x),
+        torch.randn(2, generator=torch.Generator("cuda"), device=x.device),
+        x.to(torch.int8),
+    ]
     on_cpu = [host, x.cpu(), x.to("cpu", torch.half), torch.zeros_like(x, device="cpu"), host.copy_(x), x.to(host)]
     assert all(tensor.is_cuda and tensor.device == torch.device("cuda:0") for tensor in on_gpu)
     assert all(not tensor.is_cuda and tensor.device.type == "cpu" for tensor in on_cpu)

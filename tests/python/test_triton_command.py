@@ -39,7 +39,9 @@ def launch(size):
 def folder(tmp_path_factory):
     path = tmp_path_factory.mktemp("a program")
     (path / "kernel.py").write_text(KERNEL)
-    (path / "main.py").write_text("import sys, kernel\nprint(__name__, kernel.launch(int(sys.argv[1])), sys.argv[2:])\n")
+    (path / "main.py").write_text(
+        "import sys, kernel\nprint(__name__, kernel.launch(int(sys.argv[1])), sys.argv[2:])\n"
+    )
     return path
 
 

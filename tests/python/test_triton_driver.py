@@ -112,11 +112,12 @@ def test_a_table_of_addresses_reaches_its_tensors_and_replays(tmp_path):
         row = tl.load(table + tl.program_id(0)).to(tl.pointer_type(tl.float32)) + tl.arange(0, 256)
         tl.store(row, 2 * tl.load(row))
 
-    with simulate("gfx942", save=tmp_path) as gpu:
+    with simulate("mi325x", settings={"hbm.latency": 5000}, save=tmp_path) as gpu:
         rows = [torch.full((256,), float(i), device="cuda") for i in range(3)]
         double_each[(3,)](torch.tensor([row.data_ptr() for row in rows], device="cuda"))
     assert [row[5].item() for row in rows] == [0, 2, 4] and not gpu.findings
-    assert report("run", gpu.last.saved)["outputs_match"]
+    replayed = report("run", gpu.last.saved)
+    assert replayed["outputs_match"] and replayed["timing"] == gpu.last.report["timing"]
 
 
 @on_every_target

@@ -26,12 +26,14 @@ def run_sample(flags: argparse.Namespace, pytest_options: list[str]) -> None:
     settings = {"results": str(flags.results.resolve()), "size": flags.size, "seed": flags.seed}
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(folders), "SAMPLE": json.dumps(settings)}
     plugins = ["-p", "wavecast.pytest_plugin", "-p", "sampling_plugin", "-p", "no:cacheprovider"]
-    command = [sys.executable, "-m", "pytest", *plugins, "-q", "--tb=short", "--no-summary", "--disable-warnings"]
+    command = [sys.executable, "-m", "pytest", *plugins, "-q", "--tb=short", "--disable-warnings"]
     command += [f"--wavecast-arch={flags.arch}", "--confcutdir=/", *pytest_options, flags.file.name]
     # A crash inside Triton's compiler costs one case.
     while True:
         done = len(outcomes_in(flags.results))
-        status = subprocess.run(command, env=environment, cwd=flags.file.parent, stdout=sys.stderr, check=False).returncode
+        status = subprocess.run(
+            command, env=environment, cwd=flags.file.parent, stdout=sys.stderr, check=False
+        ).returncode
         if status >= 0 or len(outcomes_in(flags.results)) == done:
             return
 
@@ -56,7 +58,10 @@ def main() -> None:
             print(f"{entry['case']}\n    " + entry.get("cause", "the process crashed").replace("\n", "\n    "))
     counts = collections.Counter(entry["outcome"] for entry in entries)
     failed = counts["failed"] + counts["started"]
-    print(f"{counts['passed']} passed, {counts['finding']} passed with a finding, {failed} failed, {counts['skipped']} skipped")
+    print(
+        f"{counts['passed']} passed, {counts['finding']} passed with a finding, "
+        f"{failed} failed, {counts['skipped']} skipped"
+    )
 
 
 if __name__ == "__main__":

@@ -5,6 +5,12 @@
 namespace wavecast::python {
 namespace {
 
+std::map<std::string, std::string> values_of(const Arch& arch) {
+  std::map<std::string, std::string> values;
+  for (const auto& [key, entry] : arch.entries) values[key] = entry.value;
+  return values;
+}
+
 Kernel read_kernel(const std::filesystem::path& path, const Arch* arch, const std::string& entry,
                    std::map<std::string, std::string> macros, std::vector<std::string> flags) {
   const nb::gil_scoped_release others_may_run;
@@ -32,6 +38,7 @@ void bind_kernels(nb::module_& module) {
       .def_static("load", [](const std::string& name,
                              const std::vector<std::string>& settings) { return load_arch(name, settings); })
       .def_ro("name", &Arch::name)
+      .def_prop_ro("values", values_of)
       .def_prop_ro("target", [](const Arch& arch) { return target_name(arch.target); })
       .def_prop_ro("wave_size", [](const Arch& arch) { return wave_size(arch.target); })
       .def_prop_ro("compute_units", &Arch::compute_units)

@@ -15,6 +15,7 @@ def encode(dtype: str, value: float, /) -> int: ...
 class Arch:
     name: str
     target: str
+    values: dict[str, str]
     wave_size: int
     compute_units: int
     peak_mhz: float

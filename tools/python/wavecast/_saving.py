@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import json
 import math
@@ -46,7 +47,7 @@ def _write(launch: BoundLaunch, folder: Path, ran: _core.Job | None, description
         "description": description,
         "kernel": kernel_file,
         "entry": launch.kernel.name,
-        "arch": launch.arch.name if _is_shipped(launch.arch.name) else launch.arch.target,
+        "arch": _write_arch(launch.arch, folder),
         "grid": launch.grid,
         "block": launch.block,
         "cluster": launch.cluster if launch.cluster != (1, 1, 1) else None,
@@ -60,11 +61,15 @@ def _write(launch: BoundLaunch, folder: Path, ran: _core.Job | None, description
     (folder / "launch.yaml").write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
-def _is_shipped(name: str) -> bool:
-    try:
-        return not Path(name).exists() and _core.Arch.load(name, []).name == name
-    except InputError:
-        return False
+def _write_arch(arch: _core.Arch, folder: Path) -> str:
+    """A shipped machine's name, or a file with what differs from one."""
+    with contextlib.suppress(InputError):
+        if not Path(arch.name).exists() and _core.Arch.load(arch.name, []).values == arch.values:
+            return arch.name
+    shipped = _core.Arch.load(arch.target, []).values
+    changed = {"extends": arch.target} | {key: value for key, value in arch.values.items() if shipped.get(key) != value}
+    (folder / "arch.yaml").write_text("".join(f"{key}: {_yaml(value)}\n" for key, value in changed.items()), "utf-8")
+    return "arch.yaml"
 
 
 def _yaml(value: object) -> str:

@@ -1,4 +1,4 @@
-"""`pytest --wavecast-arch gfx950` runs a suite's Triton kernels on the simulator, and fails a test that has a finding."""
+"""`pytest --wavecast-arch gfx950` runs Triton kernels on the simulator, and fails a test that has a finding."""
 
 from __future__ import annotations
 

@@ -37,7 +37,9 @@ def _parser() -> _Parser:
     )
     declare_flags(parser.add_argument)
     parser.add_argument("--verbose", action="store_true", help="print the whole report of each distinct launch")
-    parser.add_argument("--json", action="store_true", help="print one JSON document; the program's output goes to stderr")
+    parser.add_argument(
+        "--json", action="store_true", help="print one JSON document; the program's output goes to stderr"
+    )
     parser.add_argument("-m", dest="module", action="store_true", help="SCRIPT is a module, as with python -m")
     parser.add_argument("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     return parser

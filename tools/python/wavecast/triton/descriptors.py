@@ -71,7 +71,11 @@ def _encode(name: str, shape: list[int], strides: list[int], layout: Mapping[str
     for interval, amount in layout.get("interval_padding_pairs") or []:
         interval_words, amount_words = interval * element_bits // 32, amount * element_bits // 32
         if interval_words and amount_words:
-            fields += [(_PADS, 1, 1), (_PAD_INTERVAL, 3, interval_words.bit_length() - 2), (_PAD_AMOUNT, 7, amount_words - 1)]
+            fields += [
+                (_PADS, 1, 1),
+                (_PAD_INTERVAL, 3, interval_words.bit_length() - 2),
+                (_PAD_AMOUNT, 7, amount_words - 1),
+            ]
     tile = _tile_of_one_wave(layout["block_size"], waves)
     fields += [(at, 32, extent) for at, extent in zip(_EXTENTS, reversed(shape), strict=False)]
     fields += [(at, 16, extent) for at, extent in zip(_TILES, reversed(tile), strict=False)]

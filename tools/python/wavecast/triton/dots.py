@@ -6,7 +6,8 @@ import re
 from typing import NamedTuple
 
 _DOT = re.compile(
-    r"= tt\.dot %.* : tensor<(?:\d+x)*?(\d+)x(\d+)x(\w+),.* -> tensor<(?:\d+x)*?\d+x(\d+)x\w+, (#[\w.]+).* loc\((.*)\)$",
+    r"= tt\.dot %.* : tensor<(?:\d+x)*?(\d+)x(\d+)x(\w+),.*"
+    r" -> tensor<(?:\d+x)*?\d+x(\d+)x\w+, (#[\w.]+).* loc\((.*)\)$",
     re.MULTILINE,
 )
 _ALIAS = re.compile(r"^(#\w+) = (.*)$", re.MULTILINE)

@@ -28,7 +28,9 @@ class Utils:
     def get_device_properties(self, device: object = None) -> dict[str, object]:
         return triton_properties(activation.current().arch)
 
-    def load_binary(self, name: str, binary: bytes, shared: int, device: object) -> tuple[object, object, int, int, int]:
+    def load_binary(
+        self, name: str, binary: bytes, shared: int, device: object
+    ) -> tuple[object, object, int, int, int]:
         """The module, the function that each launch gets back, registers, spilled words and the largest block."""
         kernel = load_kernel(name, binary)
         most_threads = kernel.most_threads or activation.current().arch.threads_per_workgroup

@@ -22,7 +22,7 @@ def _digest(binary: bytes) -> str:
 
 
 def files_of(source: Any, metadata: Any) -> dict[str, str]:
-    """The file of each stage of compilation, by its extension. Triton asks for a launcher before it loads the kernel."""
+    """Each stage's file, by its extension. Triton asks for a launcher before it loads the kernel."""
     group = get_cache_manager(metadata.hash).get_group(f"{source.name[:_LONGEST_NAME]}.json") or {}
     files = {name.rpartition(".")[2]: path for name, path in group.items()}
     if "hsaco" in files and "amdgcn" in files:

@@ -70,7 +70,9 @@ class Launcher:
             for path, value in getattr(self._source, "constants", {}).items()
             if isinstance(path, tuple) and len(path) == 1 and path[0] < len(names)
         }
-        return constants | {name: str(getattr(self._metadata, name)) for name in ("num_warps", "num_stages", "num_ctas")}
+        return constants | {
+            name: str(getattr(self._metadata, name)) for name in ("num_warps", "num_stages", "num_ctas")
+        }
 
     def _bind(
         self, arch: _core.Arch, kernel: _core.Kernel, grid: tuple[int, int, int], stream: int, values: Sequence[object]

@@ -66,7 +66,11 @@ def _absolute_if_file(name: str) -> str:
 
 
 _FLAGS: dict[str, dict[str, Any]] = {
-    "arch": {"type": _absolute_if_file, "metavar": "ARCH", "help": "a target (gfx950), a product (mi355x) or a YAML file"},
+    "arch": {
+        "type": _absolute_if_file,
+        "metavar": "ARCH",
+        "help": "a target (gfx950), a product (mi355x) or a YAML file",
+    },
     "set": {"action": "append", "metavar": "KEY=VALUE", "help": "change one number of the machine"},
     "no-check": {"action": "store_true", "help": "skip the checks that slow a run down"},
     "no-timing": {"action": "store_true", "help": "predict only for do_bench and autotune"},

@@ -26,7 +26,10 @@ def progress_line(kernel: str) -> Iterator[Callable[[float], None]]:
         if not has_advised and share > 0 and elapsed > 2 * _PATIENCE_SECONDS and elapsed / share > _LONG_SECONDS:
             has_advised = True
             advice = "--no-check is faster, and --max-run only predicts large launches"
-            print(f"{clear}wavecast: {kernel} will run for about {elapsed / share / 60:.0f} min; {advice}", file=sys.stderr)
+            print(
+                f"{clear}wavecast: {kernel} will run for about {elapsed / share / 60:.0f} min; {advice}",
+                file=sys.stderr,
+            )
         if sys.stderr.isatty():
             is_shown = True
             print(f"\r\033[Kwavecast: running {kernel}, {share:.0%}", end="", file=sys.stderr, flush=True)

@@ -159,7 +159,7 @@ class Simulation:
         for listener in self.listeners:
             listener(record)
         if not report.finished and self._purpose != "autotune":
-            causes = "\n".join(dict((identity(found), str(found)) for found in record.report.findings).values())
+            causes = "\n".join({identity(found): str(found) for found in record.report.findings}.values())
             raise KernelStoppedError(f"{launch.kernel.name} did not reach its end\n{causes}")
 
     def _save(self, record: LaunchRecord, launch: BoundLaunch, job: _core.Job | None) -> None:

@@ -46,7 +46,9 @@ def _row(record: LaunchRecord) -> list[str]:
         f"{record.count:,}",
         f"{timing.microseconds:,.2f}" if timing else "-",
         timing.bottleneck if timing else "-",
-        f"{_brief(timing.lines[0].file, timing.lines[0].line)} {timing.lines[0].share:.0%}" if timing and timing.lines else "-",
+        f"{_brief(timing.lines[0].file, timing.lines[0].line)} {timing.lines[0].share:.0%}"
+        if timing and timing.lines
+        else "-",
     ]
 
 
@@ -55,14 +57,18 @@ def _table(records: list[LaunchRecord]) -> list[str]:
     by_kernel: dict[str, list[LaunchRecord]] = defaultdict(list)
     for record in sorted(records, key=_microseconds, reverse=True):
         by_kernel[record.report.kernel].append(record)
-    ranked = sorted(((rank, -_microseconds(record), id(record)) for own in by_kernel.values() for rank, record in enumerate(own)))
+    ranked = sorted(
+        ((rank, -_microseconds(record), id(record)) for own in by_kernel.values() for rank, record in enumerate(own))
+    )
     shown = {entry[2] for entry in ranked[:_MOST_ROWS]}
     rows = [["Kernel", "Launched at", "Grid", "Calls", "us each", "Limited by", "Costliest line"]]
     rows += [_row(record) for record in records if id(record) in shown]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     numeric = (3, 4)
     lines = [
-        "  ".join(cell.rjust(widths[i]) if i in numeric else cell.ljust(widths[i]) for i, cell in enumerate(row)).rstrip()
+        "  ".join(
+            cell.rjust(widths[i]) if i in numeric else cell.ljust(widths[i]) for i, cell in enumerate(row)
+        ).rstrip()
         for row in rows
     ]
     if len(records) > len(shown):

@@ -1,4 +1,4 @@
-"""What `torch.cuda` answers about the simulated GPU. Launches end before they return, so there is nothing to wait for."""
+"""What `torch.cuda` answers about the simulated GPU. Launches end before they return, so nothing waits."""
 
 from __future__ import annotations
 
@@ -99,7 +99,9 @@ def install(patches: activation.Patches) -> None:
         "get_device_capability": lambda device=None: (_properties().major, _properties().minor),
         "mem_get_info": lambda device=None: (_properties().total_memory,) * 2,
         # Random tensors come from the CPU's generator.
-        **dict.fromkeys(("manual_seed", "manual_seed_all"), lambda seed: torch.default_generator.manual_seed(int(seed))),
+        **dict.fromkeys(
+            ("manual_seed", "manual_seed_all"), lambda seed: torch.default_generator.manual_seed(int(seed))
+        ),
         "get_rng_state": lambda device=None: torch.get_rng_state(),
         "set_rng_state": lambda state, device=None: torch.set_rng_state(state),
         "Event": Event,

@@ -66,7 +66,9 @@ def _tensors(values: Iterable[Any]) -> Iterator[Any]:
 
 def _moved(tensor: Any, to_gpu: bool, dtype: Any = None, copy: bool = False, memory_format: Any = None) -> Any:
     crosses = to_gpu != _is_on_gpu(tensor)
-    result = tensor.to(dtype or tensor.dtype, copy=copy or crosses, memory_format=memory_format or torch.preserve_format)
+    result = tensor.to(
+        dtype or tensor.dtype, copy=copy or crosses, memory_format=memory_format or torch.preserve_format
+    )
     return _put_on_gpu(result) if to_gpu else result
 
 
@@ -84,8 +86,8 @@ def _to(tensor: Any, *args: Any, copy: bool = False, **kwargs: Any) -> Any:
 _REPLACED: dict[object, Callable[..., Any]] = {
     Tensor.to: _to,
     Tensor.type_as: _to,
-    Tensor.cuda: lambda tensor, *_, memory_format=None, **__: _moved(tensor, True, memory_format=memory_format),
-    Tensor.cpu: lambda tensor, memory_format=None: _moved(tensor, False, memory_format=memory_format),
+    Tensor.cuda: lambda tensor, *_, **named: _moved(tensor, True, memory_format=named.get("memory_format")),
+    Tensor.cpu: lambda tensor, **named: _moved(tensor, False, **named),
     Tensor.pin_memory: lambda tensor, *_, **__: tensor.clone(),
     Tensor.record_stream: lambda tensor, stream: None,
 }
