@@ -58,6 +58,16 @@ def test_backward_and_other_threads_have_the_device(gpu):
     assert made == [True]
 
 
+def test_a_model_trains(gpu):
+    torch.manual_seed(0)
+    model, x = torch.nn.Linear(4, 1).cuda(), torch.randn(8, 4, device="cuda")
+    optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
+    before = model(x).square().mean()
+    before.backward()
+    optimizer.step()
+    assert model(x).square().mean() < before
+
+
 def test_torch_is_itself_again_afterwards():
     before = (torch.cuda.is_available(), torch.version.hip, torch.Generator)
     with simulate("gfx1250"):

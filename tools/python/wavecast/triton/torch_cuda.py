@@ -85,28 +85,30 @@ def _properties(device: object = None) -> Any:
 def install(patches: activation.Patches) -> None:
     does_nothing = "init synchronize empty_cache set_device set_stream reset_peak_memory_stats ipc_collect"
     is_zero = "current_device memory_allocated max_memory_allocated memory_reserved max_memory_reserved"
-    stream = Stream()
+    constants = {
+        **dict.fromkeys(does_nothing.split()),
+        **dict.fromkeys(is_zero.split(), 0),
+        **dict.fromkeys(("is_available", "is_bf16_supported"), True),
+        **dict.fromkeys(("current_stream", "default_stream"), Stream()),
+        "is_current_stream_capturing": False,
+        "device_count": 1,
+    }
+    # No object may serve two names: importing torch._dynamo, as the optimisers do, looks them up by identity.
     answers: dict[str, object] = {
-        **dict.fromkeys(does_nothing.split(), _constant()),
-        **dict.fromkeys(is_zero.split(), _constant(0)),
-        **dict.fromkeys(("is_available", "is_bf16_supported"), _constant(True)),
-        **dict.fromkeys(("current_stream", "default_stream"), _constant(stream)),
-        **dict.fromkeys(("device", "device_of", "stream"), Scope),
-        "is_current_stream_capturing": _constant(False),
-        "device_count": _constant(1),
+        **{name: _constant(value) for name, value in constants.items()},
+        **{name: type(name, (Scope,), {}) for name in ("device", "device_of", "stream")},
         "get_device_properties": _properties,
         "get_device_name": lambda device=None: _properties().name,
         "get_device_capability": lambda device=None: (_properties().major, _properties().minor),
         "mem_get_info": lambda device=None: (_properties().total_memory,) * 2,
         # Random tensors come from the CPU's generator.
-        **dict.fromkeys(
-            ("manual_seed", "manual_seed_all"), lambda seed: torch.default_generator.manual_seed(int(seed))
-        ),
+        "manual_seed": lambda seed: torch.default_generator.manual_seed(int(seed)),
+        "manual_seed_all": lambda seed: torch.default_generator.manual_seed(int(seed)),
         "get_rng_state": lambda device=None: torch.get_rng_state(),
         "set_rng_state": lambda state, device=None: torch.set_rng_state(state),
         "Event": Event,
         "Stream": Stream,
-        "ExternalStream": Stream,
+        "ExternalStream": type("ExternalStream", (Stream,), {}),
         "CUDAGraph": Graph,
     }
     for name, answer in answers.items():
