@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import statistics
 import time
-from typing import Any
 
 import torch
 import triton
@@ -16,7 +15,7 @@ from wavecast.triton import simulate
 LAUNCHES = 200
 
 
-def add(x: Any, y: Any, z: Any, n: Any) -> None:
+def add(x: tl.tensor, y: tl.tensor, z: tl.tensor, n: tl.tensor) -> None:
     i = tl.arange(0, 1024)
     tl.store(z + i, tl.load(x + i, i < n) + tl.load(y + i, i < n), i < n)
 

@@ -47,7 +47,10 @@ def test_a_product_matches_torch_and_is_timed_on_the_users_lines(gpu):
     compiled = product[(1,)](a, b, c, 32, 32, 32)  # the launch
     torch.testing.assert_close(c, a.float() @ b.float(), atol=1e-4, rtol=1e-4)
     record = gpu.last
-    assert record.report.clean and not record.report.warnings and record.report.timing.microseconds > 0
+    assert record.report.clean and record.report.timing.microseconds > 0
+    # Triton 3.6 has no WMMA for tl.dot on gfx1250.
+    has_matrix = any(name in compiled.asm["amdgcn"] for name in ("v_mfma", "v_wmma"))
+    assert [warning.kind for warning in record.report.warnings] == ([] if has_matrix else ["dot-without-matrix"])
     assert (record.file, record.line, record.constants["K"]) == (__file__, line_of("# the launch"), "32")
     assert {Path(cost.file).name for cost in record.report.timing.lines} <= {Path(__file__).name, "product.amdgcn"}
     assert f".vgpr_count:     {compiled.n_regs}\n" in compiled.asm["amdgcn"] and compiled.n_spills == 0

@@ -21,8 +21,8 @@ def outcomes_in(path: Path) -> dict[str, dict[str, Any]]:
 
 
 class Sampler:
-    def __init__(self, results: Path, size: int, seed: int) -> None:
-        self._results, self._size, self._seed = results, size, seed
+    def __init__(self, results: Path, size: int, seed: int, one_per_test: bool) -> None:
+        self._results, self._size, self._seed, self._one_per_test = results, size, seed, one_per_test
         self._outcomes = outcomes_in(results)
         self._entry: dict[str, Any] = {}
 
@@ -34,6 +34,8 @@ class Sampler:
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         random.Random(self._seed).shuffle(items)
+        if self._one_per_test:
+            items[:] = {item.nodeid.partition("[")[0]: item for item in items}.values()
         items[:] = [item for item in items if item.nodeid not in self._outcomes]
         # Triton's fixtures collect garbage after every case.
         gc.freeze()
@@ -65,4 +67,4 @@ class Sampler:
 
 def pytest_configure(config: pytest.Config) -> None:
     settings = json.loads(os.environ["SAMPLE"])
-    config.pluginmanager.register(Sampler(Path(settings["results"]), settings["size"], settings["seed"]))
+    config.pluginmanager.register(Sampler(Path(settings.pop("results")), **settings))

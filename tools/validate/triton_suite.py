@@ -22,11 +22,18 @@ from sampling_plugin import outcomes_in
 
 
 def run_sample(flags: argparse.Namespace, pytest_options: list[str]) -> None:
-    folders = [str(Path(__file__).resolve().parent), *filter(None, [os.environ.get("PYTHONPATH")])]
-    settings = {"results": str(flags.results.resolve()), "size": flags.size, "seed": flags.seed}
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(folders), "SAMPLE": json.dumps(settings)}
+    settings = {
+        "results": str(flags.results.resolve()),
+        "size": flags.size,
+        "seed": flags.seed,
+        "one_per_test": flags.one_per_test,
+    }
+    environment = os.environ | {"SAMPLE": json.dumps(settings)}
     plugins = ["-p", "wavecast.pytest_plugin", "-p", "sampling_plugin", "-p", "no:cacheprovider"]
-    command = [sys.executable, "-m", "pytest", *plugins, "-q", "--tb=short", "--disable-warnings"]
+    # This folder goes last on the path, or aiter.py would hide the package of that name.
+    start = "import sys, pytest; sys.path.append(sys.argv.pop(1)); sys.exit(pytest.main())"
+    command = [sys.executable, "-c", start, str(Path(__file__).resolve().parent)]
+    command += [*plugins, "-q", "--tb=short", "--disable-warnings"]
     command += [f"--wavecast-arch={flags.arch}", "--confcutdir=/", *pytest_options, flags.file.name]
     # A crash inside Triton's compiler costs one case.
     while True:
@@ -45,6 +52,9 @@ def main() -> None:
     parser.add_argument("--results", type=Path, required=True, help="a file of JSON lines, made or continued")
     parser.add_argument("--size", type=int, default=500)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument(
+        "--one-per-test", action="store_true", help="one case of each test function, to reach rare ones"
+    )
     parser.add_argument("--retry", action="store_true", help="run the cases that did not pass again")
     flags, pytest_options = parser.parse_known_args()
     if flags.retry:
