@@ -16,6 +16,9 @@ constexpr auto kPower = [](f32 value) { return __builtin_amdgcn_exp2f(-value); }
 
 ANY_BLOCK_KERNEL empty(PROBE_ARGUMENTS) {}
 
+// The size of the grid is a hidden argument, which must be loaded.
+WAVECAST_KERNEL(1) late_argument(PROBE_ARGUMENTS) { opaque_scalar(workgroup_count()); }
+
 WAVECAST_KERNEL(1) valu_chain(PROBE_ARGUMENTS) { chains<1>(turns, 1.f, kSquare); }
 WAVECAST_KERNEL(1) double_rate(PROBE_ARGUMENTS) { chains<16>(turns, 1.0, kSquare); }
 WAVECAST_KERNEL(1) multiply_rate(PROBE_ARGUMENTS) { chains<16>(turns, 1U, kSquare); }
@@ -26,6 +29,23 @@ WAVECAST_KERNEL(1) salu_chain(PROBE_ARGUMENTS) {
   unsigned value = stride;
   repeat(turns, [&] { unrolled<32>([&](int) { value = (value ^ stride) + footprint; }); });
   opaque_scalar(value);
+}
+
+WAVECAST_KERNEL(1) valu_to_salu(PROBE_ARGUMENTS) {
+  const unsigned lanes = opaque(0U);
+  unsigned first;
+  repeat(turns, [&] {
+    unrolled<32>([&](int) {
+      asm volatile("v_readfirstlane_b32 %0, %1\ns_not_b32 %0, %0" : "=s"(first) : "v"(lanes) : "scc");
+    });
+  });
+}
+
+// Packed multiply-adds on every SIMD, whose operands keep changing as they do in real work.
+WAVECAST_KERNEL(4) valu_power(PROBE_ARGUMENTS) {
+  using Pair = Lanes<f32, 2>;
+  const Pair random{input[thread_id()], input[thread_id() + 1024]};
+  chains<16>(turns, random, [&](Pair value) { return value * value + (random * 0.05f - 1.9f); });
 }
 
 WAVECAST_KERNEL(1) branches(PROBE_ARGUMENTS) {

@@ -69,6 +69,19 @@ WAVECAST_KERNEL(1) write_b64(PROBE_ARGUMENTS) { writes<Lanes<unsigned, 2>>(PROBE
 WAVECAST_KERNEL(1) write_b96(PROBE_ARGUMENTS) { writes<Lanes<unsigned, 3>>(PROBE); }
 WAVECAST_KERNEL(1) write_b128(PROBE_ARGUMENTS) { writes<Lanes<unsigned, 4>>(PROBE); }
 
+// Too sparse to fill LDS, so the time is that of issuing.
+WAVECAST_KERNEL(1) writes_among_vectors(PROBE_ARGUMENTS) {
+  const unsigned address = own_address(PROBE);
+  const auto value = opaque(Lanes<unsigned, 4>{});
+  repeat(turns, [&] {
+    unrolled<16>([&](int) {
+      in_order([&] { *at<Lanes<unsigned, 4>>(address) = value; });
+      asm volatile("" ::: "memory");
+      vector_instructions<4>();
+    });
+  });
+}
+
 WAVECAST_KERNEL(1) queue_12(PROBE_ARGUMENTS) { queue<12>(PROBE); }
 WAVECAST_KERNEL(1) queue_14(PROBE_ARGUMENTS) { queue<14>(PROBE); }
 WAVECAST_KERNEL(1) queue_24(PROBE_ARGUMENTS) { queue<24>(PROBE); }

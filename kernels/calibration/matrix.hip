@@ -1,12 +1,6 @@
 // Matrix instructions: their rates, how long they block the VALU, and the clock that their load leaves.
 #include "probe.h"
 
-template <int kCount>
-__device__ void vector_instructions() {
-  f32 unused;
-  unrolled<kCount>([&](int) { asm volatile("v_add_f32_e64 %0, 1.0, 1.0" : "=v"(unused)); });
-}
-
 // Instructions of 16 x 16 x kDepth on random operands, with kVectors vector instructions after each. Four sums take
 // turns.
 template <class Element, int kDepth, int kVectors = 0>
@@ -49,6 +43,8 @@ WAVECAST_KERNEL(1) rate_f4(PROBE_ARGUMENTS) { products<fp4>(PROBE); }
 WAVECAST_KERNEL(1) f32_and_few_vectors(PROBE_ARGUMENTS) { products<f32, 0, 3>(PROBE); }
 WAVECAST_KERNEL(1) f32_and_many_vectors(PROBE_ARGUMENTS) { products<f32, 0, 8>(PROBE); }
 
+WAVECAST_KERNEL(1) f16_and_packed(PROBE_ARGUMENTS) { products<f16, 0, -1>(PROBE); }
+
 // A wave on each SIMD. The grid sets the load.
 WAVECAST_KERNEL(4) power(PROBE_ARGUMENTS) { products<f16>(PROBE); }
 
@@ -57,7 +53,7 @@ WAVECAST_KERNEL(4) power_with_reads(PROBE_ARGUMENTS) {
   const char* memory = fresh_memory(PROBE) + lane_offset(PROBE);
   Walk walk{stride, footprint};
   products<f16, 0>(PROBE, [&](const auto& multiply) {
-    constexpr int kLoads = 12;
+    constexpr int kLoads = kWaveSize == 32 ? 24 : 6;
     const char* first = memory + walk.next();
     Lanes<unsigned, 4> values[kLoads];
     in_order([&] {

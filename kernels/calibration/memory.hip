@@ -13,8 +13,9 @@ __device__ Value read(const char* address) {
 // Each load adds its zero to the next address.
 __device__ void chase_from(const char* memory, const Probe& probe) {
   Walk walk{probe.stride, probe.footprint};
-  unsigned zero = opaque(0U);
-  repeat(probe.turns, [&] { unrolled<8>([&](int) { zero = read<unsigned>(memory + (walk.next() + zero)); }); });
+  const unsigned lane = lane_offset(probe);
+  unsigned zero = 0;
+  repeat(probe.turns, [&] { unrolled<8>([&](int) { zero = read<unsigned>(memory + (walk.next() + lane + zero)); }); });
   keep(zero);
 }
 
@@ -83,6 +84,7 @@ __device__ void updates(const Probe& probe, const auto& update) {
 
 // In these, `stride` is what one turn of the workgroup covers.
 ANY_BLOCK_KERNEL narrow_reads(PROBE_ARGUMENTS) { reads<unsigned>(PROBE); }
+ANY_BLOCK_KERNEL double_reads(PROBE_ARGUMENTS) { reads<Lanes<unsigned, 2>>(PROBE); }
 ANY_BLOCK_KERNEL wide_reads(PROBE_ARGUMENTS) { reads<Wide>(PROBE); }
 ANY_BLOCK_KERNEL writes(PROBE_ARGUMENTS) {
   updates(PROBE, [](char* address) { *reinterpret_cast<Wide*>(address) = 0; });
@@ -96,6 +98,14 @@ template <int kCount>
 __device__ void queue(const Probe& probe) {
   const char* address = fresh_memory(probe) + lane_offset(probe);
   burst<kCount>(probe, [&] { return read<unsigned>(address); });
+}
+
+WAVECAST_KERNEL(1) reads_among_vectors(PROBE_ARGUMENTS) {
+  const char* address = fresh_memory(PROBE) + lane_offset(PROBE);
+  burst<48>(PROBE, [&] {
+    in_order([] { vector_instructions<1>(); });
+    return read<unsigned>(address);
+  });
 }
 
 WAVECAST_KERNEL(1) queue_18(PROBE_ARGUMENTS) { queue<18>(PROBE); }

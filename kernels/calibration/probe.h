@@ -24,7 +24,11 @@ struct Probe {
 __device__ unsigned next_window[1024];
 
 // For a block of any size.
-#define ANY_BLOCK_KERNEL extern "C" __global__ WAVECAST_TARGET_ATTRIBUTES __launch_bounds__(1024) void
+#ifdef __gfx1250__
+#define ANY_BLOCK_KERNEL extern "C" __global__ __attribute__((no_cluster)) __launch_bounds__(1024) void
+#else
+#define ANY_BLOCK_KERNEL extern "C" __global__ __launch_bounds__(1024) void
+#endif
 
 template <class Value, int kCount>
 using Lanes = Value __attribute__((ext_vector_type(kCount)));
@@ -50,6 +54,18 @@ void keep(Value value) {
 void repeat(int turns, const auto& body) {
 #pragma nounroll
   for (int turn = 0; turn < turns; ++turn) body();
+}
+
+// That depend on nothing. A negative count is of packed ones.
+template <int kCount>
+void vector_instructions() {
+  if constexpr (kCount >= 0) {
+    f32 unused;
+    unrolled<kCount>([&](int) { asm volatile("v_add_f32_e64 %0, 1.0, 1.0" : "=v"(unused)); });
+  } else {
+    Lanes<f32, 2> unused;
+    unrolled<-kCount>([&](int) { asm volatile("v_pk_add_f32 %0, 0, 0" : "=v"(unused)); });
+  }
 }
 
 // Keeps the wave busy for a time that the fit knows from another benchmark.

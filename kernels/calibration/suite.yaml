@@ -11,7 +11,11 @@ benchmarks:
   launch:
     kernel: issue/empty
     depends: [dispatch.launch_cycles, dispatch.workgroup_cycles]
-    params: {GROUPS: [1, 8]}
+    params: {GROUPS: [1, 2, 4, 8]}
+  arguments:
+    kernel: issue/late_argument
+    depends: [dispatch.argument_latency]
+    params: {GROUPS: [1, 2, 4, 8]}
   workgroup-start:
     kernel: issue/empty
     depends: [dispatch.workgroup_cycles, dispatch.waves_per_cycle]
@@ -29,6 +33,14 @@ benchmarks:
     kernel: issue/salu_chain
     depends: [issue.salu_latency, issue.taken_branch_cycles]
     params: {TURNS: [64, 128]}
+  valu-to-salu:
+    kernel: issue/valu_to_salu
+    depends: [issue.valu_to_scalar_cycles, issue.valu_latency]
+    params: {TURNS: [48, 96]}
+  valu-to-memory:
+    kernel: memory/reads_among_vectors
+    depends: [issue.valu_to_memory_cycles, vector_memory.lanes_per_cycle, l1.latency]
+    params: {TURNS: [48, 96], FOOTPRINT: 4}
   valu-latency:
     kernel: issue/valu_chain
     depends: [issue.valu_latency]
@@ -71,8 +83,12 @@ benchmarks:
     params: {TURNS: [32, 64], LANE_STRIDE: 16, LANE_MASK: 0}
   lds-rate:
     kernel: [lds/read_b64, lds/read_b128, lds/write_b128]
-    depends: [lds.pair_bytes_per_cycle, lds.latency]
+    depends: [lds.pair_bytes_per_cycle, lds.latency, lds.operand_cycles]
     params: {TURNS: [96, 64, 64], LANE_STRIDE: [8, 16, 16]}
+  lds-operands:
+    kernel: lds/writes_among_vectors
+    depends: [lds.operand_cycles]
+    params: {TURNS: [64, 128], LANE_STRIDE: 16}
   lds-queue:
     kernel: [lds/queue_12, lds/queue_14, lds/queue_24]
     archs: [gfx942, gfx950]
@@ -126,26 +142,51 @@ benchmarks:
     kernel: memory/cold_chase
     depends: [hbm.latency]
     params: {TURNS: [16, 24, 32], FOOTPRINT: 256 * 1280, STRIDE: 1280, POOL: pool}
+  # A few lines of each page, which together miss L1 and stay in L2.
+  translation:
+    kernel: memory/cold_chase
+    depends: [tlb.entries, tlb.miss_latency, l2.latency, hbm.latency]
+    params:
+      TURNS: [48, 72, 96, 144]
+      LANE_MASK: [31, 15, 7, 3]
+      LANE_STRIDE: 128
+      STRIDE: tlb.page_bytes + 4096
+      FOOTPRINT: [24 * tlb.page_bytes, 48 * tlb.page_bytes, 96 * tlb.page_bytes, 192 * tlb.page_bytes]
   loaded-latency:
     kernel: memory/wide_reads
-    depends: [vector_memory.loaded_latency, hbm.latency]
+    depends: [vector_memory.loaded_latency, hbm.latency, hbm.queue_latency]
     params:
       GROUPS: CUS
-      TURNS: [24, 32, 40, 48]
-      LANE_STRIDE: [2, 4, 8, 16]
-      STRIDE: [16 * WAVE, 32 * WAVE, 64 * WAVE, 128 * WAVE]
+      TURNS: [16, 20, 24]
+      LANE_STRIDE: [2, 4, 8]
+      STRIDE: [16 * WAVE, 32 * WAVE, 64 * WAVE]
       FOOTPRINT: 48 * 128 * WAVE
+      POOL: pool
+  queue-latency:
+    kernel: memory/wide_reads
+    depends: [hbm.queue_latency, vector_memory.loaded_latency, hbm.latency]
+    params:
+      GROUPS: CUS
+      TURNS: [12, 16]
+      THREADS: select(WAVE == 32, 192, 64)
+      LANE_STRIDE: 16
+      STRIDE: 128 * select(WAVE == 32, 192, 64)
+      FOOTPRINT: 24 * 128 * select(WAVE == 32, 192, 64)
       POOL: pool
 
   address-rate:
     kernel: memory/narrow_reads
     depends: [vector_memory.lanes_per_cycle, l1.latency]
-    params: {TURNS: [48, 64], THREADS: 1024, FOOTPRINT: 2048, STRIDE: 2048}
+    params: {TURNS: [24, 32], THREADS: 1024, FOOTPRINT: 2048, STRIDE: 2048}
+  wide-address-rate:
+    kernel: memory/double_reads
+    depends: [vector_memory.wide_lanes_per_cycle, l1.bytes_per_cycle]
+    params: {TURNS: [16, 24], THREADS: 1024, FOOTPRINT: 2048, STRIDE: 2048}
   # Lanes share addresses, since the number of lines would be the limit otherwise.
   l1-rate:
     kernel: memory/wide_reads
-    depends: [l1.bytes_per_cycle, vector_memory.lanes_per_cycle]
-    params: {TURNS: [24, 32], THREADS: 1024, LANE_MASK: 7, LANE_STRIDE: 16, FOOTPRINT: 2048, STRIDE: 2048}
+    depends: [l1.bytes_per_cycle, vector_memory.wide_lanes_per_cycle]
+    params: {TURNS: [16, 24], THREADS: 1024, LANE_MASK: 7, LANE_STRIDE: 16, FOOTPRINT: 2048, STRIDE: 2048}
   memory-queue:
     kernel: [memory/queue_18, memory/queue_18, memory/queue_24]
     archs: [gfx942, gfx950]
@@ -159,28 +200,28 @@ benchmarks:
   misses-in-flight:
     kernel: memory/wide_reads
     depends: [vector_memory.bytes_in_flight, hbm.latency]
-    params: {TURNS: [12, 16, 20], THREADS: 1024, LANE_STRIDE: 16, STRIDE: 128 << 10, FOOTPRINT: 20 << 17, POOL: pool}
+    params: {TURNS: [8, 12], THREADS: 1024, LANE_STRIDE: 16, STRIDE: 128 << 10, FOOTPRINT: 20 << 17, POOL: pool}
   l2-read-rate:
     kernel: memory/wide_reads
-    depends: [l2.bytes_per_cycle, hbm.efficiency]
-    params: {GROUPS: CUS, TURNS: [32, 48], THREADS: 512, LANE_STRIDE: 16, STRIDE: 64 << 10, FOOTPRINT: 2 * l1.bytes, POOL: pool}
+    depends: [l2.bytes_per_cycle]
+    params: {GROUPS: CUS, TURNS: [16, 24], THREADS: 512, LANE_STRIDE: 16, STRIDE: 64 << 10, FOOTPRINT: 2 * l1.bytes, POOL: pool}
   l2-write-rate:
     kernel: memory/writes
     depends: [l2.write_bytes_per_cycle]
-    params: {GROUPS: CUS, TURNS: [32, 48], THREADS: 256, LANE_STRIDE: 16, STRIDE: 32 << 10, FOOTPRINT: 32 << 10, POOL: pool}
+    params: {GROUPS: CUS, TURNS: [16, 24], THREADS: 256, LANE_STRIDE: 16, STRIDE: 32 << 10, FOOTPRINT: 32 << 10, POOL: pool}
   atomic-rate:
     kernel: memory/atomics
     depends: [vector_memory.atomic_bytes_per_cycle]
-    params: {GROUPS: CUS, TURNS: [32, 48], THREADS: 256, LANE_STRIDE: 4, STRIDE: 8 << 10, FOOTPRINT: 8 << 10, POOL: pool}
+    params: {GROUPS: CUS, TURNS: [16, 24], THREADS: 256, LANE_STRIDE: 4, STRIDE: 8 << 10, FOOTPRINT: 8 << 10, POOL: pool}
   memory-cache-rate:
     kernel: memory/wide_reads
     needs: memory_cache.bytes
     depends: [memory_cache.bytes_per_cycle, hbm.efficiency]
-    params: {GROUPS: CUS, TURNS: [36, 48], THREADS: 512, LANE_STRIDE: 16, STRIDE: 64 << 10, FOOTPRINT: 384 << 10, POOL: pool}
+    params: {GROUPS: CUS, TURNS: [24, 30], THREADS: 512, LANE_STRIDE: 16, STRIDE: 64 << 10, FOOTPRINT: 384 << 10, POOL: pool}
   hbm-rate:
     kernel: memory/wide_reads
-    depends: [hbm.efficiency, vector_memory.bytes_in_flight, hbm.latency, vector_memory.loaded_latency]
-    params: {GROUPS: CUS, TURNS: [12, 16], THREADS: 1024, LANE_STRIDE: 16, STRIDE: 128 << 10, FOOTPRINT: 2 << 20, POOL: pool}
+    depends: [hbm.efficiency, vector_memory.bytes_in_flight]
+    params: {GROUPS: CUS, TURNS: [4, 6], THREADS: 1024, LANE_STRIDE: 16, STRIDE: 128 << 10, FOOTPRINT: 1 << 20, POOL: pool}
 
   tdm-start:
     kernel: tdm/round_trips
@@ -194,6 +235,10 @@ benchmarks:
     kernel: tdm/loads
     depends: [tdm.load_bytes_per_cycle]
     params: {TURNS: [128, 192], FOOTPRINT: 32 << 10}
+  tdm-in-flight:
+    kernel: tdm/loads
+    depends: [tdm.bytes_in_flight, hbm.latency, tdm.load_bytes_per_cycle]
+    params: {TURNS: [96, 128], FOOTPRINT: 4 << 20, STRIDE: 32 << 10, POOL: pool}
   tdm-store-rate:
     kernel: tdm/stores
     depends: [tdm.store_bytes_per_cycle]
@@ -222,23 +267,31 @@ benchmarks:
     archs: [gfx1250]
     depends: [matrix.sparse_valu_blocked_cycles, matrix.valu_blocked_share, matrix.cycles]
     params: {TURNS: [32, 48]}
+  matrix-and-packed:
+    kernel: matrix/f16_and_packed
+    depends: [matrix.packed_wait_cycles, matrix.cycles]
+    params: {TURNS: [32, 64]}
+  clock-with-valu:
+    kernel: issue/valu_power
+    depends: [clock.valu_load_weight, clock.matrix_load_mhz, clock.unthrottled_load]
+    params: {GROUPS: CUS, TURNS: [64, 96], THREADS: 4 * WAVE, LDS_BYTES: lds.bytes}
   clock:
     kernel: matrix/power
-    depends: [clock.matrix_load_mhz, clock.unthrottled_load, matrix.cycles]
+    depends: [clock.matrix_load_mhz, clock.unthrottled_load]
     params:
-      GROUPS: [CUS, CUS, 7 * CUS / 8, CUS / 2, 3 * CUS / 8, 5 * CUS / 16, CUS / 4]
-      TURNS: [64, 96, 64, 64, 64, 64, 64]
+      GROUPS: [CUS, 7 * CUS / 8, CUS / 2, 3 * CUS / 8, 5 * CUS / 16]
+      TURNS: 64
       THREADS: 4 * WAVE
       LDS_BYTES: lds.bytes
   clock-with-reads:
     kernel: matrix/power_with_reads
-    depends: [clock.memory_load_weight, clock.matrix_load_mhz, clock.unthrottled_load, hbm.efficiency, matrix.cycles]
+    depends: [clock.memory_load_weight, clock.matrix_load_mhz, hbm.efficiency]
     params:
       GROUPS: CUS
       TURNS: [8, 12]
-      DELAY: 6 * WAVE * WAVE / 2048 + 4
+      DELAY: select(WAVE == 32, 7, 5)
       THREADS: 4 * WAVE
       LANE_STRIDE: 16
-      STRIDE: 12 * 64 * WAVE
-      FOOTPRINT: 12 * 12 * 64 * WAVE
+      STRIDE: select(WAVE == 32, 48, 24) << 10
+      FOOTPRINT: 12 * select(WAVE == 32, 48, 24) << 10
       POOL: pool

@@ -22,10 +22,11 @@ WAVECAST_KERNEL(1) loads(PROBE_ARGUMENTS) {
   constexpr int kSlots = 8;
   __shared__ LdsRing<f32, kSlots, kRows, kColumns> ring;
   const auto rows = rows_of(PROBE);
+  Walk walk{stride, footprint};
   unsigned slot = 0;
   repeat(turns, [&] {
     tdm::wait<kSlots - 1>();
-    tdm::load(ring[slot++ % kSlots], rows);
+    tdm::load(ring[slot++ % kSlots], rows.at(walk.next() / (kColumns * sizeof(f32)), 0));
   });
   tdm::wait<0>();
 }

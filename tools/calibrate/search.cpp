@@ -12,7 +12,9 @@ constexpr int kMostSteps = 10, kMostRounds = 3;
 constexpr double kSmallGain = 1e-5, kSmallShareOfLoss = 0.02;
 constexpr double kMisfit = 0.06, kNegligibleSlope = 0.002;
 
-bool is_coarse(const Unknown& unknown, double value) { return unknown.is_whole && value < 100; }
+bool is_coarse(const Unknown& unknown, double value) {
+  return unknown.is_whole && unknown.to_scale(value + 1) - unknown.to_scale(value) > 0.01;
+}
 
 double neighbour(const Unknown& unknown, double value, int direction) {
   const double moved = unknown.allowed(unknown.from_scale(unknown.to_scale(value) + direction * kDifference));

@@ -11,6 +11,8 @@ constexpr std::string_view kLaneGroups = "lds.lane_groups.";
 constexpr double kFarthestFactor = 32;
 
 double shift_of(const Unknown& unknown) {
+  // Where a latency is now taken to be nothing, single cycles of it would never show.
+  if (unknown.start == 0 && unknown.key.ends_with("latency")) return 100;
   if (unknown.low > 0) return 0;
   return unknown.is_whole ? 1 : 0.01;
 }
@@ -83,7 +85,7 @@ std::vector<std::string> lane_group_choices(const std::string& key, const Arch& 
 
 std::vector<std::string> size_choices(const std::string& own) {
   std::vector<std::string> choices = {own};
-  for (const char* size : {"32", "64", "128", "256"}) {
+  for (const char* size : {"16", "32", "64", "128", "256"}) {
     if (size != own) choices.emplace_back(size);
   }
   return choices;
@@ -108,7 +110,8 @@ double Unknown::from_scale(double position) const { return std::exp(position) - 
 double Unknown::allowed(double value) const { return std::stod(text(std::clamp(value, low, high))); }
 
 bool is_choice(const std::string& key) {
-  return key.starts_with(kLaneGroups) || key.ends_with(".line_bytes") || key == "issue.fetch_bytes";
+  return key.starts_with(kLaneGroups) || key.ends_with(".line_bytes") || key == "issue.fetch_bytes" ||
+         key == "tlb.entries";
 }
 
 Unknown describe_unknown(const std::string& key, const Machine& machine, const Arch& arch) {
@@ -119,14 +122,16 @@ Unknown describe_unknown(const std::string& key, const Machine& machine, const A
     return unknown;
   }
   // These decide what fits on a compute unit, which the compiled launch has settled.
-  for (const std::string_view fixed : {"chip.", "waves.", "registers.", "accuracy.", "lds.bytes", "lds.granule",
-                                       "lds.bank_bytes", "hbm.bytes", "name", "target", "description"}) {
+  for (const std::string_view fixed :
+       {"chip.", "waves.", "registers.", "accuracy.", "lds.bytes", "lds.granule", "lds.bank_bytes", "hbm.bytes",
+        "tlb.page_bytes", "dispatch.warm_caches", "name", "target", "description"}) {
     if (key.starts_with(fixed)) refuse("{} is no rate or latency, so it cannot be fitted; give it with --set", key);
   }
   const double start = unknown.start = std::stod(entry.value);
   unknown.is_whole = !takes(machine, key, fmt::format("{}", start > 0.5 ? start - 0.5 : start + 0.25));
   unknown.low = farthest_taken(machine, unknown, {0, start / kFarthestFactor, 1});
-  unknown.high = farthest_taken(machine, unknown, {std::max(start, 1.0) * kFarthestFactor, 16, 8, 1, 0.99});
+  unknown.high =
+      farthest_taken(machine, unknown, {std::max({start, shift_of(unknown), 1.0}) * kFarthestFactor, 16, 8, 1, 0.99});
   unknown.high = std::max(unknown.high, start);
   return unknown;
 }
