@@ -20,14 +20,14 @@ from unittest import mock
 
 import triton.testing
 
-from wavecast.triton import simulate
+from wavecast.triton import Simulation, simulate
 
 TUTORIALS = ("01-vector-add", "02-fused-softmax", "03-matrix-multiplication", "05-layer-norm")
 
 
-def fault_in(script: Path, arch: str) -> str | None:
+def fault_in(script: Path, gpu: Simulation) -> str | None:
     printed = io.StringIO()
-    with simulate(arch) as gpu, mock.patch.object(triton.testing.Mark, "run"), contextlib.redirect_stdout(printed):
+    with mock.patch.object(triton.testing.Mark, "run"), contextlib.redirect_stdout(printed):
         try:
             runpy.run_path(str(script), run_name="__main__")
         except Exception as error:
@@ -35,7 +35,7 @@ def fault_in(script: Path, arch: str) -> str | None:
     # Two of them print their verdict and assert nothing.
     if re.search(r"Triton and Torch differ|maximum difference .* is (?!0\.0$)", printed.getvalue(), re.MULTILINE):
         return printed.getvalue()
-    return "\n".join(map(str, gpu.findings)) or (None if gpu.launches else "nothing was launched")
+    return None if gpu.launches else "nothing was launched"
 
 
 def main() -> int:
@@ -43,12 +43,14 @@ def main() -> int:
     parser.add_argument("checkout", type=Path)
     parser.add_argument("--arch", action="append", required=True)
     parser.add_argument("--tutorial", action="append", help="a file's name without .py (default: the four with checks)")
+    parser.add_argument("--save-findings", type=Path, metavar="FOLDER")
     flags = parser.parse_args()
     failures = 0
     for arch in flags.arch:
         for name in flags.tutorial or TUTORIALS:
-            fault = fault_in(flags.checkout / "python" / "tutorials" / f"{name}.py", arch)
-            print(f"{arch} {name}: {fault or 'passes'}", flush=True)
+            with simulate(arch, save_findings=flags.save_findings) as gpu:
+                fault = fault_in(flags.checkout / "python" / "tutorials" / f"{name}.py", gpu)
+            print(f"{arch} {name}: {fault or 'passes'}", *gpu.findings, sep="\n", flush=True)
             failures += fault is not None
     return 1 if failures else 0
 
