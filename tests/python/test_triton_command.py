@@ -65,7 +65,8 @@ def test_a_finding_sets_the_status_and_its_saved_launch_has_it_too(folder, tmp_p
 def test_child_processes_are_simulated_and_a_crash_loses_nothing(folder):
     script = folder / "parent.py"
     script.write_text(
-        "import os, subprocess, sys\n"
+        "import os, subprocess, sys, hip\n"
+        "hip.hip.hipInit(0)\n"
         "subprocess.run([sys.executable, '-c', 'import kernel; kernel.launch(200); kernel.launch(200)'], check=True)\n"
         "os._exit(7)\n"
     )

@@ -6,6 +6,7 @@ import contextlib
 import importlib.abc
 import importlib.machinery
 import importlib.util
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -24,6 +25,7 @@ _REMEDIES = {
     "triton": "pip install --upgrade triton",
     "torch": "pip install --upgrade torch' (a CPU build is enough), or conda-forge's 'pytorch-cpu",
 }
+_STAND_INS = os.path.join(os.path.dirname(__file__), "stand_ins")
 
 _simulations: list[Simulation] = []
 
@@ -120,6 +122,8 @@ def activated(options: Options) -> Iterator[Simulation]:
             patches = Patches(stack)
             sys.meta_path.insert(0, watcher := _ImportWatcher(patches))
             stack.callback(sys.meta_path.remove, watcher)
+            sys.path.append(_STAND_INS)
+            stack.callback(lambda: _STAND_INS in sys.path and sys.path.remove(_STAND_INS))
             for name in _OLDEST:
                 if name in sys.modules:
                     patches.adapt(name)
