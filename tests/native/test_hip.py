@@ -166,6 +166,17 @@ def test_code_without_metadata_is_refused(tmp_path):
     assert "no .amdgpu_metadata" in native(write_launch(tmp_path, "k.s", "gfx942", {}), status=2)["error"]
 
 
+def test_a_pointer_into_a_buffer_moves_with_it_and_a_fixed_address_cannot(source, tmp_path):
+    np.save(tmp_path / "after.npy", np.int32([8, 0, 7]))
+    both = {"name": "both", "file": "before.npy", "expect": "after.npy"}
+    np.save(tmp_path / "before.npy", np.int32([7, 0, 0]))
+    arguments = {"counter": {"buffer": "both"}, "seen": {"buffer": "both", "plus": 8}}
+    launch = write_launch(tmp_path, source, "gfx942", arguments, entry="count", buffers=[both])
+    assert native(launch)["outputs_match"] is True
+    write_launch(tmp_path, source, "gfx942", arguments, entry="count", buffers=[both | {"address": 1 << 30}])
+    assert "a GPU chooses its own" in native(launch, status=2)["error"]
+
+
 def test_only_a_measurement_is_replaced(tmp_path):
     path = tmp_path / "m.json"
     for time in (3, 4):

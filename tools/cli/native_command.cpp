@@ -64,7 +64,7 @@ std::string describe(const NativeRun& run, bool was_checked, const std::string& 
   page.row("GPU", fmt::format("{} ({}, {} {}, up to {:.0f} MHz), {}", device.name, device.target, device.compute_units,
                               device.vendor == "amd" ? "CUs" : "SMs", device.clock_mhz, device.runtime));
   for (const std::string& warning : run.warnings) page.row("Warning", warning);
-  page.row("Measured", file.empty() ? "not kept; -o FILE writes it, for 'wavecast compare'" : "written to " + file);
+  page.row("Measured", file.empty() ? "not kept; -o FILE writes it" : "written to " + file);
   return page.text();
 }
 
@@ -116,7 +116,7 @@ Outcome export_only(const Arguments& arguments) {
   Page page;
   page.row("Exported", fmt::format("{} for {}, {}", counted(native.job.launches.size(), "launch", "es"),
                                    native.code.target, counted(bytes, "byte")));
-  page.row("Run it", fmt::format("wavecast native {} -o measured.json", folder));
+  page.row("Next", "copy the folder to the machine with the GPU, and give it to 'wavecast native' there");
   return {page.text(), {{"bundle", folder}, {"target", native.code.target}, {"bytes", bytes}}};
 }
 

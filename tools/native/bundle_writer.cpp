@@ -139,6 +139,7 @@ void check_arguments(const Job& job) {
 }  // namespace
 
 uint64_t export_bundle(const NativeJob& native, const fs::path& given) {
+  check_buffers_can_move(native.job);
   check_arguments(native.job);
   const fs::path folder = (fs::absolute(given) / "").lexically_normal().parent_path();
   const fs::path partial = fmt::format("{}.{}.partial", folder.string(), getpid());

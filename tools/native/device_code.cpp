@@ -43,6 +43,14 @@ DeviceCode code_for_hip(const Job& job) {
   return code;
 }
 
+void check_buffers_can_move(const Job& job) {
+  for (const Buffer& buffer : job.buffers) {
+    if (buffer.address == 0) continue;
+    refuse_at(buffer.place, "{} has an 'address', but a GPU chooses its own, so pointers in other data would miss it",
+              quote(buffer.name));
+  }
+}
+
 Kernel undecoded_kernel(std::string name, const std::filesystem::path& file, Target target, KernelMetadata metadata,
                         uint32_t kernarg_bytes) {
   const auto program = std::make_shared<Program>();

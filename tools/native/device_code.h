@@ -22,6 +22,9 @@ struct DeviceCode {
 // The code that the simulator runs for the job. Assembly text is assembled and linked, and never compiled again.
 DeviceCode code_for_hip(const Job& job);
 
+// Refuses what only the simulator can do: put a buffer at an address that other data holds.
+void check_buffers_can_move(const Job& job);
+
 // A kernel that is known by its name and arguments alone; see ForeignMachine.
 Kernel undecoded_kernel(std::string name, const std::filesystem::path& file, Target target, KernelMetadata metadata,
                         uint32_t kernarg_bytes);

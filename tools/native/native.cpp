@@ -94,6 +94,7 @@ uint64_t bytes_to_flush(const Job& job, const Device& device) {
 NativeRun run_natively(const Job& job, const DeviceCode& code, Device& device, const NativeOptions& options) {
   NativeRun run{{.device = device.description(), .launch = job.file, .kernels = describe_launches(job)}};
   check_device(job, code, device.description(), run);
+  check_buffers_can_move(job);
   if (!options.save_folder.empty()) prepare_save_folder(job, options.save_folder);
   const GlobalMemory memory = upload_buffers(job, device);
   Workload workload;
