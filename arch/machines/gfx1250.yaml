@@ -106,7 +106,7 @@ l2:
   domains: {value: 2, documented: CDNA5 white paper (one per die)}
   bytes: {value: 100663296, documented: CDNA5 white paper}
   line_bytes: {value: 128, assumed: as gfx950}
-  bytes_per_cycle: {value: 11250, documented: CDNA5 white paper (54 TB/s over two dies)}
+  bytes_per_cycle: {value: 7500, fitted: aiter's Gluon GEMM timings (11250 at most)}
   write_bytes_per_cycle: {value: 5625, assumed: half the read rate as on gfx950}
   latency: {value: 400, assumed: off the compute die like the memory cache of an MI300X}
 memory_cache:
@@ -117,7 +117,7 @@ memory_cache:
 hbm:
   bytes: {value: 463856467968, documented: CDNA5 white paper}
   gb_per_second: {value: 23300, documented: CDNA5 white paper}
-  efficiency: {value: 0.78, assumed: as measured on an MI300X}
+  efficiency: {value: 0.78, assumed: the share that streams reach on an MI300X}
   latency: {value: 770, assumed: as measured on an MI300X}
   queue_latency: {value: 0, assumed: none}
 tdm:
@@ -130,7 +130,7 @@ tlb:
   page_bytes: {value: 2097152, assumed: the usual size for device memory}
   miss_latency: {value: 110, assumed: as measured on an MI300X}
 dispatch:
-  launch_cycles: {value: 2200, assumed: as fitted for gfx950}
+  launch_cycles: {value: 1800, fitted: aiter's Gluon GEMM timings}
   workgroup_cycles: {value: 64, assumed: set-up of a workgroup}
   argument_latency: {value: 1200, assumed: as gfx950}
   waves_per_cycle: {value: 0.92, assumed: as measured on an MI300X}

@@ -7,7 +7,7 @@ chip:
   simds_per_cu: {value: 4, documented: rocprofiler-compute pipeline description}
 clock:
   peak_mhz: {value: 2100, documented: CDNA3 white paper}
-  matrix_load_mhz: {value: 1160, fitted: aiter's GEMM and attention timings}
+  matrix_load_mhz: {value: 1190, fitted: aiter's GEMM and attention timings}
   unthrottled_load: {value: 0.1, fitted: aiter's GEMM and attention timings}
   memory_load_weight: {value: 0.25, fitted: aiter's GEMM and attention timings}
   valu_load_weight: {value: 0.3, measured: the clock in the roofline sweep of gpu-benches}
@@ -107,7 +107,7 @@ vector_memory:
   wide_lanes_per_cycle: {value: 4, assumed: as gfx950}
   queue_depth: {value: 12, assumed: as gfx950}
   bytes_in_flight: {value: 32768, assumed: as gfx950}
-  loaded_latency: {value: 100, fitted: aiter's GEMM and attention timings and the stream sweep}
+  loaded_latency: {value: 60, fitted: aiter's GEMM and attention timings and the stream sweep}
   atomic_bytes_per_cycle: {value: 4096, assumed: half of the rate at which all L2s take writes}
 scalar_cache:
   bytes: {value: 16384, documented: ROCm GPU specifications}
@@ -134,7 +134,7 @@ memory_cache:
 hbm:
   bytes: {value: 206158430208, documented: CDNA3 white paper}
   gb_per_second: {value: 5300, documented: CDNA3 white paper}
-  efficiency: {value: 0.78, measured: stream benchmarks on an MI300X}
+  efficiency: {value: 0.83, fitted: the stream sweep of gpu-benches}
   latency: {value: 770, measured: pointer chase on an MI300X (less a TLB miss)}
   queue_latency: {value: 100, fitted: aiter's GEMM and attention timings and the stream sweep}
 tlb:
@@ -142,8 +142,8 @@ tlb:
   page_bytes: {value: 2097152, assumed: the usual size for device memory}
   miss_latency: {value: 110, measured: pointer chase on an MI300X}
 dispatch:
-  launch_cycles: {value: 2200, fitted: aiter's GEMM and attention timings}
-  workgroup_cycles: {value: 64, assumed: set-up of a workgroup}
+  launch_cycles: {value: 3400, fitted: aiter's GEMM and attention timings}
+  workgroup_cycles: {value: 120, fitted: the stream sweep of gpu-benches}
   argument_latency: {value: 1200, assumed: as gfx950}
   waves_per_cycle: {value: 0.92, measured: short workgroups that read from L2 on an MI300X}
   warm_caches: {value: 0, documented: a choice; 1 repeats the launch on the same data}

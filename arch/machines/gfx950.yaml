@@ -156,7 +156,7 @@ memory_cache:
 hbm:
   bytes: {value: 309237645312, documented: CDNA4 white paper}
   gb_per_second: {value: 8000, documented: CDNA4 white paper}
-  efficiency: {value: 0.78, assumed: as measured on an MI300X}
+  efficiency: {value: 0.78, assumed: the share that streams reach on an MI300X}
   latency: {value: 770, assumed: as measured on an MI300X}
   queue_latency: {value: 600, fitted: aiter's GEMM and attention timings}
 tlb:

@@ -83,7 +83,7 @@ def replay(clone: Clone, rows: list[Row], settings: dict[str, str]) -> list[Json
         with wavecast.triton.simulate("mi455x"), wrapper_at(clone, commit) as gemm:
             for row, result in pending:
                 try:
-                    result |= predict(gemm, row, settings) if row["figure_first_commit"] == commit else {}
+                    result.update(predict(gemm, row, settings) if row["figure_first_commit"] == commit else {})
                 except Exception as error:
                     result["error"] = f"{type(error).__name__}: {error}"
     return results
