@@ -136,4 +136,4 @@ dispatch:
   waves_per_cycle: {value: 0.92, assumed: as measured on an MI300X}
   warm_caches: {value: 0, documented: a choice; 1 repeats the launch on the same data}
 accuracy:
-  relative_error: {value: 0.5, assumed: no kernel timing was replayed on this target}
+  relative_error: {value: 0.6, measured: aiter's Gluon GEMM timings on a part with 256 CUs}
