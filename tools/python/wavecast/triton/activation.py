@@ -113,6 +113,15 @@ class _ImportWatcher(importlib.abc.MetaPathFinder):
 
 
 @contextlib.contextmanager
+def _stand_ins_on_path() -> Iterator[None]:
+    sys.path.append(_STAND_INS)
+    try:
+        yield
+    finally:
+        sys.path[:] = [folder for folder in sys.path if folder != _STAND_INS]
+
+
+@contextlib.contextmanager
 def activated(options: Options) -> Iterator[Simulation]:
     simulation = Simulation(options)
     with contextlib.ExitStack() as stack:
@@ -122,8 +131,7 @@ def activated(options: Options) -> Iterator[Simulation]:
             patches = Patches(stack)
             sys.meta_path.insert(0, watcher := _ImportWatcher(patches))
             stack.callback(sys.meta_path.remove, watcher)
-            sys.path.append(_STAND_INS)
-            stack.callback(lambda: _STAND_INS in sys.path and sys.path.remove(_STAND_INS))
+            patches.enter(_stand_ins_on_path())
             for name in _OLDEST:
                 if name in sys.modules:
                     patches.adapt(name)
