@@ -88,7 +88,8 @@ Registers carried_by(std::span<const Instruction> body) {
 }
 
 std::optional<uint32_t> find_peeled_load(std::span<const Instruction> code, uint32_t first, const Instruction& load) {
-  for (uint32_t index = first; index-- > first - std::min(first, kShortLoop) && !cannot_be_waiting(code[index]);) {
+  for (uint32_t index = first; index-- > first - std::min(first, kShortLoop);) {
+    if (cannot_be_waiting(code[index])) break;
     if (code[index].mnemonic() == load.mnemonic() && tests_value_of(code.subspan(index, first - index), 0, {}))
       return index;
   }

@@ -25,6 +25,18 @@ bool names_high_half(std::string_view text, size_t position) {
          has_bit(text, "op_sel:[", position - 1);
 }
 
+// Whether the operand's value is none of those that the result is made from.
+bool is_no_source(const Instruction& instruction, size_t position) {
+  const Operand& operand = instruction.operands[position];
+  const auto is_named = [&](std::string_view part) {
+    return instruction.mnemonic().find(part) != std::string_view::npos;
+  };
+  if ((!operand.read && !operand.is_constant()) || (operand.is_scalar() && operand.index >= sreg::kVcc)) return true;
+  if (position == 0) return !is_named("mac_") && !is_named("dot2c");
+  // The steps of a division pass through infinities and NaNs, which its last one mends.
+  return position == 1 && is_named("fixup");
+}
+
 }  // namespace
 
 std::optional<FloatOperands> FloatOperands::of(const Instruction& instruction, Target target) {
@@ -42,20 +54,15 @@ std::optional<FloatOperands> FloatOperands::of(const Instruction& instruction, T
   const bool is_mixed = has("mix") || has("mixlo") || has("mixhi"), is_dot = has("dot2") || has("dot2c");
   const auto sources = static_cast<size_t>(std::ranges::count(instruction.operands, false, &Operand::written));
   const bool writes_high = names_high_half(text, 0) || (!is_mixed && has_bit(text, "op_sel:[", sources));
+  const Type narrow = has("bf16") ? Type::bf16 : Type::f16;
   FloatOperands forms;
   forms.result_ = {types.front(), is_packed ? Part::all : (writes_high ? Part::high : Part::low)};
   for (size_t position = 0; position < instruction.operands.size(); ++position) {
-    const Operand& operand = instruction.operands[position];
     Form form{types.back(),
               is_packed || is_dot ? Part::all : (names_high_half(text, position) ? Part::high : Part::low)};
-    if (is_mixed && position > 0)
-      form.type = !has_bit(text, "op_sel_hi:[", position - 1) ? Type::f32 : (has("bf16") ? Type::bf16 : Type::f16);
+    if (is_mixed && position > 0) form.type = has_bit(text, "op_sel_hi:[", position - 1) ? narrow : Type::f32;
     if (position == 0 || (position == 3 && (instruction.unit == Unit::matrix || is_dot))) form = forms.result_;
-    // The steps of a division pass through infinities and NaNs, which its last one mends.
-    const bool is_ignored =
-        (operand.is_scalar() && operand.index >= sreg::kVcc) || (has("fixup") && position == 1) ||
-        (position == 0 && !has("fmac") && !has("mac") && !has("dot2c") && !has("smfmac") && !has("swmmac"));
-    if (is_ignored || (!operand.read && !operand.is_constant())) form.part = Part::none;
+    if (is_no_source(instruction, position)) form.part = Part::none;
     forms.sources_.push_back(form);
   }
   return forms;

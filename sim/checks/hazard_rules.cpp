@@ -87,6 +87,12 @@ int after_valu_writes_vector(const Instruction& first, const RegisterUse& second
              : 0;
 }
 
+// The guides do not list a buffer load into LDS, and AMD's own kernels give it no wait state.
+bool reads_m0_early(const Instruction& instruction) {
+  return (instruction.memory.is_copy() && !is_named(instruction, {"buffer_load"})) ||
+         is_named(instruction, {"s_movrel"}) || mentions_any(instruction, {"addtid"});
+}
+
 // More than 64 bits of data are read after the instruction has issued, unless an SGPR gives a buffer's offset.
 bool is_late_store_data(const RegisterUse& use) {
   const Instruction& store = use.instruction;
@@ -115,11 +121,7 @@ int distance_needed(const RegisterUse& first, const RegisterUse& second, const A
   switch (first.instruction.unit) {
     case Unit::matrix:
       return arch.target == Target::gfx1250 ? after_wmma(first, second, arch) : after_mfma(first, second, arch);
-    case Unit::salu:
-      return second.operand().read &&
-                     (next.memory.is_copy() || is_named(next, {"s_movrel"}) || mentions_any(next, {"addtid"}))
-                 ? 1
-                 : 0;
+    case Unit::salu: return second.operand().read && reads_m0_early(next) ? 1 : 0;
     case Unit::valu:
       if (first.operand().is_vector()) return after_valu_writes_vector(first.instruction, second);
       return second.operand().read ? after_valu_writes_scalar(first.operand(), second) : 0;

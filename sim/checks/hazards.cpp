@@ -64,6 +64,8 @@ class HazardSearch {
       warn(first, second, false, sreg::kExec, needed, distance);
       return false;
     }
+    // This waits until every vector instruction has written its result.
+    if (second.text.starts_with("s_wait_alu") && second.text.find("va_vdst(0)") != std::string::npos) return false;
     bool is_replaced = false;
     for (int position = 0; position < std::ssize(second.operands); ++position) {
       const Operand& operand = second.operands[position];

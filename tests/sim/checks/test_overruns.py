@@ -16,7 +16,7 @@ def test_notes_in_assembly_bound_an_array():
 
 
 def test_each_address_of_a_pair_stays_in_one_array():
-    body = ARRAYS + "ds_write2_b32 v1, v0, v0 offset0:FIX offset1:64 ; wavecast: lds-in first second"
+    body = ARRAYS + "ds_read2_b32 v[2:3], v1 offset0:FIX offset1:64 ; wavecast: lds-in first second"
     assert_needs("gfx942", body, "0", "out-of-bounds", "it lands on second[0] (LDS byte 256)", broken="1")
 
 

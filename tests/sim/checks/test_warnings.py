@@ -50,6 +50,13 @@ def test_hazards_after_a_wmma(second, fillers):
     first = WMMA.format("v[16:23]", "v[8:15]")
     assert warnings("gfx1250", first + "v_nop\n" * (fillers - 1) + second) == {"hazard"}
     assert warnings("gfx1250", first + "v_nop\n" * fillers + second) == set()
+    assert warnings("gfx1250", first + "s_wait_alu depctr_va_vdst(0)\n" + second) == set()
+
+
+def test_m0_needs_a_wait_state_before_a_global_load_into_lds():
+    body = "s_mov_b32 m0, 0\n{}global_load_lds_dword v1, s[8:9]"
+    assert warnings("gfx942", body.format("")) == {"hazard"}
+    assert warnings("gfx942", body.format("s_nop 0\n")) == set()
 
 
 def test_a_strided_load_is_uncoalesced():
