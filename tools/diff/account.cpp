@@ -167,7 +167,12 @@ Account evidence_of(Node report) {
   account.working_units = workgroups / queue;
   account.resident_waves =
       std::clamp(fitting, 1.0, queue) * std::ceil(volume_of("block") / (target ? wave_size(*target) : 1));
-  account.limiter = queue < fitting ? "the grid" : report["occupancy"]["limiter"].text();
+  // All that are at the limit: a compiler takes the registers that the LDS would leave unused anyway.
+  std::vector<std::string> limits;
+  for (const auto& [resource, allowed] : report["occupancy"]["workgroups_by_limit"].members()) {
+    if (allowed.number() == fitting) limits.push_back(resource);
+  }
+  account.limiter = queue < fitting ? "the grid" : join(limits, " and ");
   return account;
 }
 

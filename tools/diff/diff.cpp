@@ -23,6 +23,7 @@ std::vector<LinePair> pair_lines(const Account& a, const Account& b) {
   using Line = Account::Line;
   const auto in_order = [](const Account& account) {
     std::vector<const Line*> lines;
+    lines.reserve(account.lines.size());
     for (const Line& line : account.lines) lines.push_back(&line);
     std::ranges::sort(lines, {}, [](const Line* line) { return std::tie(line->place.file, line->place.line); });
     return lines;

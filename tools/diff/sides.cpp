@@ -25,6 +25,7 @@ std::optional<json::value> read_saved_report(const std::filesystem::path& path) 
     return std::nullopt;
   const FilePlace place{path.string()};
   if (!schema.exists()) refuse_at(place, "this has no 'schema', so it is not a report that --json saved");
+  if (!schema.value().is_number()) refuse_at(place, "'schema' must be a number, without quotes");
   if (schema.number() != kJsonSchema)
     refuse_at(place, "this is a report of schema {}; this wavecast reads schema {}", quote(schema.text()), kJsonSchema);
   if (report["error"].exists())
