@@ -10,7 +10,7 @@ using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
 constexpr double kOutlier = 0.05, kPull = 0.004 * 0.004;
-constexpr int kReweightings = 4;
+constexpr int kReweightings = 3;
 
 VectorXd vector_of(const std::vector<double>& values) { return VectorXd::Map(values.data(), std::ssize(values)); }
 
@@ -54,6 +54,7 @@ std::vector<double> best_steps(const std::vector<Column>& slopes, const Column& 
     weights = kOutlier / (left + product(free, steps)).array().abs().max(kOutlier);
   }
   std::vector<double> result;
+  result.reserve(given.size());
   for (Eigen::Index column = 0; column < free.cols(); ++column) result.push_back(given[column].value_or(steps[column]));
   return result;
 }

@@ -2,13 +2,14 @@
 
 #include <cmath>
 #include <numeric>
+#include <set>
 
 namespace wavecast {
 namespace {
 
 constexpr double kDifference = 0.1;  // for slopes: wide enough to step over the model's small jumps
-constexpr double kLongestStep = 0.7;
-constexpr int kMostSteps = 10, kMostRounds = 3;
+constexpr double kLongestStep = 0.7, kTrustedStep = 0.04;
+constexpr int kMostSteps = 7, kMostRounds = 2;
 constexpr double kSmallGain = 1e-5, kSmallShareOfLoss = 0.02;
 constexpr double kMisfit = 0.06, kNegligibleSlope = 0.002;
 
@@ -40,6 +41,8 @@ Search::Search(const Problem& problem)
     : problem_(problem),
       everything_(problem.observations.size()),
       is_held_(problem.unknowns.size()),
+      errors_(everything_.size()),
+      launch_shares_(everything_.size()),
       slopes_(problem.unknowns.size()),
       slopes_taken_at_(problem.observations.size()) {
   std::iota(everything_.begin(), everything_.end(), 0);
@@ -51,7 +54,7 @@ Search::Search(const Problem& problem)
              std::ranges::count(problem.observations[observation].keys, unknown.key) != 0;
     });
   }
-  move_to(std::move(start));
+  move_to(std::move(start), everything_);
 }
 
 double Search::error_of(size_t observation, const PredictedTime& time) const {
@@ -76,25 +79,25 @@ double Search::total_loss(const Values& values, const Column& errors) const {
   return sum;
 }
 
-void Search::move_to(Values values) {
+void Search::move_to(Values values, const std::vector<size_t>& observations) {
   values_ = std::move(values);
-  errors_.clear();
-  launch_shares_.clear();
-  const auto times = problem_.predict({{values_, everything_}});
-  for (const PredictedTime& time : times.front()) {
-    errors_.push_back(error_of(errors_.size(), time));
-    launch_shares_.push_back(time.launch_share);
+  const std::vector<PredictedTime> times = problem_.predict({{values_, observations}}).front();
+  for (size_t place = 0; place < times.size(); ++place) {
+    errors_[observations[place]] = error_of(observations[place], times[place]);
+    launch_shares_[observations[place]] = times[place].launch_share;
   }
 }
 
 // Slopes are costly, so each observation keeps its own until one of its numbers has moved well away.
-std::vector<size_t> Search::stale_observations() const {
+std::vector<size_t> Search::stale_observations(double least_error) const {
   std::vector<bool> is_stale(everything_.size());
   for (size_t i = 0; i < values_.size(); ++i) {
     if (problem_.unknowns[i].key == kLaunchCostKey) continue;
     for (const size_t observation : affected_[i]) {
       const Values& then = slopes_taken_at_[observation];
-      if (then.empty() || std::abs(distance(i, then[i], values_[i])) > kDifference) is_stale[observation] = true;
+      const bool matters = std::abs(errors_[observation]) >= least_error;
+      if (then.empty() || (matters && std::abs(distance(i, then[i], values_[i])) > kDifference))
+        is_stale[observation] = true;
     }
   }
   std::vector<size_t> stale;
@@ -103,8 +106,8 @@ std::vector<size_t> Search::stale_observations() const {
   return stale;
 }
 
-const std::vector<Search::Slopes>& Search::slopes() {
-  const std::vector<size_t> stale = stale_observations();
+const std::vector<Search::Slopes>& Search::slopes(double least_error) {
+  const std::vector<size_t> stale = stale_observations(least_error);
   std::vector<Problem::Trial> trials;
   std::vector<std::pair<size_t, Column*>> destinations;
   for (size_t i = 0; i < values_.size(); ++i) {
@@ -176,22 +179,28 @@ Values Search::propose(const std::vector<Column>& slopes, const std::vector<doub
   }
 }
 
+// Small steps are taken on trust, so most observations are predicted only in the first few and at the end.
 void Search::descend() {
   std::vector<double> reach(values_.size(), kLongestStep);
+  Values exact_at = values_;
   for (int step = 0; step < kMostSteps; ++step) {
     std::vector<Column> downhill;
-    for (const Slopes& sides : slopes()) downhill.push_back(downhill_side(sides, errors_));
+    for (const Slopes& sides : slopes(kMisfit)) downhill.push_back(downhill_side(sides, errors_));
     const Values before = values_, proposal = propose(downhill, reach);
     const Column errors_before = errors_, shares_before = launch_shares_;
     Column expected = errors_;
+    std::set<size_t> moved_far;
     for (size_t i = 0; i < before.size(); ++i) {
-      for (const size_t observation : affected_[i])
-        expected[observation] += downhill[i][observation] * distance(i, before[i], proposal[i]);
+      const double moved = distance(i, before[i], proposal[i]);
+      for (const size_t observation : affected_[i]) expected[observation] += downhill[i][observation] * moved;
+      if (std::abs(moved) > kTrustedStep) moved_far.insert(affected_[i].begin(), affected_[i].end());
     }
     const double loss_before = total_loss(before, errors_before);
-    if (loss_before - total_loss(proposal, expected) < kSmallGain + kSmallShareOfLoss * loss_before) return;
+    if (loss_before - total_loss(proposal, expected) < kSmallGain + kSmallShareOfLoss * loss_before) break;
 
-    move_to(proposal);
+    errors_ = expected;
+    move_to(proposal, {moved_far.begin(), moved_far.end()});
+    if (moved_far.size() == everything_.size()) exact_at = proposal;
     const bool is_worse = total_loss(values_, errors_) >= loss_before;
     // An unknown whose own benchmarks got worse takes shorter steps, and the others need not.
     for (size_t i = 0; i < before.size(); ++i) {
@@ -201,6 +210,7 @@ void Search::descend() {
     }
     if (is_worse) std::tie(values_, errors_, launch_shares_) = std::tie(before, errors_before, shares_before);
   }
+  if (values_ != exact_at) move_to(values_, everything_);
 }
 
 std::vector<double> Search::losses_at(size_t unknown, const std::vector<double>& candidates) const {
@@ -247,7 +257,7 @@ bool Search::try_single_values(bool only_choices) {
     if (*best < kClearGain * losses.back()) values_[i] = candidates[best - losses.begin()];
   }
   if (values_ == before) return false;
-  move_to(values_);
+  move_to(values_, everything_);
   return true;
 }
 
@@ -258,6 +268,9 @@ void Search::run(const std::function<void(double)>& progress) {
     descend();
     if (round + 1 == kMostRounds || !try_single_values(false)) break;
   }
+  // Once more with slopes that are all current, which the verdict on each number needs anyway.
+  slopes();
+  descend();
 }
 
 void Search::give_up(const std::vector<size_t>& unknowns) {
@@ -267,7 +280,7 @@ void Search::give_up(const std::vector<size_t>& unknowns) {
     values[i] = problem_.unknowns[i].start;
   }
   if (values == values_) return;
-  move_to(std::move(values));
+  move_to(std::move(values), everything_);
   descend();
 }
 

@@ -27,7 +27,8 @@ class Search {
   // The logarithm of predicted over measured, for each observation.
   [[nodiscard]] const Column& errors() const { return errors_; }
   [[nodiscard]] const std::vector<size_t>& observations_of(size_t unknown) const { return affected_[unknown]; }
-  const std::vector<Slopes>& slopes();
+  // Observations with a smaller error keep the slopes that they have.
+  const std::vector<Slopes>& slopes(double least_error = 0);
   // The loss of the unknown's observations at each of these values.
   [[nodiscard]] std::vector<double> losses_at(size_t unknown, const std::vector<double>& candidates) const;
 
@@ -36,8 +37,8 @@ class Search {
   [[nodiscard]] double loss_over(const std::vector<size_t>& observations, const Column& errors) const;
   [[nodiscard]] double total_loss(const Values& values, const Column& errors) const;
   [[nodiscard]] double distance(size_t unknown, double from, double to) const;
-  void move_to(Values values);
-  [[nodiscard]] std::vector<size_t> stale_observations() const;
+  void move_to(Values values, const std::vector<size_t>& observations);
+  [[nodiscard]] std::vector<size_t> stale_observations(double least_error) const;
   [[nodiscard]] Values propose(const std::vector<Column>& slopes, const std::vector<double>& reach) const;
   void descend();
   [[nodiscard]] std::vector<double> candidates_for(size_t unknown, bool only_choices) const;

@@ -65,7 +65,8 @@ std::string read_text_file(const std::filesystem::path& path) {
   return bytes;
 }
 
-std::optional<CsvReader> CsvReader::find_table(std::string_view text, std::string file, std::string_view key_column) {
+std::optional<CsvReader> CsvReader::find_table(std::string_view text, const std::string& file,
+                                               std::string_view key_column) {
   for (int line = 1; line <= kMostTitleLines && !text.empty(); ++line) {
     const size_t end = std::min(text.find_first_of("\r\n"), text.size());
     const std::string_view candidate = text.substr(0, end);

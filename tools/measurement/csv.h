@@ -11,7 +11,8 @@ namespace wavecast {
 class CsvReader {
  public:
   // The header is the first line that has `key_column`, under whichever separator makes it so.
-  static std::optional<CsvReader> find_table(std::string_view text, std::string file, std::string_view key_column);
+  static std::optional<CsvReader> find_table(std::string_view text, const std::string& file,
+                                             std::string_view key_column);
 
   // Names match whatever their case, spaces and underscores. The first of `names` that the table has counts.
   [[nodiscard]] std::optional<size_t> column(std::initializer_list<std::string_view> names) const;
