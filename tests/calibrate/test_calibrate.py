@@ -1,0 +1,164 @@
+"""`wavecast calibrate`, on parts of the suite. tools/validate/calibration.py fits the whole of it."""
+
+import json
+import random
+import shutil
+
+import pytest
+
+from support.cli import ROOT, TARGETS, report, wavecast
+from support.native import stand_in
+
+SAMPLES = ROOT / "tests/measurement/samples"
+
+
+def machine(path, target, numbers):
+    path.write_text(json.dumps({"extends": target, **numbers}))
+    return path
+
+
+def simulated(folder, target, numbers, *options, keys=None, status=0):
+    truth = machine(folder / "truth.yaml", target, numbers)
+    words = ("--simulate", truth, "--fit", ",".join(keys or numbers), "--output", folder / "fit.yaml")
+    return report("calibrate", *words, *options, status=status)
+
+
+def by_key(result):
+    return {number["key"]: number for number in result["parameters"]}
+
+
+@pytest.mark.parametrize(
+    ("target", "numbers"),
+    [
+        ("gfx942", {"lds.latency": 70, "issue.multiply_cycles": 16, "dispatch.launch_cycles": 9000}),
+        ("gfx950", {"l1.latency": 90, "hbm.latency": 1100, "dispatch.waves_per_cycle": 0.6}),
+        ("gfx1250", {"tdm.latency": 420, "tdm.store_bytes_per_cycle": 100, "issue.cold_fetch_bytes_per_cycle": 1.5}),
+    ],
+)
+def test_recovers_altered_numbers_through_noise(tmp_path, target, numbers):
+    result = simulated(tmp_path, target, numbers, "--noise=2", "--seed=1")
+    assert {key: number["after"] for key, number in by_key(result).items()} == pytest.approx(numbers, rel=0.05)
+    assert result["after"]["mean_error_percent"] < 2 < 10 < result["before"]["mean_error_percent"]
+    written = report("arch", tmp_path / "fit.yaml")["keys"]
+    assert {key: (float(written[key]["value"]), written[key]["basis"]) for key in numbers} == {
+        key: (number["after"], "fitted") for key, number in by_key(result).items()
+    }
+    assert written["lds.banks"] == report("arch", target)["keys"]["lds.banks"]
+
+
+def test_finds_lane_groups_and_line_sizes(tmp_path):
+    numbers = {"lds.lane_groups.read_b128": 16, "lds.lane_groups.write_b64": 8, "l1.line_bytes": 64}
+    result = simulated(tmp_path, "gfx1250", numbers, "--noise=2")
+    assert {key: number["after"] for key, number in by_key(result).items()} == numbers
+
+
+def test_a_rate_that_another_limit_hides_is_given_as_a_bound(tmp_path):
+    """One line a cycle is the limit for any faster address path."""
+    result = simulated(tmp_path, "gfx1250", {"vector_memory.lanes_per_cycle": 64}, "--rounds=1")
+    assert [(one["after"], one["status"]) for one in result["parameters"]] == [(32, "at-least")]
+
+
+def test_saved_measurements_are_of_launches_that_others_can_repeat(tmp_path):
+    numbers, saved = {"dispatch.launch_cycles": 5000, "clock.peak_mhz": 2000}, tmp_path / "saved"
+    first = simulated(tmp_path, "gfx942", numbers, "--save", saved, "--rounds=2", keys=["dispatch.launch_cycles"])
+    assert report("arch", tmp_path / "fit.yaml")["keys"]["clock.peak_mhz"]["basis"] == "measured"
+    # `compare` predicts each with the driver, and so also checks the simulated times.
+    for arch, limit in (("truth.yaml", 0.001), ("fit.yaml", 0.5)):
+        report("compare", "--measured", saved, "--arch", tmp_path / arch, "--max-error", limit)
+    again = report("calibrate", "--measured", saved, "--fit=dispatch.launch_cycles", "-o", tmp_path / "again.yaml")
+    assert (again["parameters"], again["measurements"]) == (first["parameters"], 2 * len(first["launches"]))
+    assert by_key(again)["dispatch.launch_cycles"]["after"] == pytest.approx(5000, rel=0.005)
+
+
+def test_runs_the_benchmarks_on_a_gpu(tmp_path):
+    """Every launch takes 2 us there, which at the reported clock is 4800 cycles with the start of a workgroup."""
+    words = ("calibrate", "--fit=dispatch.launch_cycles", "--rounds=1", "--output", tmp_path / "gpu.yaml")
+    result = report(*words, env=stand_in(TARGET="gfx1250", CUS=256, TIMES=2))
+    cycles = 2 * result["device"]["clock_mhz"]
+    assert cycles - 100 < by_key(result)["dispatch.launch_cycles"]["after"] < cycles
+    assert (result["extends"], result["simulated"]) == ("gfx1250", False)
+    assert len(list((tmp_path / "gpu-measurements").glob("launch-*.json"))) == result["measurements"]
+    assert "is not empty" in report(*words, "--force", env=stand_in(), status=2)["error"]
+
+
+def test_without_a_gpu_it_says_so(tmp_path):
+    error = report("calibrate", cwd=tmp_path, env=stand_in(DEVICES=0), status=2)["error"]
+    assert "give --measured" in error
+    assert not list(tmp_path.iterdir())
+
+
+def copies(folder, sizes, *settings, **device):
+    """Measurements of a user's own kernel, from `predict` with 1% of noise."""
+    generator, sample = random.Random(0), json.loads((SAMPLES / "copy.json").read_text())
+    folder.mkdir()
+    for name in ("copy.s", "copy.yaml"):
+        shutil.copy(SAMPLES / name, folder)
+    for size in sizes:
+        time = report("predict", SAMPLES / "copy.yaml", f"-DN={size}", *settings)["timing"]["microseconds"]
+        own = {"parameters": [f"N={size}"], "samples_us": [time * generator.gauss(1, 0.01)], "median_us": None}
+        kernel = sample["kernels"][0] | {"grid": [size // 256], "arguments": [f"{8 * size} bytes"] * 2}
+        own |= {"kernels": [kernel], "device": sample["device"] | device}
+        (folder / f"{size}.json").write_text(json.dumps(sample | own))
+    return folder
+
+
+def test_fits_a_users_own_kernel_and_names_what_it_cannot_fix(tmp_path):
+    runs = copies(tmp_path / "runs", [2**25, 2**26, 2**27], "--set=hbm.efficiency=0.6")
+    keys = "hbm.efficiency,hbm.gb_per_second,lds.latency"
+    result = report("calibrate", runs, "--fit", keys, "--output", tmp_path / "fit.yaml")
+    assert {key: one["after"] for key, one in by_key(result).items()} == {
+        "hbm.efficiency": pytest.approx(0.6, rel=0.05)
+    }
+    assert {one["key"]: one["reason"] for one in result["unfixed"]} == {
+        "hbm.gb_per_second": "the data cannot tell it from hbm.efficiency",
+        "lds.latency": "no measured time depends on it",
+    }
+    assert report("arch", tmp_path / "fit.yaml")["keys"]["hbm.gb_per_second"]["basis"] == "documented"
+
+
+def test_the_result_extends_a_users_file_and_keeps_settings_and_odd_names(tmp_path):
+    runs = copies(tmp_path / "runs", [256], name="a: {b} #c\n'")
+    base, output = machine(tmp_path / "base.yaml", "gfx942", {"lds.latency": 77}), tmp_path / "runs/fit.yaml"
+    words = ("calibrate", runs, "--fit=dispatch.launch_cycles", "--arch", base, "--set=lds.banks=16")
+    assert "Wrote" in wavecast(*words, "--output", output).stdout
+    keys = report("arch", output)["keys"]
+    assert [float(keys[key]["value"]) for key in ("lds.latency", "lds.banks")] == [77, 16]
+    assert keys["dispatch.launch_cycles"]["source"].startswith("a: {b} #c\n'")
+    assert "--force" in report(*words, "--output", output, status=2)["error"]
+    assert "cannot replace it" in report(*words, "--output", base, "--force", status=2)["error"]
+    assert "77" in base.read_text()
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ([SAMPLES / "copy.json", "--arch=gfx950"], "another chip"),
+        ([SAMPLES / "copy.json", "--fit=hbm.eficiency"], "did you mean 'hbm.efficiency'"),
+        ([SAMPLES / "copy.json", "--fit=chip.xcds"], "cannot be fitted"),
+        ([SAMPLES / "copy.json", "--rounds=2"], "not for reading"),
+        ([SAMPLES / "4711_kernel_trace.csv"], "only measurement files"),
+        ([SAMPLES / "copy.json", "--output=no/such/folder.yaml"], "cannot write"),
+        (["--noise=2"], "need --simulate"),
+    ],
+)
+def test_refusals(tmp_path, words, cause):
+    assert cause in report("calibrate", *words, cwd=tmp_path, status=2)["error"]
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_every_kernel_of_the_suite_builds_and_ends(target):
+    benchmarks = report("calibrate", "--list", "--arch", target)["benchmarks"]
+    for benchmark in {tuple(one["parameters"][:2]): one for one in benchmarks}.values():
+        brief = [f"-D{one}" for one in (*benchmark["parameters"], "TURNS=1", "GROUPS=1")]
+        result = report("predict", "calibration", "--arch", target, *brief)
+        assert (result["finished"], result["spills"]["vgprs"]) == (True, 0), benchmark["name"]
+
+
+def test_the_suite_covers_what_gfx1250_assumes():
+    """A new assumed number needs a benchmark, or a place in this list and in docs/calibration.md."""
+    benchmarks = report("calibrate", "--list", "--arch=gfx1250")["benchmarks"]
+    covered = tuple({key for benchmark in benchmarks for key in benchmark["depends"]})
+    assumed = {key for key, entry in report("arch", "gfx1250")["keys"].items() if entry["basis"] == "assumed"}
+    left = {key for key in assumed if not key.startswith((*covered, "memory_cache."))}
+    assert left == {"accuracy.relative_error", "issue.fetch_bytes", "tlb.page_bytes"}
