@@ -68,6 +68,23 @@ def test_a_model_trains(gpu):
     assert model(x).square().mean() < before
 
 
+def test_callbacks_autocast_and_loading_know_the_device(gpu, tmp_path):
+    @torch.library.custom_op("wavecast_test::plus_one", mutates_args=(), device_types="cuda")
+    def plus_one(x: torch.Tensor) -> torch.Tensor:
+        return x + torch.ones(1, device="cuda") * x.is_cuda
+
+    x = torch.ones(2, 2, device="cuda", requires_grad=True)
+    assert plus_one(x.detach()).sum() == 8
+    x.register_hook(lambda gradient: gradient * gradient.is_cuda)
+    doubled = torch.utils.checkpoint.checkpoint(lambda y: y * torch.tensor(2.0, device="cuda"), x, use_reentrant=False)
+    doubled.sum().backward()
+    assert x.grad.sum() == 8
+    with torch.autocast("cuda", dtype=torch.bfloat16):
+        assert (x @ x).dtype == torch.bfloat16
+    torch.save(torch.ones(2), tmp_path / "ones.pt")
+    assert torch.load(tmp_path / "ones.pt", map_location="cuda").is_cuda
+
+
 def test_torch_is_itself_again_afterwards():
     before = (torch.cuda.is_available(), torch.version.hip, torch.Generator)
     with simulate("gfx1250"):

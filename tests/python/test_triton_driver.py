@@ -10,6 +10,7 @@ import triton
 import triton.language as tl
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
+from triton.testing import do_bench
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 import wavecast
@@ -202,11 +203,36 @@ def test_autotune_ranks_by_predicted_time_and_runs_only_the_winner(gpu):
     assert [(record.purpose, record.executed) for record in gpu.launches] == [("autotune", False)] * 2 + [("run", True)]
 
 
+def test_each_machine_is_tuned_afresh():
+    tuned = triton.autotune(
+        [triton.Config({"BLOCK": block}, num_warps=1) for block in (1, 256)], key=["n"], cache_results=True
+    )(add)
+    for machine in ("mi355x", "mi350x"):
+        with simulate(machine) as gpu:
+            x = torch.ones(256, device="cuda")
+            for _ in range(2):
+                tuned[(1,)](x, x, x, 256)
+        assert sum(record.count for record in gpu.launches if record.purpose == "autotune") == 2
+
+
+def test_data_that_a_predicted_launch_left_out_is_not_held_against_the_next(capsys):
+    @triton.jit
+    def gather(x, indices, out):
+        tl.store(out, tl.load(x + tl.load(indices)))
+
+    with simulate("gfx950", max_run=1000) as gpu:
+        zeros = torch.zeros(1 << 14, dtype=torch.int32, device="cuda")
+        indices = torch.empty_like(zeros)
+        add[(128,)](zeros, zeros, indices, 1 << 14, 128)
+        gather[(1,)](zeros, indices, zeros.clone())
+    assert not gpu.findings and not gpu.last.executed and "'indices' of gather holds no data" in capsys.readouterr().err
+
+
 def test_do_bench_runs_small_launches_and_only_predicts_large_ones(gpu, capsys):
     x, z = torch.ones(1 << 25, device="cuda"), torch.zeros(1 << 25, device="cuda")
     large = triton.testing.do_bench(lambda: add[(1 << 18,)](x, x, z, x.numel(), 128))
     assert not gpu.last.executed and not z.any() and large == gpu.last.report.timing.microseconds / 1000
-    small = triton.testing.do_bench(lambda: add[(1,)](x, x, z, 128, 128), 5, 10, None, [0.5, 0.9])
+    small = do_bench(lambda: add[(1,)](x, x, z, 128, 128), 5, 10, None, [0.5, 0.9])
     assert z.sum() == 256 and small[0] == small[1] < large
     assert math.isnan(triton.testing.do_bench(time.time))
     assert "predicted" in capsys.readouterr().err

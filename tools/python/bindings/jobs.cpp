@@ -130,6 +130,7 @@ void bind_jobs(nb::module_& module) {
       .def_static("make", make_job)
       .def_static("read", read_job)
       .def("replace_buffer", replace_buffer)
+      .def("undo", undo)
       .def("was_written", was_written)
       .def("original_contents", original_contents)
       .def("run", run, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg() = false)

@@ -53,6 +53,7 @@ std::vector<IgnoreRule> parse_rules(const std::vector<std::string>& texts) {
 void bind_reports(nb::module_& module) {
   nb::class_<Report>(module, "Report")
       .def_ro("finished", &Report::finished)
+      .def_prop_ro("finding_count", [](const Report& report) { return report.findings.size(); })
       .def_ro("wave_instructions", &Report::wave_instructions)
       .def("json", [](const Report& report) { return format_json(to_json(report)); })
       .def("text", [](const Report& report) { return valid_utf8(for_terminal(to_text(report))); })

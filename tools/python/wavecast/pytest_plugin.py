@@ -74,6 +74,8 @@ class _Watcher:
         records = [*self._launched, *self._children.read()]
         self._launched.clear()
         expected = {kind for marker in item.iter_markers("wavecast_ignore") for kind in marker.args}
+        if any(":" in kind for kind in expected):
+            return "wavecast_ignore takes kinds; for one line, write '# wavecast: ignore KIND' on it"
         for warning, record in distinct(records, "warnings"):
             if warning.kind not in expected:
                 message = warnings.WarningMessage(KernelWarning(str(warning)), KernelWarning, record.file, record.line)

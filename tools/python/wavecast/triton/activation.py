@@ -83,7 +83,9 @@ class Patches:
             oldest = ".".join(map(str, _OLDEST[name]))
             found = sys.modules[name].__version__
             raise InputError(f"wavecast needs {name} {oldest} or later, not {found}; get it with '{_REMEDIES[name]}'")
-        for module in {"triton": ["driver"], "torch": ["torch_cuda", "torch_device"]}[name]:
+        for module in {"triton": ["driver", "benchmarks"], "torch": ["torch_cuda", "torch_device", "torch_features"]}[
+            name
+        ]:
             importlib.import_module(f"wavecast.triton.{module}").install(self)
 
 

@@ -107,9 +107,6 @@ def install(patches: activation.Patches) -> None:
     backends["amd"] = dataclasses.replace(amd, driver=SimulatedDriver)
     patches.on_undo(lambda: backends.update(amd=amd))
     triton.runtime.driver.set_active(_driver)
-    for name in dir(triton.testing):
-        if name.startswith("do_bench"):
-            patches.set(triton.testing, name, benchmarks.do_bench)
     if "torch" not in sys.modules and not activation.can_import("torch"):
         # Triton 3.6 imports torch to ask this of any tensor.
         patches.set(amd.compiler, "is_within_2gb", staticmethod(_is_within_2gb))

@@ -1,4 +1,4 @@
-"""Tells a terminal how far a long launch has come."""
+"""What the user is told while a program runs."""
 
 from __future__ import annotations
 
@@ -6,9 +6,15 @@ import contextlib
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import cache
 
 _PATIENCE_SECONDS = 2
 _LONG_SECONDS = 60
+
+
+@cache
+def tell_once(message: str) -> None:
+    print(f"wavecast: {message}", file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager

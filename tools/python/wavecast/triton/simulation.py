@@ -23,7 +23,7 @@ from wavecast.triton import contents
 from wavecast.triton.contents import Contents
 from wavecast.triton.dots import DotWithoutMatrix
 from wavecast.triton.options import Options
-from wavecast.triton.progress import progress_line
+from wavecast.triton.progress import progress_line, tell_once
 from wavecast.triton.records import LaunchRecord, SpoolWriter, identity
 
 # do_bench runs launches up to this size, since a program may look at their outputs afterwards.
@@ -93,20 +93,21 @@ class Simulation:
             states = list(map(contents.contents_of, launch.buffers, launch.owners))
             limit = self._largest_run()
             key = _timing_key(launch, states, with_contents=self.options.timing or limit is not None)
-            predicted = None if limit is None else self._predict(request, states, key)
-            job = None
-            if predicted is not None and limit is not None and (limit == 0 or predicted.wave_instructions > limit):
-                report = predicted
-                if self._purpose != "autotune":
-                    _remark(launch, [state is Contents.UNWRITTEN for state in states], Contents.NOT_COMPUTED)
-            else:
+            if limit is None or (limit > 0 and self._predict(request, states, key).wave_instructions <= limit):
                 launch = _with_unwritten(launch, [state is Contents.UNWRITTEN for state in states])
                 report = self._run(job := launch.job(), launch)
-                self._add_warnings(report, request)
-                if report.finished and (predicted is not None or self.options.timing):
-                    report.take_timing(predicted or self._predict(request, states, key, after=job))
-                _remark(launch, [job.was_written(index) for index in range(len(states))], Contents.DEFINED)
-            self._finish(request, launch, key, report, job)
+                written = [job.was_written(index) for index in range(len(states))]
+                if not _lacks_inputs(launch, states, written) or not report.finding_count:
+                    self._add_warnings(report, request)
+                    if report.finished and (limit is not None or self.options.timing):
+                        report.take_timing(self._predict(request, states, key, after=job))
+                    _remark(launch, written, Contents.DEFINED)
+                    return self._finish(request, launch, key, report, job)
+                # Its findings are due to the missing data, and not to the kernel.
+                job.undo()
+            if self._purpose != "autotune":
+                _remark(launch, [state is Contents.UNWRITTEN for state in states], Contents.NOT_COMPUTED)
+            return self._finish(request, launch, key, self._predict(request, states, key), None)
 
     def _largest_run(self) -> int | None:
         if self._purpose == "run":
@@ -177,6 +178,17 @@ class Simulation:
         record.saved = str(save_launch(launch, folder, job, description))
 
 
+def _lacks_inputs(launch: BoundLaunch, states: list[Contents], written: list[bool]) -> bool:
+    lacking = [
+        buffer.name
+        for buffer, state, is_output in zip(launch.buffers, states, written, strict=True)
+        if state is Contents.NOT_COMPUTED and not is_output
+    ]
+    for name in lacking:
+        tell_once(f"'{name}' of {launch.kernel.name} holds no data: the launch that would write it was only predicted")
+    return bool(lacking)
+
+
 def _with_unwritten(launch: BoundLaunch, unwritten: list[bool]) -> BoundLaunch:
     buffers = [buffer._replace(unwritten=flag) for buffer, flag in zip(launch.buffers, unwritten, strict=True)]
     return dataclasses.replace(launch, buffers=buffers)
@@ -192,9 +204,7 @@ def _timing_key(launch: BoundLaunch, states: list[Contents], with_contents: bool
     """Equal for launches that take the same time. Indices, lengths and masks can steer a kernel; floats seldom do."""
 
     def steers(index: int) -> bool:
-        buffer = launch.buffers[index]
-        is_packed_data = buffer.dtype in ("i8", "u8") and math.prod(buffer.shape) > 1 << 20
-        return buffer.dtype[0] in "iu" and not is_packed_data and states[index] is Contents.DEFINED
+        return launch.buffers[index].dtype[0] in "iu" and states[index] is Contents.DEFINED
 
     buffers = tuple(
         (buffer.dtype, buffer.shape, zlib.crc32(contents.bytes_of(buffer).data) if with_contents and steers(i) else 0)

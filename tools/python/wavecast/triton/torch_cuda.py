@@ -10,7 +10,7 @@ import torch
 
 from wavecast.errors import InputError
 from wavecast.triton import activation
-from wavecast.triton.benchmarks import tell_once
+from wavecast.triton.progress import tell_once
 from wavecast.triton.properties import torch_properties
 
 # Programs ask only whether it is set, or is recent enough for a target.
@@ -83,7 +83,8 @@ def _properties(device: object = None) -> Any:
 
 
 def install(patches: activation.Patches) -> None:
-    does_nothing = "init synchronize empty_cache set_device set_stream reset_peak_memory_stats ipc_collect"
+    does_nothing = "init synchronize empty_cache set_device set_stream ipc_collect"
+    does_nothing += " reset_peak_memory_stats reset_max_memory_allocated"
     is_zero = "current_device memory_allocated max_memory_allocated memory_reserved max_memory_reserved"
     constants = {
         **dict.fromkeys(does_nothing.split()),
@@ -104,6 +105,7 @@ def install(patches: activation.Patches) -> None:
         # Random tensors come from the CPU's generator.
         "manual_seed": lambda seed: torch.default_generator.manual_seed(int(seed)),
         "manual_seed_all": lambda seed: torch.default_generator.manual_seed(int(seed)),
+        "initial_seed": torch.default_generator.initial_seed,
         "get_rng_state": lambda device=None: torch.get_rng_state(),
         "set_rng_state": lambda state, device=None: torch.set_rng_state(state),
         "Event": Event,
@@ -115,6 +117,8 @@ def install(patches: activation.Patches) -> None:
         patches.set(torch.cuda, name, answer)
     for name in ("range_push", "range_pop", "mark"):
         patches.set(torch.cuda.nvtx, name, _constant())
+    if hasattr(torch, "accelerator"):
+        patches.set(torch.accelerator, "synchronize", _constant())
     patches.set(torch.version, "hip", torch.version.hip or _HIP_VERSION)
     patches.set(torch.version, "cuda", None)
     patches.set(torch, "Generator", _GeneratorType("Generator", (_CpuGenerator,), {}))

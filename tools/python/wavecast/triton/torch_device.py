@@ -6,6 +6,7 @@ Every tensor stays in the CPU's memory. A mark on its storage says that the prog
 
 from __future__ import annotations
 
+import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -17,7 +18,7 @@ from torch.overrides import TorchFunctionMode
 from wavecast.triton import activation, contents
 
 Tensor = torch.Tensor
-_MARK = "_wavecast_on_gpu"
+MARK = "_wavecast_on_gpu"
 _GPU = torch.device("cuda", 0)
 
 _PROPERTIES = {
@@ -44,11 +45,11 @@ def _storage(tensor: Any) -> Any:
 
 
 def _is_on_gpu(tensor: Any) -> bool:
-    return hasattr(_storage(tensor), _MARK)
+    return hasattr(_storage(tensor), MARK)
 
 
-def _put_on_gpu(tensor: Any) -> Any:
-    setattr(_storage(tensor), _MARK, True)
+def put_on_gpu(tensor: Any) -> Any:
+    setattr(_storage(tensor), MARK, True)
     return tensor
 
 
@@ -69,7 +70,7 @@ def _moved(tensor: Any, to_gpu: bool, dtype: Any = None, copy: bool = False, mem
     result = tensor.to(
         dtype or tensor.dtype, copy=copy or crosses, memory_format=memory_format or torch.preserve_format
     )
-    return _put_on_gpu(result) if to_gpu else result
+    return put_on_gpu(result) if to_gpu else result
 
 
 def _to(tensor: Any, *args: Any, copy: bool = False, **kwargs: Any) -> Any:
@@ -89,6 +90,9 @@ _REPLACED: dict[object, Callable[..., Any]] = {
     Tensor.cuda: lambda tensor, *_, **named: _moved(tensor, True, memory_format=named.get("memory_format")),
     Tensor.cpu: lambda tensor, **named: _moved(tensor, False, **named),
     Tensor.pin_memory: lambda tensor, *_, **__: tensor.clone(),
+    Tensor.register_hook: lambda tensor, hook: tensor.register_hook(
+        with_gradients_on_gpu(hook) if _is_on_gpu(tensor) else hook
+    ),
     Tensor.record_stream: lambda tensor, stream: None,
 }
 
@@ -133,7 +137,7 @@ def _call(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         on_cpu = [_storage(tensor) for tensor in inputs if not _is_on_gpu(tensor)]
         for tensor in _tensors([result]):
             if not any(_storage(tensor) is storage for storage in on_cpu):
-                _put_on_gpu(tensor)
+                put_on_gpu(tensor)
         if function in _EMPTY and activation.current().options.check and result.layout == torch.strided:
             contents.mark_unwritten(result.untyped_storage())
     return result
@@ -155,27 +159,32 @@ class SimulatedDevice(TorchFunctionMode):  # type: ignore[misc]
 def install(patches: activation.Patches) -> None:
     patches.enter(SimulatedDevice())
 
-    # torch switches the mode off inside a call that it has passed to the mode, such as backward().
-    def with_device(backward: Callable[..., Any]) -> Callable[..., Any]:
-        def apply(context: Any, *gradients: Any) -> Any:
-            with torch._C.DisableTorchFunction():
-                for gradient in _tensors(gradients):
-                    _put_on_gpu(gradient)
-            with SimulatedDevice():
-                return backward(context, *gradients)
-
-        return apply
-
-    node = torch.autograd.function.BackwardCFunction
-    patches.set(node, "apply", with_device(node.apply))
-
     # A mode belongs to one thread.
     def start(thread: threading.Thread, start_plainly: Callable[..., None] = threading.Thread.start) -> None:
-        def run(run_plainly: Callable[[], None] = thread.run) -> None:
-            with SimulatedDevice():
-                run_plainly()
-
-        setattr(thread, "run", run)  # noqa: B010
+        setattr(thread, "run", with_device(thread.run))  # noqa: B010
         start_plainly(thread)
 
     patches.set(threading.Thread, "start", start)
+
+
+def with_device(callback: Callable[..., Any]) -> Callable[..., Any]:
+    """For a function of the program's that torch calls back: the mode is off inside any call that it has passed on."""
+
+    @functools.wraps(callback)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        with SimulatedDevice():
+            return callback(*args, **kwargs)
+
+    return call
+
+
+def with_gradients_on_gpu(callback: Callable[..., Any]) -> Callable[..., Any]:
+    """torch's C++ code makes gradients, unseen by the mode."""
+
+    def call(*args: Any) -> Any:
+        with torch._C.DisableTorchFunction():
+            for gradient in _tensors(args):
+                put_on_gpu(gradient)
+        return with_device(callback)(*args)
+
+    return call
