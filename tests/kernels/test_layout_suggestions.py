@@ -150,3 +150,9 @@ def test_a_swizzle_costs_nothing_and_serves_the_writer_too():
 
 def test_a_tile_too_small_for_a_direct_load_goes_through_registers():
     assert ask("gfx950", 0, "f16", [2, 2], (32, 32), "--suggest")["suggestions"][0]["fill"] == "registers"
+
+
+def test_a_linear_layout_for_direct_loads_comes_with_one_that_gluon_can_fill():
+    operand = "DotOperandLayout(1, AMDMFMALayout(4, [16, 16, 32], True, [2, 2]), 8)"
+    first, second, *_ = report("layout", operand, "--arch", "gfx950", "--shape", "64x128", "--suggest")["suggestions"]
+    assert first["kind"] == "linear" and second["kind"] != "linear"

@@ -220,3 +220,12 @@ def test_csv_keeps_text_as_text(launch, tmp_path):
 def test_mistakes_are_refused_before_any_work(launch, cache, options, message):
     assert message in report("sweep", launch, *options, status=2, cwd=launch.parent)["error"]
     assert not (cache / "results").exists()
+
+
+def test_a_size_that_cannot_be_checked_is_bad_input():
+    assert "N >= 1" in report("sweep", "vector_add", "-D", "N=4096", "--check-at", "N=0", status=2)["error"]
+
+
+def test_a_variant_with_no_machine_makes_no_axis():
+    sweep = report("sweep", "vector_add", "-D", "N=4096", "--set", "lds.banks=32,many")
+    assert [axis["name"] for axis in sweep["axes"]] == ["lds.banks"]

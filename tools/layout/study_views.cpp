@@ -78,12 +78,16 @@ void add_suggestion(Page& page, const Suggestion& suggestion, const LayoutStudy&
                   is_first && suggestion.read.cost.worst_ways > 1 ? "none is free of conflicts; the fastest is " : "",
                   suggestion.kind, kFills[static_cast<int>(suggestion.fill)], study.column_major ? "column" : "row"));
   page.row("  Gluon", suggestion.gluon);
+  if (suggestion.kind == "linear" && suggestion.fill == Fill::direct)
+    page.row("", "Gluon can fill this one only from registers; for its direct-to-LDS loads take the next");
   page.row("  wave API",
            suggestion.wave_api + (study.column_major ? fmt::format(" on {} x {}, read through .transposed()",
                                                                    study.shape[1], study.shape[0])
                                                      : ""));
   page.row("  LDS", size_text(suggestion.lds, study.element_bits));
   page.row("  read", transfer_text(suggestion.read));
+  if (const Arch& arch = *study.question.arch; lds_bytes(suggestion.lds, study.element_bits) > arch.lds.bytes)
+    page.row("  too large", fmt::format("{} has {} of LDS", arch.name, counted(arch.lds.bytes, "byte")));
   if (suggestion.write) page.row("  write", transfer_text(*suggestion.write));
 }
 

@@ -42,7 +42,10 @@ class Search {
     for (const Candidate& candidate : best_) {
       const bool is_first = suggestions.empty();
       const bool is_as_fast = candidate.score.read_cycles == best_.front().score.read_cycles;
-      if (!is_first && (!is_as_fast || best_.front().kind == "dense" || candidate.kind == "linear")) continue;
+      // Gluon's direct-to-LDS loads refuse a linear layout, so its users need the best of the others.
+      const bool is_for_gluon = fill_ == Fill::direct && suggestions.size() == 1 && best_.front().kind == "linear";
+      if (!is_first && !is_for_gluon && (!is_as_fast || best_.front().kind == "dense" || candidate.kind == "linear"))
+        continue;
       suggestions.push_back(finish(candidate));
     }
     return suggestions;

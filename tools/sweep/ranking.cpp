@@ -63,6 +63,8 @@ json::array axes_of(const json::array& rows) {
     json::array values;
     for (const Node row : rows) {
       const Node value = row[kind].value().is_object() ? row[kind][name] : row[kind];
+      // A variant can fail before its machine is known.
+      if (name == "arch" && value.value() == "") continue;
       auto* entry = std::ranges::find(values, value.value(), [](const json::value& one) { return one.at("value"); });
       if (entry == values.end())
         entry = &values.emplace_back(json::object{{"value", value.value()}, {"microseconds", nullptr}});
@@ -110,6 +112,7 @@ void add_check(json::object& row, Node result) {
   json::object& check = row["check"].emplace_object();
   if (result["error"].exists()) {
     check["skipped"] = result["error"].text();
+    check["refused"] = true;
     return;
   }
   for (const char* key : {"finished", "outputs_match", "outputs", "findings", "warnings", "ignored"})
@@ -137,6 +140,8 @@ json::object ranked(const json::array& rows) {
   const bool is_clean = std::ranges::none_of(rows, [](Node row) { return row["status"].text() == "wrong"; });
   json::object document{{"clean", is_clean}, {"axes", axes_of(rows)}};
   if (is_clean && first["error"].exists()) document["error"] = "no variant can run: " + first["error"].text();
+  if (first["check"]["refused"].is_true())
+    document["error"] = "the winner cannot be checked: " + first["check"]["skipped"].text();
   document["variants"] = std::move(variants);
   return document;
 }
