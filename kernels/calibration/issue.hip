@@ -16,8 +16,11 @@ constexpr auto kPower = [](f32 value) { return __builtin_amdgcn_exp2f(-value); }
 
 ANY_BLOCK_KERNEL empty(PROBE_ARGUMENTS) {}
 
-// The size of the grid is a hidden argument, which must be loaded.
-WAVECAST_KERNEL(1) late_argument(PROBE_ARGUMENTS) { opaque_scalar(workgroup_count()); }
+// At an offset that the compiler cannot see, an argument must be loaded.
+WAVECAST_KERNEL(1) late_argument(PROBE_ARGUMENTS) {
+  using Argument = const unsigned __attribute__((address_space(4)));
+  opaque_scalar(((Argument*)__builtin_amdgcn_kernarg_segment_ptr())[opaque_scalar(0U)]);
+}
 
 WAVECAST_KERNEL(1) valu_chain(PROBE_ARGUMENTS) { chains<1>(turns, 1.f, kSquare); }
 WAVECAST_KERNEL(1) double_rate(PROBE_ARGUMENTS) { chains<16>(turns, 1.0, kSquare); }

@@ -226,7 +226,7 @@ std::vector<double> Search::losses_at(size_t unknown, const std::vector<double>&
   return losses;
 }
 
-std::vector<double> Search::candidates_for(size_t unknown, bool only_choices) const {
+std::vector<double> Search::candidates_for(size_t unknown) const {
   const Unknown& described = problem_.unknowns[unknown];
   const double value = values_[unknown];
   const bool misfits =
@@ -234,7 +234,7 @@ std::vector<double> Search::candidates_for(size_t unknown, bool only_choices) co
   if (is_held_[unknown] || !misfits || described.key == kLaunchCostKey) return {};
   std::vector<double> candidates(described.choices.size());
   std::iota(candidates.begin(), candidates.end(), 0);
-  if (described.choices.empty() && !only_choices) {
+  if (described.choices.empty()) {
     for (const double factor : {0.5, 0.75, 1.33, 2.0}) candidates.push_back(described.allowed(value * factor));
     if (is_coarse(described, value))
       candidates.insert(candidates.end(), {described.allowed(value - 1), described.allowed(value + 1)});
@@ -245,11 +245,11 @@ std::vector<double> Search::candidates_for(size_t unknown, bool only_choices) co
   return candidates;
 }
 
-bool Search::try_single_values(bool only_choices) {
+bool Search::try_single_values() {
   constexpr double kClearGain = 0.8;
   const Values before = values_;
   for (size_t i = 0; i < values_.size(); ++i) {
-    std::vector<double> candidates = candidates_for(i, only_choices);
+    std::vector<double> candidates = candidates_for(i);
     if (candidates.empty()) continue;
     candidates.push_back(values_[i]);
     const std::vector<double> losses = losses_at(i, candidates);
@@ -262,11 +262,11 @@ bool Search::try_single_values(bool only_choices) {
 }
 
 void Search::run(const std::function<void(double)>& progress) {
-  try_single_values(true);
+  // Choices come second: while the latencies are still off, a wrong line size would seem to make up for them.
   for (int round = 0; round < kMostRounds; ++round) {
     progress(static_cast<double>(round + 1) / (kMostRounds + 1));
     descend();
-    if (round + 1 == kMostRounds || !try_single_values(false)) break;
+    if (round + 1 == kMostRounds || !try_single_values()) break;
   }
   // Once more with slopes that are all current, which the verdict on each number needs anyway.
   slopes();

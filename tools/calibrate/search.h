@@ -41,8 +41,8 @@ class Search {
   [[nodiscard]] std::vector<size_t> stale_observations(double least_error) const;
   [[nodiscard]] Values propose(const std::vector<Column>& slopes, const std::vector<double>& reach) const;
   void descend();
-  [[nodiscard]] std::vector<double> candidates_for(size_t unknown, bool only_choices) const;
-  bool try_single_values(bool only_choices);
+  [[nodiscard]] std::vector<double> candidates_for(size_t unknown) const;
+  bool try_single_values();
 
   const Problem& problem_;
   std::vector<size_t> everything_;

@@ -40,8 +40,8 @@ def altered(key: str, text: str, generator: random.Random) -> float | None:
     return round(new) if round(new) != old else max(1, old + (1 if up or old == 1 else -1))
 
 
-def recover(wavecast: Wavecast, target: str, seed: int, rounds: int, folder: Path) -> Json:
-    """Alters every number that the suite depends on, all at once."""
+def recover(wavecast: Wavecast, target: str, seed: int, rounds: int, only: str, folder: Path) -> Json:
+    """Alters every number that the suite depends on, or those that start with one of `only`, all at once."""
     generator = random.Random(seed)
     depends = {
         key for one in ask(wavecast, "calibrate", "--list", "--arch", target)["benchmarks"] for key in one["depends"]
@@ -51,10 +51,11 @@ def recover(wavecast: Wavecast, target: str, seed: int, rounds: int, folder: Pat
         key: value
         for key in sorted(keys)
         if (key in depends or key.startswith("matrix.cycles."))
+        and key.startswith(tuple(only.split(",")))
         and (value := altered(key, str(keys[key]["value"]), generator)) is not None
     }
     (folder / "truth.yaml").write_text(json.dumps({"extends": target, **truth}))
-    options = ("--noise=2", f"--seed={seed}", f"--rounds={rounds}", "--jobs=1", "--force")
+    options = ("--noise=2", f"--seed={seed}", f"--rounds={rounds}", "--jobs=1", "--fit", only)
     result = ask(wavecast, "calibrate", "--simulate", folder / "truth.yaml", "--output", folder / "fit.yaml", *options)
     numbers = [
         one | {"truth": truth[one["key"]], "error": one["after"] / truth[one["key"]] - 1}
@@ -167,6 +168,7 @@ def main() -> None:
     source.add_argument("--curves", type=Path, metavar="FILE.csv", help="the MI300X latency and stream sweeps")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=5, help="measurements of each benchmark")
+    parser.add_argument("--fit", default="", metavar="KEY,...", help="alter and fit only these keys or sections")
     parser.add_argument("--every", type=int, default=16, choices=(2, 4, 8, 16), help="fit one point in so many")
     add_shared_options(parser)
     options = parser.parse_args()
@@ -177,7 +179,7 @@ def main() -> None:
         if options.curves:
             result = hold_out(wavecast, options.curves, options.every, Path(folder))
         else:
-            result = recover(wavecast, options.recover, options.seed, options.rounds, Path(folder))
+            result = recover(wavecast, options.recover, options.seed, options.rounds, options.fit, Path(folder))
     if options.json:
         print(json.dumps(result, indent=1))
     else:
