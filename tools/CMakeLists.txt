@@ -4,6 +4,10 @@ add_library(wavecast_tools STATIC ${library_sources})
 target_link_libraries(wavecast_tools PUBLIC wavecast_models Boost::json PRIVATE Eigen3::Eigen ${CMAKE_DL_LIBS})
 wavecast_embed(wavecast_tools kernel_sources BY_PATH ${PROJECT_SOURCE_DIR}/isa/layout/*.h ${PROJECT_SOURCE_DIR}/kernels/*.h
                ${PROJECT_SOURCE_DIR}/kernels/*.hip ${PROJECT_SOURCE_DIR}/kernels/*.yaml)
+# Reading these is half of the time that a file takes to compile.
+set(common_headers <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <ranges> <set> <span>
+                   <fmt/ranges.h> <boost/json/value.hpp>)
+target_precompile_headers(wavecast_tools PRIVATE ${common_headers})
 # A sweep reuses only results that the same code gave.
 set(code "")
 foreach(room arch isa sim models tools)
@@ -23,6 +27,7 @@ file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
 list(FILTER command_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(wavecast_commands OBJECT ${command_sources})
 target_link_libraries(wavecast_commands PUBLIC wavecast_tools Boost::program_options)
+target_precompile_headers(wavecast_commands PRIVATE ${common_headers} <boost/program_options/options_description.hpp>)
 set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_DEFINITIONS WAVECAST_VERSION="${PROJECT_VERSION}")
 add_executable(wavecast cli/main.cpp)
 target_link_libraries(wavecast PRIVATE wavecast_commands)

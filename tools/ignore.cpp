@@ -11,9 +11,19 @@ namespace fs = std::filesystem;
 
 // The kinds that stop a run are left out: there would be no result to show.
 const std::vector<std::string>& ignorable_kinds() {
-  static const std::vector<std::string> kinds = {"race",      "out-of-bounds", "uninitialized", "unwritten-output",
-                                                 "multicast", "non-finite",    "spills",        "hazard",
-                                                 "occupancy", "uncoalesced",   "barrier",       "unmatched-multicast"};
+  static const std::vector<std::string> kinds = {"race",
+                                                 "out-of-bounds",
+                                                 "uninitialized",
+                                                 "unwritten-output",
+                                                 "multicast",
+                                                 "non-finite",
+                                                 "spills",
+                                                 "hazard",
+                                                 "occupancy",
+                                                 "uncoalesced",
+                                                 "barrier",
+                                                 "unmatched-multicast",
+                                                 "dot-without-matrix"};
   return kinds;
 }
 

@@ -16,9 +16,9 @@ fi
 .venv/bin/ruff format --check --quiet .
 .venv/bin/ruff check --quiet .
 files '*.py' ':!tests' | xargs -0 .venv/bin/mypy
-# The build's flags are GCC's, and clang does not know them all.
+# The build's flags are GCC's, and clang does not know them all, nor read its precompiled headers.
 mkdir -p build/lint
-sed -E 's/ -f(vect-cost-model=dynamic|no-tree-loop-distribute-patterns|peel-loops)//g' build/compile_commands.json \
-  >build/lint/compile_commands.json
+sed -E -e 's/ -f(vect-cost-model=dynamic|no-tree-loop-distribute-patterns|peel-loops)//g' \
+  -e 's/ -include [^ ]*cmake_pch.hxx//' build/compile_commands.json >build/lint/compile_commands.json
 files '*.cpp' | xargs -0 -n 4 -P "$(nproc)" clang-tidy-22 -p build/lint --quiet
 echo "Lint passed."

@@ -65,6 +65,9 @@ def test_a_dot_without_matrix_instructions_is_a_warning(gpu):
     [warning] = [warning for warning in gpu.last.report.warnings if warning.kind == "dot-without-matrix"]
     assert (warning.locations[0].file, warning.locations[0].line) == (__file__, line_of("# the dot"))
     torch.testing.assert_close(c, a @ b)
+    with simulate("gfx1250", ignore=["dot-without-matrix"]) as quiet:
+        product[(1,)](a, b, c, 4, 4, 4)
+    assert quiet.last.report["ignored"] == 1
 
 
 def test_findings_name_the_tensor_and_the_python_line(gpu):
