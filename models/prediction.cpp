@@ -1,6 +1,7 @@
 #include "models/prediction.h"
 
 #include <cmath>
+#include <set>
 
 #include "models/timing/clock.h"
 #include "models/timing/sampling.h"

@@ -33,6 +33,7 @@ void Bystanders::retry_waiting(size_t patience) {
   };
   std::erase_if(start_order_, [&](uint64_t index) { return !waiting_.contains(index); });
   std::vector<uint64_t> by_index;
+  by_index.reserve(waiting_.size());
   for (const auto& entry : waiting_) by_index.push_back(entry.first);
   pass(start_order_);
   pass(by_index);

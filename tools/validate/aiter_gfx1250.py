@@ -75,7 +75,7 @@ def replay(clone: Clone, rows: list[Row], settings: dict[str, str]) -> list[Json
             "measured_us": float(row["us"]) if row.get("us") else None,
             "predicted_us": None,
         }
-        | ({} if row["backend"] == "triton" else {"error": f"{row['backend']} kernels need a compiler from ROCm"})
+        | ({} if row["backend"] == "triton" else {"error": f"{row['backend']} kernels are not compiled"})
         for row in rows
     ]
     pending = [(row, result) for row, result in zip(rows, results, strict=True) if "error" not in result]

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draw predicted against measured time, from the JSON that aiter.py prints, as an SVG on standard output."""
+"""Draw predicted against measured time, from the JSON of aiter.py and aiter_gfx1250.py, as SVG on standard output."""
 
 import argparse
 import json
@@ -9,7 +9,13 @@ from pathlib import Path
 from replay import Json
 
 SIDE, MARGIN, DECADES = 440, 60, 5
-COLORS = {"fit": "#999999", "held-out": "#0072b2"}
+# By a row's data set, or its split if it names none: the legend and the colour.
+SERIES = {
+    "fit": ("gfx942 and gfx950, fitted binaries", "#999999"),
+    "held-out": ("gfx942 and gfx950, held-out binaries", "#0072b2"),
+    "triton, 256 CUs": ("gfx1250 with 256 CUs", "#009e73"),
+    "triton, 96 CUs": ("gfx1250 with 96 CUs", "#cc79a7"),
+}
 BAND = 0.25
 
 
@@ -38,7 +44,7 @@ def frame() -> list[str]:
         shapes += [label(MARGIN - 4, down(tick) + 4, str(tick), 'text-anchor="end"')]
     shapes += [line(1, factor, top, top * factor, "#d55e00") for factor in (1 - BAND, 1 + BAND)]
     shapes += [label(middle, down(1) + 40, "measured (us)"), label(MARGIN, MARGIN - 20, "predicted (us)")]
-    legend = {f"{split} binaries": color for split, color in COLORS.items()} | {f"{BAND:.0%} either way": "#d55e00"}
+    legend = dict(SERIES.values()) | {f"{BAND:.0%} either way": "#d55e00"}
     for number, (text, color) in enumerate(legend.items(), 1):
         shapes.append(label(MARGIN + 12, MARGIN + 18 * number, text, f'fill="{color}"'))
     return shapes
@@ -47,7 +53,8 @@ def frame() -> list[str]:
 def point(row: Json) -> str:
     """A row that failed lies on the bottom edge."""
     x, y = across(row["measured_us"]), down(row["predicted_us"] or 1)
-    return f'<circle cx="{x}" cy="{y}" r="2" fill="{COLORS[row["split"]]}"/>'
+    _, color = SERIES.get(row.get("data_set") or row["split"], SERIES["held-out"])
+    return f'<circle cx="{x}" cy="{y}" r="2" fill="{color}"/>'
 
 
 def main() -> None:
