@@ -1,7 +1,7 @@
-#include <bit>
-#include <cstdio>
 #include <array>
+#include <bit>
 #include <cmath>
+#include <cstdio>
 #include <random>
 #include <vector>
 
@@ -36,7 +36,8 @@ TEST_CASE("a kernel's printf prints what the C library's does") {
     const uint64_t bits = random() >> random() % 64;
     for (const std::string format : {"a %i b", "%5u|", "%-7d|", "0x%08x", "%hd", "%hhu", "100%% %o"})
       CHECK(printed(format, {bits}) == by_libc(format, static_cast<uint32_t>(bits)));
-    for (const std::string format : {"%lli", "%llu", "0x%016llx"}) CHECK(printed(format, {bits}) == by_libc(format, bits));
+    for (const std::string format : {"%lli", "%llu", "0x%016llx"})
+      CHECK(printed(format, {bits}) == by_libc(format, bits));
     const double number = std::ldexp(static_cast<double>(static_cast<int32_t>(bits)), -round % 60);
     for (const std::string format : {"%f", "%.3e", "%12g"})
       CHECK(printed(format, {std::bit_cast<uint64_t>(number)}) == by_libc(format, number));
