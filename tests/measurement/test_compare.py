@@ -109,6 +109,67 @@ def test_another_clock_is_noted(tmp_path):
     assert any("--set clock.peak_mhz=1900" in note for note in report("compare", "--measured", path)["notes"])
 
 
+def test_unflushed_caches_are_predicted_warm(tmp_path):
+    cold, warm = (report("predict", COPY, f"--set=dispatch.warm_caches={x}")["timing"]["microseconds"] for x in (0, 1))
+    assert warm < cold
+    path = measurement(tmp_path / "m.json", method={"timer": "dispatch", "caches_flushed": False})
+    result = report("compare", "--measured", path)
+    assert result["predicted_us"] == warm
+    assert any("dispatch.warm_caches=1" in note for note in result["notes"])
+    silent = measurement(tmp_path / "silent.json", method={})
+    simulated = measurement(tmp_path / "simulated.json", method={"timer": "simulated", "caches_flushed": False})
+    launches = report("compare", COPY, "--measured", path, SAMPLE, silent, simulated)["launches"]
+    assert [one["predicted_us"] for one in launches] == [warm, cold, cold, cold]
+    assert len({one["launch"] for one in launches}) == 4
+    (tmp_path / "cold.yaml").write_text("extends: mi300x\ndispatch: {warm_caches: 0}\n")
+    for option in ("--set=dispatch.warm_caches=0", f"--arch={tmp_path / 'cold.yaml'}"):
+        assert report("compare", "--measured", path, option)["predicted_us"] == cold
+
+
+def test_wrong_outputs_fail_the_gate(tmp_path):
+    path = measurement(tmp_path / "m.json", outputs_match=False)
+    assert "the measured run's outputs were wrong" in report("compare", "--measured", path)["notes"]
+    gate = wavecast("compare", "--measured", path, "--max-error=99")
+    assert (gate.returncode, "outputs of 1 measured run were wrong" in gate.stdout) == (1, True)
+    assert not report("compare", "--measured", path, "--max-error=99", status=1)["launches"][0]["passed"]
+
+
+@pytest.mark.parametrize("launch", [[COPY], []])
+def test_a_measurement_gives_the_time_and_a_profile_the_counters(launch):
+    counters = SAMPLES / "4711_counter_collection.csv"
+    (merged,) = report("compare", *launch, "--measured", SAMPLE, counters)["launches"]
+    assert (merged["measured_us"], merged["files"]) == (8.0, [str(SAMPLE), str(counters)])
+    assert merged["counters"] == report("compare", COPY, "--measured", counters)["counters"]
+    assert not any("while counters were collected" in note for note in merged["notes"])
+
+
+def test_a_launch_without_an_arch_is_predicted_for_each_measured_device(tmp_path):
+    for target, units in (("gfx942", 304), ("gfx950", 256)):
+        native("vector_add", "-DN=4096", "--output", tmp_path / f"{target}.json", TARGET=target, CUS=units)
+    for launch in (["vector_add", "-DN=4096"], []):
+        launches = report("compare", *launch, "--measured", tmp_path)["launches"]
+        assert [one["launch"] for one in launches] == [f"vector_add N=4096 on {one['arch']}" for one in launches]
+        assert [report("arch", one["arch"])["target"] for one in launches] == ["gfx942", "gfx950"]
+    refused = report("compare", "vector_add", "-DN=4096", "--arch=gfx950", "--measured", tmp_path, status=2)
+    assert "another chip" in refused["error"]
+
+
+def test_a_bundle_is_a_launch(tmp_path):
+    bundle, path = tmp_path / "bundle", tmp_path / "m.json"
+    report("native", "vector_add", "-DN=4096", "--arch=gfx942", "--export", bundle)
+    native(bundle, "--output", path, TARGET="gfx942", CUS=304, TIMES=7)
+    assert report("compare", bundle, "--measured", path)["measured_us"] == pytest.approx(7)
+    assert "takes no -D" in report("compare", bundle, "-DN=8", "--measured", path, status=2)["error"]
+
+
+def test_the_launch_is_found_above_the_measurement(tmp_path):
+    (tmp_path / "runs/today").mkdir(parents=True)
+    measurement(tmp_path / "runs/today/m.json", launch="moved.yaml")
+    assert "cannot read its launch 'moved.yaml'" in report("compare", "--measured", tmp_path, status=2)["error"]
+    (tmp_path / "moved.yaml").write_text(COPY.read_text().replace("copy.s", str(SAMPLES / "copy.s")))
+    assert report("compare", "--measured", tmp_path / "runs")["measured_us"] == 8.0
+
+
 def test_many_launches_make_a_table_a_plot_and_a_gate(tmp_path):
     odd_name = tmp_path / "a<b>&.yaml"
     odd_name.write_text(COPY.read_text().replace("copy.s", str(SAMPLES / "copy.s")))

@@ -184,6 +184,51 @@ def test_builds_that_share_a_name_are_not_mixed(tmp_path):
     assert compare(other_registers, options=["--kernel-id=12"])["measured_us"] == 8.0
 
 
+@pytest.mark.parametrize(
+    ("reported", "verdict"),
+    [(0, "refused"), (1024, "same"), (2048, "noted"), (4096, "same"), (4608, "refused"), (32768, "refused")],
+)
+def test_lds_is_refused_only_if_no_version_could_report_it(tmp_path, reported, verdict):
+    """The launch has 1000 static bytes and 3000 dynamic ones."""
+    end = ".end_amdhsa_kernel"
+    text = (SAMPLES / "copy.s").read_text().replace(end, f".amdhsa_group_segment_fixed_size 1000\n{end}")
+    (tmp_path / "copy.s").write_text(text)
+    (tmp_path / "copy.yaml").write_text(COPY.read_text() + "dynamic_lds: 3000\n")
+    trace = save(tmp_path / "t.csv", changed(rows_of(TRACE), LDS_Block_Size=reported))
+    result = compare(trace, launch=tmp_path / "copy.yaml", status=2 if verdict == "refused" else 0)
+    assert ("another build" in str(result.get("error") or result["notes"])) == (verdict != "same")
+
+
+@pytest.mark.parametrize(("vgprs", "is_noted"), [(4, False), (8, False), ("", False), (128, True)])
+def test_other_registers_are_noted(tmp_path, vgprs, is_noted):
+    result = compare(save(tmp_path / "t.csv", changed(rows_of(TRACE), VGPR_Count=vgprs)))
+    assert any("vector registers" in note for note in result["notes"]) == is_noted
+
+
+def test_a_folder_from_rocpd_keeps_its_counters(tmp_path):
+    shutil.copy(TRACE, tmp_path / "out_kernel_trace.csv")
+    shutil.copy(COUNTERS, tmp_path / "out_counter_collection_trace.csv")
+    save(tmp_path / "out_spm_counter_collection_trace.csv", changed(rows_of(COUNTERS), Counter_Value=1))
+    result = compare(tmp_path)
+    assert (result["measured_us"], measured_counters(result)) == (8.0, measured_counters(compare(COUNTERS)))
+
+
+def test_a_profile_gives_the_arch_that_the_launch_leaves_open(tmp_path):
+    launch = Path(renamed_launch(tmp_path, "copy"))
+    launch.write_text(COPY.read_text().replace("arch: mi300x\n", ""))
+    (tmp_path / "agent_info.csv").write_text((SAMPLES / "4711_agent_info.csv").read_text().replace(",304,", ",80,"))
+    assert compare(save(tmp_path / "t.csv", rows_of(TRACE)), launch=launch)["arch"] == "mi308x"
+
+
+def test_counters_outlive_rounded_timestamps(tmp_path):
+    rows = changed(rows_of(COUNTERS), Start_Timestamp="2.01699E+15", End_Timestamp="2.01699E+15")
+    path = save(tmp_path / "c.csv", rows)
+    result = compare(path)
+    assert (result["measured_us"], result["counters"]) == (None, compare(COUNTERS)["counters"])
+    assert any("the times are lost" in note for note in result["notes"])
+    assert "only counters" in refusal(path, options=["--max-error=10"])
+
+
 def test_several_launches(tmp_path):
     twin = renamed_launch(tmp_path, "copy")
     assert "cannot tell" in refusal(TRACE, options=[twin])

@@ -27,7 +27,10 @@ Outcome compare(const Arguments& arguments) {
   agreements.launches = compare_with_measurements(request);
   for (const Agreement& launch : agreements.launches) {
     if (agreements.max_error_percent && !launch.measured)
-      refuse("--max-error needs a time, and the profile of {} has only counters; add a kernel trace", launch.label);
+      refuse(
+          "--max-error needs a time, and the profile of {} has only counters, and no usable timestamps; add a kernel "
+          "trace",
+          launch.label);
   }
   if (!plot.empty()) write_atomically(plot, scatter_svg(agreements));
   return {to_text(agreements), to_json(agreements), agreements.failures() == 0};
@@ -45,7 +48,7 @@ const Registration kCompare(
            .repeated("define,D", "NAME=VALUE", "set one of the launch's parameters")
            .value("kernel", "NAME", "the kernel's name in the profile, if it is another")
            .value("kernel-id", "ID", "the Kernel_Id in the profile, if several builds share a name")
-           .value("max-error", "PERCENT", "exit with 1 if a launch's error is larger")
+           .value("max-error", "PERCENT", "exit with 1 if a launch's error is larger, or its outputs were wrong")
            .value("plot", "FILE.svg", "draw predicted against measured time");
      },
      compare});

@@ -1,9 +1,9 @@
 #include "tools/measurement/agreement.h"
 
 #include <cmath>
+#include <deque>
 
 #include "tools/driver.h"
-#include "tools/library/library.h"
 #include "tools/measurement/inputs.h"
 #include "tools/measurement/matching.h"
 
@@ -17,6 +17,31 @@ struct NamedJob {
   std::string label;
   Job job;
 };
+
+// The launches of the command line, each read once for each machine that it was measured on.
+class NamedJobs {
+ public:
+  explicit NamedJobs(const CompareRequest& request) : request_(request) {}
+
+  [[nodiscard]] size_t size() const { return request_.launches.size(); }
+  [[nodiscard]] std::string label(size_t index) const {
+    return launch_label(request_.launches[index], request_.overrides.parameters);
+  }
+  NamedJob& at(size_t index, const std::string& measured_arch) {
+    const std::pair key(index, request_.overrides.arch.empty() ? measured_arch : "");
+    if (!jobs_.contains(key))
+      jobs_.emplace(key,
+                    NamedJob{label(index), job_of_launch(request_.launches[index], request_.overrides, key.second)});
+    return jobs_.at(key);
+  }
+
+ private:
+  const CompareRequest& request_;
+  std::map<std::pair<size_t, std::string>, NamedJob> jobs_;
+};
+
+// The launch that each selection of dispatches has gone to.
+using Owners = std::map<const ProfiledDispatch*, std::string>;
 
 Report add_prediction(const Job& job, Agreement& agreement) {
   Report report = predict_job(job);
@@ -51,47 +76,62 @@ void conclude(Agreement& agreement) {
   std::erase_if(agreement.notes, [&](const std::string& note) { return !seen.insert(note).second; });
 }
 
-void note_method(const Measurement& measurement, const Job& job, Agreement& agreement) {
+void note_method(const Measurement& measurement, Agreement& agreement) {
   constexpr double kShortUs = 50, kOff = 10;
   const TimingMethod& method = measurement.method;
   const double error = agreement.error_percent().value_or(0);
-  int64_t bytes = 0;
-  for (const Buffer& buffer : job.buffers) bytes += static_cast<int64_t>(buffer.bytes());
-  const int64_t cached = std::max(job.arch.memory_cache.bytes, job.arch.l2.bytes * job.arch.l2_sharing.domains);
   std::vector<std::string>& notes = agreement.notes;
-  if (measurement.outputs_match == false) notes.emplace_back("the measured run's outputs were wrong");
+  if (agreement.has_wrong_outputs) notes.emplace_back("the measured run's outputs were wrong");
   if (method.timer == "simulated") notes.emplace_back("the measurement is simulated");
   if (measurement.kernels.front().hash.empty())
     notes.emplace_back("the measurement has no hash, so its code was not checked");
   if (method.timer == "events" && method.runs_per_sample == 1 && error < -kOff &&
       agreement.timing.microseconds < kShortUs)
     notes.emplace_back("a pair of events around each run adds microseconds that the prediction leaves out");
-  if (method.timer != "simulated" && !method.caches_flushed && error > kOff && bytes <= cached)
-    notes.emplace_back("the buffers can stay cached between runs, and the caches were not flushed");
 }
 
-Agreement with_measurement(const MeasurementFile& file, const NamedJob& named) {
+// Whether to predict with warm caches. A simulated time was made with the machine's own setting.
+bool starts_warm(const TimingMethod& method, const Arch& arch, std::vector<std::string>& notes) {
+  const bool is_warm = arch.dispatch.warm_caches != 0;
+  if (method.caches_flushed || method.timer == "simulated") return is_warm;
+  if (!is_warm && arch.entries.at("dispatch.warm_caches").basis == "user") {
+    notes.emplace_back(
+        "the caches were not flushed between runs, but dispatch.warm_caches=0 keeps the prediction cold");
+    return false;
+  }
+  notes.emplace_back("the caches were not flushed between runs, so the prediction is with dispatch.warm_caches=1");
+  return true;
+}
+
+Agreement with_measurement(const MeasurementFile& file, NamedJob& named) {
   const Measurement& measurement = file.measurement;
+  Arch& arch = named.job.arch;
   Agreement agreement{.label = named.label,
                       .files = {file.file},
                       .device = measurement.device,
                       .measured = measurement.spread(),
-                      .samples = measurement.samples_us.size()};
-  located_at({file.file}, [&] { check_device(measurement.device, named.job.arch, agreement.notes); });
+                      .samples = measurement.samples_us.size(),
+                      .has_wrong_outputs = measurement.outputs_match == false};
+  located_at({file.file}, [&] { check_device(measurement.device, arch, agreement.notes); });
+  // Only for this prediction: the job may serve other measurements.
+  const int own =
+      std::exchange(arch.dispatch.warm_caches, starts_warm(measurement.method, arch, agreement.notes) ? 1 : 0);
   add_prediction(named.job, agreement);
-  note_method(measurement, named.job, agreement);
-  conclude(agreement);
+  arch.dispatch.warm_caches = own;
+  note_method(measurement, agreement);
   return agreement;
 }
 
-const NamedJob& job_for(const MeasurementFile& file, std::span<const NamedJob> jobs) {
+size_t launch_for(const MeasurementFile& file, NamedJobs& jobs, const std::string& measured_arch) {
   const Measurement& measurement = file.measurement;
-  for (const NamedJob& named : jobs) {
-    if (!difference(measurement, named.job)) return named;
+  const NamedJob* namesake = nullptr;
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    const NamedJob& named = jobs.at(i, measured_arch);
+    if (!difference(measurement, named.job)) return i;
+    if (namesake == nullptr && named.job.launches.front().kernel.name == measurement.kernels.front().name)
+      namesake = &named;
   }
-  const auto namesake = std::ranges::find(jobs, measurement.kernels.front().name,
-                                          [](const NamedJob& named) { return named.job.launches.front().kernel.name; });
-  const NamedJob& nearest = namesake != jobs.end() ? *namesake : jobs.front();
+  const NamedJob& nearest = namesake != nullptr ? *namesake : jobs.at(0, measured_arch);
   // Another chip explains other code, so it is named first.
   std::vector<std::string> unused_notes;
   located_at({file.file}, [&] { check_device(measurement.device, nearest.job.arch, unused_notes); });
@@ -100,15 +140,29 @@ const NamedJob& job_for(const MeasurementFile& file, std::span<const NamedJob> j
             measurement.parameters.empty() ? "" : ". It was taken with -D " + join(measurement.parameters, " -D "));
 }
 
+// Of the GPUs that ran something, the first that wavecast models.
+const MeasuredDevice* profiled_device(std::span<const ProfilerFile> profiles) {
+  for (const ProfilerFile& profile : profiles) {
+    for (const auto& entry : profile.by_kernel) {
+      for (const ProfiledDispatch& dispatch : entry.second) {
+        const MeasuredDevice* device = profile.device_of(dispatch.agent);
+        if (device != nullptr && find_target(device->target)) return device;
+      }
+    }
+  }
+  return nullptr;
+}
+
 void add_time(Spread& sum, const Spread& part) {
   for (const auto field :
        {&Spread::median, &Spread::lowest, &Spread::highest, &Spread::first_quartile, &Spread::third_quartile})
     sum.*field += part.*field;
 }
 
-// `owners` has the launch that each selection of dispatches has gone to.
+enum class Wanted : uint8_t { time_and_counters, counters };
+
 Agreement with_profiles(std::span<const ProfilerFile> profiles, const NamedJob& named, const DispatchChoice& choice,
-                        std::map<const ProfiledDispatch*, std::string>& owners) {
+                        Owners& owners, Wanted wanted) {
   const Job& job = named.job;
   if (job.launches.size() > 1 && !(choice.kernel + choice.kernel_id).empty())
     refuse("--kernel and --kernel-id name one kernel, and {} has {} launches", named.label, job.launches.size());
@@ -126,6 +180,8 @@ Agreement with_profiles(std::span<const ProfilerFile> profiles, const NamedJob& 
           "own",
           owner, named.label);
     }
+    if (wanted == Wanted::time_and_counters)
+      std::ranges::copy(selected.time_notes, std::back_inserter(agreement.notes));
     add_time(total, spread_of(selected.samples_us));
     agreement.samples = std::min(agreement.samples, selected.samples_us.size());
     if (selected.device) agreement.device = selected.device;
@@ -142,10 +198,46 @@ Agreement with_profiles(std::span<const ProfilerFile> profiles, const NamedJob& 
       agreement.counters.push_back(std::move(counter));
     }
   }
-  if (!agreement.measured && agreement.counters.empty())
+  if (wanted == Wanted::time_and_counters && !agreement.measured && agreement.counters.empty())
     refuse_at({agreement.files.front()}, "the file has no times, and none of its counters is modelled");
-  conclude(agreement);
   return agreement;
+}
+
+// Collecting counters disturbs the time, so a counter file adds nothing else to a measurement. One that serves none of
+// the measurements is tried on the first, for the reason.
+void add_counters(const MeasuredInputs& inputs, std::span<NamedJob* const> jobs, const DispatchChoice& choice,
+                  std::vector<Agreement>& agreements) {
+  const MeasuredDevice* device = profiled_device(inputs.profiles);
+  std::vector<size_t> served;
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    const Job& job = jobs[i]->job;
+    if ((device == nullptr || find_target(device->target) == job.arch.target) &&
+        has_launch(inputs.profiles, job.launches.front(), choice))
+      served.push_back(i);
+  }
+  if (served.empty()) served.push_back(0);
+  Owners owners;
+  for (const size_t i : served) {
+    Agreement counted = with_profiles(inputs.profiles, *jobs[i], choice, owners, Wanted::counters);
+    Agreement& timed = agreements[i];
+    timed.counters = std::move(counted.counters);
+    timed.unmodelled_counters = std::move(counted.unmodelled_counters);
+    std::ranges::move(counted.files, std::back_inserter(timed.files));
+    std::ranges::move(counted.notes, std::back_inserter(timed.notes));
+  }
+}
+
+// A launch that was measured more than once gets its machine in its label, and then if need be its file.
+void tell_labels_apart(std::vector<Agreement>& agreements) {
+  const auto append_where_it_differs = [&](const auto& suffix_of) {
+    std::map<std::string, std::set<std::string>> suffixes;
+    for (const Agreement& one : agreements) suffixes[one.label].insert(suffix_of(one));
+    for (Agreement& one : agreements) {
+      if (suffixes[one.label].size() > 1) one.label += suffix_of(one);
+    }
+  };
+  append_where_it_differs([](const Agreement& one) { return " on " + one.arch; });
+  append_where_it_differs([](const Agreement& one) { return " in " + one.files.front(); });
 }
 
 // As many traces as launches are taken to be one for each, unless one file has the counters that go with another.
@@ -161,49 +253,64 @@ bool are_paired(const CompareRequest& request, const MeasuredInputs& inputs) {
 
 std::vector<Agreement> compare_with_measurements(const CompareRequest& request) {
   const MeasuredInputs inputs = read_measured(request.measured);
-  if (request.launches.empty() && !inputs.profiles.empty())
+  const bool has_trace = !std::ranges::all_of(inputs.profiles, &ProfilerFile::has_counters);
+  if (request.launches.empty() && (has_trace || inputs.measurements.empty()))
     refuse(
         "a profile does not say how its kernels were launched; give the launch: wavecast compare LAUNCH --measured "
         "FILE");
   for (const MeasurementFile& file : inputs.measurements)
     located_at({file.file}, [&] { return arch_of_device(file.measurement.device); });
-  std::vector<NamedJob> jobs;
-  jobs.reserve(request.launches.size());
-  for (const std::string& launch : request.launches) {
-    jobs.push_back(
-        {launch_label(launch, request.overrides.parameters), read_launch_file(find_launch(launch), request.overrides)});
-  }
-
+  NamedJobs jobs(request);
   std::vector<Agreement> agreements;
   const auto add = [&](Agreement agreement) {
     agreements.push_back(std::move(agreement));
     request.progress(static_cast<double>(agreements.size()) /
                      static_cast<double>(std::max(inputs.measurements.size(), jobs.size())));
   };
-  std::set<const NamedJob*> measured;
+  std::set<size_t> measured;
+  std::deque<NamedJob> own_jobs;  // those that the measurements name
+  std::vector<NamedJob*> measured_jobs;
   for (const MeasurementFile& file : inputs.measurements) {
-    if (jobs.empty()) {
-      add(with_measurement(file, {launch_label(file.measurement.launch, file.measurement.parameters),
-                                  job_of_measurement(file.measurement, file.file, request.overrides)}));
+    const Measurement& measurement = file.measurement;
+    if (request.launches.empty()) {
+      // Buffers are large, and only counters need a job again.
+      if (inputs.profiles.empty()) {
+        measured_jobs.clear();
+        own_jobs.clear();
+      }
+      own_jobs.push_back({launch_label(measurement.launch, measurement.parameters),
+                          job_of_measurement(measurement, file.file, request.overrides)});
+      measured_jobs.push_back(&own_jobs.back());
     } else {
-      const NamedJob& named = job_for(file, jobs);
-      measured.insert(&named);
-      add(with_measurement(file, named));
+      const std::string arch = arch_of_device(measurement.device);
+      const size_t index = launch_for(file, jobs, arch);
+      measured.insert(index);
+      measured_jobs.push_back(&jobs.at(index, arch));
     }
+    add(with_measurement(file, *measured_jobs.back()));
   }
-  const bool is_paired = are_paired(request, inputs);
-  std::map<const ProfiledDispatch*, std::string> owners;
+
+  const bool is_paired = are_paired(request, inputs), are_all_measured = measured.size() == jobs.size();
+  Owners owners;
+  const auto add_profiled = [&](std::span<const ProfilerFile> profiles, size_t index) {
+    const MeasuredDevice* device = profiled_device(profiles);
+    const NamedJob& named = jobs.at(index, device != nullptr ? arch_of_device(*device) : "");
+    add(with_profiles(profiles, named, request.choice, owners, Wanted::time_and_counters));
+  };
+  if (are_all_measured && !has_trace && !inputs.profiles.empty())
+    add_counters(inputs, measured_jobs, request.choice, agreements);
   for (size_t i = 0; i < jobs.size(); ++i) {
-    const bool has_measurement = measured.contains(&jobs[i]);
     if (is_paired) {
       owners.clear();
-      add(with_profiles(read_measured({request.measured[i]}).profiles, jobs[i], request.choice, owners));
-    } else if (!inputs.profiles.empty() && (!has_measurement || measured.size() == jobs.size())) {
-      add(with_profiles(inputs.profiles, jobs[i], request.choice, owners));
-    } else if (!has_measurement) {
-      refuse("none of the measurements is of {}", jobs[i].label);
+      add_profiled(read_measured({request.measured[i]}).profiles, i);
+    } else if (measured.contains(i) ? are_all_measured && has_trace : !inputs.profiles.empty()) {
+      add_profiled(inputs.profiles, i);
+    } else if (!measured.contains(i)) {
+      refuse("none of the measurements is of {}", jobs.label(i));
     }
   }
+  std::ranges::for_each(agreements, conclude);
+  tell_labels_apart(agreements);
   return agreements;
 }
 

@@ -13,6 +13,7 @@ struct Agreement {
   Timing timing;
   std::optional<Spread> measured;  // absent with counters alone
   size_t samples = 0;
+  bool has_wrong_outputs = false;  // in the measured run
   std::vector<CounterAgreement> counters;
   std::set<std::string> unmodelled_counters;
   std::vector<ModelPart> parts_off;  // the likeliest cause first

@@ -1,5 +1,7 @@
 #include "tools/measurement/inputs.h"
 
+#include <cstring>
+
 #include "tools/measurement/csv.h"
 
 namespace wavecast {
@@ -13,13 +15,18 @@ bool is_measurement_file(const fs::path& path) {
          read_text_file(path).find(kMeasurementFormat) != std::string::npos;
 }
 
+// `rocpd convert` adds "_trace" to the counters' name. The streamed counters (spm_) are samples in time, not totals.
+bool is_profiler_table(std::string name) {
+  if (name.ends_with("counter_collection_trace.csv")) name.erase(name.rfind("_trace"), std::strlen("_trace"));
+  if (name == "spm_counter_collection.csv" || name.ends_with("_spm_counter_collection.csv")) return false;
+  return name.ends_with("kernel_trace.csv") || name.ends_with("counter_collection.csv");
+}
+
 std::vector<fs::path> files_below(const fs::path& folder) {
   std::vector<fs::path> files;
   std::error_code error;
   for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    const std::string name = entry->path().filename().string();
-    if (name.ends_with("kernel_trace.csv") || name.ends_with("counter_collection.csv") || is_measurement_file(*entry))
-      files.push_back(*entry);
+    if (is_profiler_table(entry->path().filename().string()) || is_measurement_file(*entry)) files.push_back(*entry);
   }
   if (error) refuse("cannot read the folder {}: {}", folder.string(), error.message());
   if (files.empty())

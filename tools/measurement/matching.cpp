@@ -3,7 +3,9 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <cmath>
 
+#include "tools/launch_values.h"
 #include "tools/library/library.h"
+#include "tools/native/bundle.h"
 
 namespace wavecast {
 namespace {
@@ -59,7 +61,21 @@ std::filesystem::path find_measured_launch(const std::string& launch, const std:
   for (const fs::path& path : {fs::path(launch), folder / launch, folder / fs::path(launch).filename()}) {
     if (fs::is_regular_file(path, ignored)) return path;
   }
-  return find_launch(launch);
+  // Any other word is the name of a library kernel.
+  if (launch.find_first_of("./") == std::string::npos) return find_launch(launch);
+  for (fs::path above = fs::weakly_canonical(fs::absolute(folder / ".", ignored), ignored);
+       above.has_relative_path();) {
+    above = above.parent_path();
+    for (const fs::path& path : {above / launch, above / fs::path(launch).filename()}) {
+      if (fs::is_regular_file(path, ignored)) return path;
+    }
+  }
+  refuse("cannot read its launch {}: it is not here, beside the measurement or in a folder above that", quote(launch));
+}
+
+bool names_arch(const std::filesystem::path& path) {
+  const YamlFile file(path.string(), read_file(path));
+  return file.root().IsMap() && file.root()["arch"].IsDefined();
 }
 
 }  // namespace
@@ -125,6 +141,21 @@ Job job_of_measurement(const Measurement& measurement, const std::filesystem::pa
       refuse("this is not a measurement of {} as it is now: {}", measurement.launch, *reason);
     return job;
   });
+}
+
+Job job_of_launch(const std::string& launch, const Overrides& overrides, const std::string& measured_arch) {
+  if (const std::optional<Bundle> bundle = Bundle::find(launch)) {
+    if (!overrides.parameters.empty()) refuse("a bundle is compiled for one set of parameters, so it takes no -D");
+    return read_launch_file(bundle->launch_file, overrides);
+  }
+  const std::filesystem::path path = find_launch(launch);
+  if (!overrides.arch.empty() || measured_arch.empty() || names_arch(path)) return read_launch_file(path, overrides);
+  try {
+    return read_launch_file(path, {measured_arch, overrides.settings, overrides.parameters});
+  } catch (const InputError&) {
+    // Either this fails too, or the measurement is of another launch or chip, which is then the better message.
+    return read_launch_file(path, overrides);
+  }
 }
 
 std::string launch_label(const std::string& launch, const std::vector<std::string>& parameters) {

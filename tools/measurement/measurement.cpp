@@ -106,10 +106,11 @@ Measurement from_json(const Field& root) {
   if (const int version = root["version"].required().whole(0); version != kVersion)
     refuse("this is a measurement file of version {}; this wavecast reads version {}", version, kVersion);
   const Field device = root["device"].required(), method = root["method"];
+  // A file that says nothing of the caches is held against the usual prediction, the cold one.
   Measurement measurement{{device["vendor"].text("amd"), device["name"].text(), device["target"].required().text(),
                            device["compute_units"].whole(0), device["clock_mhz"].number(), device["runtime"].text()},
                           {method["timer"].text("events"), method["warmup"].whole(0),
-                           method["runs_per_sample"].whole(1), method["caches_flushed"].truth().value_or(false)},
+                           method["runs_per_sample"].whole(1), method["caches_flushed"].truth().value_or(true)},
                           root["launch"].text(),
                           root["parameters"].texts()};
   for (const Field& kernel : root["kernels"].items()) {

@@ -100,7 +100,8 @@ class DispatchReader {
     ProfiledDispatch dispatch{std::string(table_.text(columns_.agent)), std::string(table_.text(columns_.kernel_id)),
                               read_sizes(table_, columns_.grid), read_sizes(table_, columns_.block)};
     if (columns_.lds) dispatch.lds_bytes = static_cast<uint64_t>(table_.whole(*columns_.lds));
-    dispatch.registers = fmt::format("{}+{}", table_.text(columns_.vgprs), table_.text(columns_.agprs));
+    dispatch.vgprs = register_count(columns_.vgprs);
+    dispatch.agprs = register_count(columns_.agprs);
     if (columns_.duration) {
       dispatch.microseconds = static_cast<double>(table_.whole(*columns_.duration) / 1000);
     } else if (columns_.start && columns_.end) {
@@ -109,6 +110,11 @@ class DispatchReader {
       dispatch.microseconds = static_cast<double>((end - start) / 1000);
     }
     return dispatch;
+  }
+
+  [[nodiscard]] uint64_t register_count(Column column) const {
+    const bool is_given = table_.text(column).find_first_of("0123456789") == 0;
+    return column && is_given ? static_cast<uint64_t>(table_.whole(*column)) : 0;
   }
 
   long double timestamp(size_t column) {

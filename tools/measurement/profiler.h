@@ -14,7 +14,7 @@ struct ProfiledDispatch {
   // In threads. A counter file has only their products, which stand in x. Zeros when the file has neither.
   std::array<uint64_t, 3> grid{}, block{};
   std::optional<uint64_t> lds_bytes;
-  std::string registers;  // only to tell builds apart: the profiler's counts are not the compiler's
+  uint64_t vgprs = 0, agprs = 0;  // zeros when unknown; the profiler's counts are not the compiler's
   std::optional<double> microseconds;
   CounterValues counters;  // summed over a counter's instances
 };

@@ -88,6 +88,13 @@ bool has_shape(const ProfiledDispatch& dispatch, const ProfiledDispatch& shape) 
   return true;
 }
 
+Dispatches by_name_and_shape(const ProfilerFile& file, const Launch& launch, const DispatchChoice& choice) {
+  Dispatches dispatches = by_name(file, choice.kernel.empty() ? launch.kernel.name : choice.kernel);
+  const ProfiledDispatch shape = shape_of(launch, file.has_axes);
+  std::erase_if(dispatches, [&](const ProfiledDispatch* one) { return !has_shape(*one, shape); });
+  return dispatches;
+}
+
 // Versions differ in whether they count dynamic LDS, and they round up.
 bool has_lds_of(const ProfiledDispatch& dispatch, const Launch& launch, const Arch& arch) {
   const auto is_about = [&](uint64_t bytes) {
@@ -96,8 +103,40 @@ bool has_lds_of(const ProfiledDispatch& dispatch, const Launch& launch, const Ar
   return is_about(launch.kernel.descriptor.static_lds) || is_about(launch.lds_bytes());
 }
 
+// No version reports less than the static LDS, or a whole granule more than all of it.
+bool may_have_lds_of(const ProfiledDispatch& dispatch, const Launch& launch, const Arch& arch) {
+  return !dispatch.lds_bytes || (*dispatch.lds_bytes >= launch.kernel.descriptor.static_lds &&
+                                 *dispatch.lds_bytes < launch.lds_bytes() + arch.lds.granule);
+}
+
+// Versions round up, may leave the AGPRs out, and may report half of the count, so a difference proves nothing.
+void note_other_registers(const ProfiledDispatch& dispatch, const Launch& launch, const Arch& arch,
+                          std::vector<std::string>& notes) {
+  const KernelDescriptor& own = launch.kernel.descriptor;
+  const auto is_about = [&](uint64_t reported, uint64_t count) {
+    const uint64_t granule = arch.registers.vector_granule;
+    return round_up(reported, granule) == round_up(count, granule) ||
+           round_up(2 * reported, granule) == round_up(count, granule);
+  };
+  const uint64_t all = dispatch.vgprs + dispatch.agprs;
+  if (all == 0 || is_about(all, own.vector_registers) || is_about(dispatch.vgprs, own.vector_registers) ||
+      (dispatch.agprs == 0 && is_about(dispatch.vgprs, own.accum_offset)))
+    return;
+  notes.push_back(
+      fmt::format("the profiled kernel has {} vector registers and the launch's {}, so it may be another build", all,
+                  own.vector_registers));
+}
+
 // An autotuner leaves several builds under one name.
 void keep_one_build(Dispatches& dispatches, const Launch& launch, const Arch& arch, std::vector<std::string>& notes) {
+  const uint64_t first_lds = dispatches.front()->lds_bytes.value_or(0);
+  std::erase_if(dispatches, [&](const ProfiledDispatch* one) { return !may_have_lds_of(*one, launch, arch); });
+  if (dispatches.empty()) {
+    refuse(
+        "this is a profile of another build of {}: it has {} bytes of LDS and the launch {}{}",
+        quote(launch.kernel.name), first_lds, launch.lds_bytes(),
+        first_lds > launch.lds_bytes() ? "; if the program asks for the rest at launch, give it as dynamic_lds" : "");
+  }
   const auto has_other_lds = [&](const ProfiledDispatch* one) { return !has_lds_of(*one, launch, arch); };
   if (!std::ranges::all_of(dispatches, has_other_lds)) {
     std::erase_if(dispatches, has_other_lds);
@@ -105,10 +144,11 @@ void keep_one_build(Dispatches& dispatches, const Launch& launch, const Arch& ar
     notes.push_back(fmt::format("the profiled kernel has {} bytes of LDS and the launch {}, so it may be another build",
                                 dispatches.front()->lds_bytes.value_or(0), launch.lds_bytes()));
   }
-  std::set<std::pair<std::string, std::optional<uint64_t>>> builds;
+  note_other_registers(*dispatches.front(), launch, arch, notes);
+  std::set<std::tuple<uint64_t, uint64_t, std::optional<uint64_t>>> builds;
   std::set<std::string> ids;
   for (const ProfiledDispatch* dispatch : dispatches) {
-    builds.emplace(dispatch->registers, dispatch->lds_bytes);
+    builds.emplace(dispatch->vgprs, dispatch->agprs, dispatch->lds_bytes);
     ids.insert(dispatch->kernel_id);
   }
   if (builds.size() > 1 && ids.size() > 1) {
@@ -162,24 +202,32 @@ const MeasuredDevice* keep_own_chip(Dispatches& dispatches, const ProfilerFile& 
             listed(shapes));
 }
 
-std::vector<double> times_of(const Dispatches& dispatches, const ProfilerFile& file, std::vector<std::string>& notes) {
-  constexpr double kCoarsestShare = 0.02;
+std::vector<double> times_of(const Dispatches& dispatches) {
   std::vector<double> times;
   for (const ProfiledDispatch* dispatch : dispatches) times.push_back(dispatch->microseconds.value_or(0));
-  const double median_ns = spread_of(times).median * 1000;
+  return times;
+}
+
+// Empty if they can be used.
+std::string why_times_are_lost(const Dispatches& dispatches, const ProfilerFile& file) {
+  constexpr double kCoarsestShare = 0.02;
+  if (!file.has_times) return "this version of rocprofv3 writes no times with its counters";
+  const double median_ns = spread_of(times_of(dispatches)).median * 1000;
   if (file.resolution_ns > std::max(1.0, kCoarsestShare * median_ns)) {
-    refuse(
+    return fmt::format(
         "the timestamps are rounded to {:.0f} ns, as a spreadsheet does with long numbers, so the times are lost; use "
         "the original file, or import those columns as text",
         file.resolution_ns);
   }
-  if (median_ns == 0) refuse("the dispatches end when they start; a spreadsheet may have rounded the timestamps");
-  if (file.resolution_ns > 1)
-    notes.push_back(fmt::format("the timestamps are rounded to {:.0f} ns", file.resolution_ns));
-  return times;
+  return median_ns == 0 ? "the dispatches end when they start; a spreadsheet may have rounded the timestamps" : "";
 }
 
 }  // namespace
+
+bool has_launch(std::span<const ProfilerFile> files, const Launch& launch, const DispatchChoice& choice) {
+  return std::ranges::any_of(
+      files, [&](const ProfilerFile& file) { return !by_name_and_shape(file, launch, choice).empty(); });
+}
 
 ProfiledLaunch select_launch(std::span<const ProfilerFile> files, const Launch& launch, const Arch& arch,
                              const DispatchChoice& choice, std::vector<std::string>& notes) {
@@ -187,9 +235,7 @@ ProfiledLaunch select_launch(std::span<const ProfilerFile> files, const Launch& 
   ProfiledLaunch selected;
   std::vector<std::pair<const ProfilerFile*, Dispatches>> found;
   for (const ProfilerFile& file : files) {
-    Dispatches dispatches = by_name(file, name);
-    const ProfiledDispatch shape = shape_of(launch, file.has_axes);
-    std::erase_if(dispatches, [&](const ProfiledDispatch* one) { return !has_shape(*one, shape); });
+    Dispatches dispatches = by_name_and_shape(file, launch, choice);
     if (dispatches.empty()) continue;
     located_at({file.file}, [&] {
       if (!choice.kernel_id.empty())
@@ -210,14 +256,18 @@ ProfiledLaunch select_launch(std::span<const ProfilerFile> files, const Launch& 
   std::map<std::string, std::vector<double>> values, durations;
   for (const auto& entry : found) {
     const ProfilerFile& file = *entry.first;
-    if (file.has_times && file.has_counters != has_trace) {
-      const auto times = located_at({file.file}, [&] { return times_of(entry.second, file, notes); });
-      selected.samples_us.insert(selected.samples_us.end(), times.begin(), times.end());
+    const std::string loss = why_times_are_lost(entry.second, file);
+    if (!loss.empty() && !file.has_counters) refuse_at({file.file}, "{}", loss);
+    if (!loss.empty() && !has_trace) selected.time_notes.push_back(loss);
+    if (loss.empty() && file.has_counters != has_trace) {
+      std::ranges::copy(times_of(entry.second), std::back_inserter(selected.samples_us));
+      if (file.resolution_ns > 1)
+        selected.time_notes.push_back(fmt::format("the timestamps are rounded to {:.0f} ns", file.resolution_ns));
     }
     for (const ProfiledDispatch* dispatch : entry.second) {
       for (const auto& [counter, value] : dispatch->counters) {
         values[counter].push_back(value);
-        durations[counter].push_back(dispatch->microseconds.value_or(0));
+        if (loss.empty()) durations[counter].push_back(dispatch->microseconds.value_or(0));
       }
     }
   }
@@ -226,10 +276,9 @@ ProfiledLaunch select_launch(std::span<const ProfilerFile> files, const Launch& 
     selected.counted_us[counter] = spread_of(durations[counter]).median;
   }
   if (selected.samples_us.empty()) {
-    notes.emplace_back(
-        "this version of rocprofv3 writes no times with its counters; add a kernel trace with --measured");
+    selected.time_notes.emplace_back("only counters are compared; for the time, add a kernel trace with --measured");
   } else if (!has_trace) {
-    notes.emplace_back(
+    selected.time_notes.emplace_back(
         "the time was taken while counters were collected, which can lengthen it; a kernel trace is better");
   }
   return selected;

@@ -104,7 +104,7 @@ std::string table_of(const Agreements& agreements) {
     add(fmt::format(kRow, launch.label, width, figure(launch.timing.microseconds),
                     launch.measured ? figure(launch.measured->median) : "-",
                     launch.measured ? fmt::format("{:+.1f}%", error_of(launch)) : "-", launch.timing.bottleneck,
-                    trim(part_names(launch) + (agreements.exceeds(launch) ? " FAILED" : ""))));
+                    trim(part_names(launch) + (agreements.fails(launch) ? " FAILED" : ""))));
   }
   return text + "\n";
 }
@@ -131,7 +131,7 @@ json::array texts_of(const Range& range) {
   return json::array(range.begin(), range.end());
 }
 
-json::object launch_json(const Agreement& launch, bool exceeds) {
+json::object launch_json(const Agreement& launch, bool fails) {
   json::array counters, parts;
   for (const CounterAgreement& counter : launch.counters) {
     counters.push_back(json::object{{"name", counter.name},
@@ -158,7 +158,7 @@ json::object launch_json(const Agreement& launch, bool exceeds) {
           {"spread_us", measured ? json::value(to_json(*measured)) : nullptr},
           {"samples", launch.samples},
           {"error_percent", measured ? json::value(error_of(launch)) : nullptr},
-          {"passed", !exceeds},
+          {"passed", !fails},
           {"counters", std::move(counters)},
           {"unmodelled_counters", texts_of(launch.unmodelled_counters)},
           {"off", std::move(parts)},
@@ -171,19 +171,19 @@ std::string to_text(const Agreements& agreements) {
   const bool is_one = agreements.launches.size() == 1;
   Page page;
   is_one ? add_details(agreements.launches.front(), page) : add_summary(agreements, page);
-  if (const auto limit = agreements.max_error_percent; limit && agreements.failures() > 0) {
-    page.row("FAILED",
-             fmt::format("the error of {} is above {}%", counted(agreements.failures(), "launch", "es"), *limit));
-  } else if (limit) {
-    page.row("PASSED", fmt::format("no error is above {}%", *limit));
+  if (const auto limit = agreements.max_error_percent) {
+    const size_t off = std::ranges::count_if(agreements.launches, [&](auto& one) { return agreements.exceeds(one); });
+    const size_t wrong = std::ranges::count(agreements.launches, true, &Agreement::has_wrong_outputs);
+    if (off > 0) page.row("FAILED", fmt::format("the error of {} is above {}%", counted(off, "launch", "es"), *limit));
+    if (wrong > 0) page.row("FAILED", fmt::format("the outputs of {} were wrong", counted(wrong, "measured run")));
+    if (off + wrong == 0) page.row("PASSED", fmt::format("no error is above {}%", *limit));
   }
   return (is_one ? "" : table_of(agreements)) + page.text();
 }
 
 json::object to_json(const Agreements& agreements) {
   json::array launches;
-  for (const Agreement& launch : agreements.launches)
-    launches.push_back(launch_json(launch, agreements.exceeds(launch)));
+  for (const Agreement& launch : agreements.launches) launches.push_back(launch_json(launch, agreements.fails(launch)));
   const Summary summary = summarize(agreements);
   const auto if_timed = [&](double value) { return summary.timed > 0 ? json::value(value) : nullptr; };
   json::object object = launches.size() == 1 ? launches.front().get_object()

@@ -14,8 +14,12 @@ struct Agreements {
   [[nodiscard]] bool exceeds(const Agreement& launch) const {
     return max_error_percent && std::abs(launch.error_percent().value_or(0)) > *max_error_percent;
   }
+  // The time of a run that computed the wrong thing confirms nothing.
+  [[nodiscard]] bool fails(const Agreement& launch) const {
+    return exceeds(launch) || (max_error_percent && launch.has_wrong_outputs);
+  }
   [[nodiscard]] size_t failures() const {
-    return std::ranges::count_if(launches, [&](const Agreement& launch) { return exceeds(launch); });
+    return std::ranges::count_if(launches, [&](const Agreement& launch) { return fails(launch); });
   }
 };
 
