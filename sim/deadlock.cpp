@@ -2,12 +2,20 @@
 
 #include <fmt/ranges.h>
 
+#include <filesystem>
+
 #include "sim/address_map.h"
 #include "sim/lds_notes.h"
 #include "sim/polling_loops.h"
 
 namespace wavecast {
 namespace {
+
+// The finding's locations have the whole path.
+std::string short_place(const Program& program, const Instruction& instruction) {
+  const FilePlace place = program.source_place(instruction);
+  return FilePlace{std::filesystem::path(place.file).filename().string(), place.line}.text();
+}
 
 std::string describe_lds_word(const Workgroup& workgroup, uint64_t address) {
   uint64_t word = 0;
@@ -48,14 +56,14 @@ const Instruction* polling_load(const Program& program, const ResidentWave& wave
 std::string describe_poll(const Workgroup& workgroup, const ResidentWave& wave, const Instruction& load) {
   const uint64_t address = wave.request.access.address[std::countr_zero(wave.request.access.lanes)];
   const bool in_lds = load.memory.space == MemoryOp::Space::lds || space_of_flat(address) == MemoryOp::Space::lds;
-  return fmt::format("polling at {} on {}", workgroup.dispatch.program.source_place(load).text(),
+  return fmt::format("polling at {} on {}", short_place(workgroup.dispatch.program, load),
                      in_lds ? describe_lds_word(workgroup, address & low_bits(32))
                             : describe_global_word(workgroup.dispatch.memory, address));
 }
 
 std::string activity(const Workgroup& workgroup, const ResidentWave& wave) {
   if (wave.state == ResidentWave::State::done) return "ended";
-  const std::string place = workgroup.dispatch.program.source_place(*wave.latest).text();
+  const std::string place = short_place(workgroup.dispatch.program, *wave.latest);
   if (wave.state == ResidentWave::State::running) return "looping at " + place;
   const bool is_named = wave.waits_in == BarrierScope::named;
   const bool is_cluster = wave.waits_in == BarrierScope::cluster;
