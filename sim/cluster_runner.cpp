@@ -1,6 +1,7 @@
 #include "sim/cluster_runner.h"
 
 #include "sim/deadlock.h"
+#include "sim/fixed_orders.h"
 
 namespace wavecast {
 namespace {
@@ -67,6 +68,7 @@ void ClusterRunner::start(uint64_t index) {
   for (Workgroup& workgroup : cluster.workgroups) {
     for (ResidentWave& wave : workgroup.waves) turns_.emplace_back(&workgroup, &wave);
   }
+  if (settings_.schedule.seed == kDescendingWaves) std::ranges::reverse(turns_);
   if (late_) late_->clear();
   for (const auto& observer : observers_) observer->started(cluster);
 }
@@ -79,6 +81,7 @@ bool ClusterRunner::apply_effect(Workgroup& workgroup, ResidentWave& wave, const
     return false;
   }
   for (const auto& observer : observers_) observer->issued(workgroup, wave, instruction);
+  const uint64_t releases = cluster.barrier_releases;
   late_ ? late_->accept(workgroup, wave, instruction) : workgroup.complete(wave, instruction, wave.request);
   if (instruction.effect == Effect::barrier || instruction.effect == Effect::end) {
     for (Observer* observer : close_observers_) observer->synchronized(workgroup, wave, instruction);
@@ -87,8 +90,13 @@ bool ClusterRunner::apply_effect(Workgroup& workgroup, ResidentWave& wave, const
     ++repeated_polls_;
     return false;
   }
-  if (settings_.schedule.seed != 0 && rounds_since_barrier_ < kRestlessRounds && random_() % kEffectsPerTurn == 0)
-    return false;
+  if (const uint64_t seed = settings_.schedule.seed; seed != 0) {
+    const bool is_restless = rounds_since_barrier_ < kRestlessRounds;
+    const bool alternates = seed == kAlternatingWaves && is_restless && instruction.memory.action == Action::atomic;
+    if (is_fixed_order(seed) ? alternates || cluster.barrier_releases != releases
+                             : is_restless && random_() % kEffectsPerTurn == 0)
+      return false;
+  }
   // A wave remembers only one completion of the cluster barrier. Compilers count on the waves of a workgroup passing it
   // at about the same time, before one of them signals it again.
   if (instruction.effect == Effect::barrier && wave.request.barrier.id == BarrierRequest::kCluster) return false;
@@ -124,7 +132,11 @@ void ClusterRunner::run_slice(Workgroup& workgroup, ResidentWave& wave) {
 }
 
 bool ClusterRunner::run_round() {
-  if (settings_.schedule.seed != 0) {
+  // In a fixed order, a wave that is released during a round does not get ahead of those whose turn has passed.
+  std::vector<bool> sits_out;
+  if (is_fixed_order(settings_.schedule.seed)) {
+    for (const auto& turn : turns_) sits_out.push_back(turn.second->state != State::running);
+  } else if (settings_.schedule.seed != 0) {
     for (size_t i = turns_.size(); i > 1; --i) std::swap(turns_[i - 1], turns_[random_() % i]);
   }
   const uint64_t releases = cluster.barrier_releases;
@@ -132,7 +144,7 @@ bool ClusterRunner::run_round() {
   for (const auto& turn : turns_) {
     Workgroup& workgroup = *turn.first;
     ResidentWave& wave = *turn.second;
-    if (wave.state != State::running || failed_) continue;
+    if (wave.state != State::running || failed_ || (!sits_out.empty() && sits_out[&turn - turns_.data()])) continue;
     any_ran = true;
     try {
       looks_at_every_instruction_ ? run_slice<true>(workgroup, wave) : run_slice<false>(workgroup, wave);

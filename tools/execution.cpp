@@ -1,13 +1,16 @@
 #include "tools/execution.h"
 
 #include <cmath>
+#include <set>
 
 #include "sim/borrowed_memory.h"
 #include "sim/checks/barrier_use.h"
 #include "sim/checks/checks.h"
 #include "sim/checks/coalescing.h"
+#include "sim/checks/lost_updates.h"
 #include "sim/checks/multicast.h"
 #include "sim/checks/non_finite.h"
+#include "sim/fixed_orders.h"
 #include "tools/report/text.h"
 #include "tools/warnings.h"
 
@@ -19,7 +22,9 @@ void append(std::vector<Finding>& list, const Findings& more) {
 }
 
 // Observers pass these on with a cluster's findings.
-bool is_warning(const Finding& finding) { return finding.kind == "barrier" || finding.kind == "unmatched-multicast"; }
+bool is_warning(const Finding& finding) {
+  return finding.kind == "barrier" || finding.kind == "lost-update" || finding.kind == "unmatched-multicast";
+}
 
 ExecutionOptions options_for(const Job& job, const Launch& launch, const Report& report, ExecutionOptions options) {
   const uint64_t resident =
@@ -73,9 +78,12 @@ class Attempt {
       if (!reports[i].finished) reports.resize(i + 1);
     }
     if (checks_) judge_racy_reads();
-    if (checks_ && reports.back().finished) check_outputs();
+    // The fixed orders are run only for their races.
+    if (checks_ && reports.back().finished && !is_fixed_order(options_.execution.schedule.seed)) check_outputs();
     return true;
   }
+
+  [[nodiscard]] bool relied_on_wave_order() const { return checks_ && checks_->relied_on_wave_order(); }
 
  private:
   void execute_launch(const Launch& launch, Report& report) {
@@ -86,7 +94,7 @@ class Attempt {
     options.observers.push_back(lds.observer_factory());
     if (checks_)
       options.observers.insert(options.observers.end(), {checks_->begin_launch(dispatch), coalescing.observer_factory(),
-                                                         watch_barrier_use, watch_multicasts});
+                                                         watch_barrier_use, watch_multicasts, watch_lost_updates});
     const Execution execution = execute(dispatch, options);
 
     report.executed = true;
@@ -197,30 +205,65 @@ void keep_causes(std::vector<Report>& reports) {
   }
 }
 
+struct Outcome {
+  GlobalMemory memory;
+  std::vector<Report> reports;
+  bool relied_on_wave_order;
+};
+
+Outcome run_until_settled(const Job& job, RunOptions options, const std::vector<Report>& blank_reports) {
+  for (bool watches_inputs = false;;) {
+    Attempt attempt(job, options, watches_inputs, blank_reports);
+    try {
+      if (attempt.run()) return {attempt.memory, std::move(attempt.reports), attempt.relied_on_wave_order()};
+      options.execution.jobs = 1;
+    } catch (const InputWasWritten&) {
+      watches_inputs = true;
+    }
+  }
+}
+
+std::multiset<std::string> lines_of(const Finding& finding) {
+  std::multiset<std::string> lines;
+  for (const Location& location : finding.locations) lines.insert(location.source.text());
+  return lines;
+}
+
+// A lock, or an atomic whose result is tested, orders waves as they happen to reach it, and so can hide a race.
+void add_races_of_fixed_orders(const Job& job, RunOptions options, const std::vector<Report>& blank_reports,
+                               std::vector<Report>& reports) {
+  const KeptResults results(job.buffers);
+  options.execution.observers.clear();
+  options.execution.progress = nullptr;
+  for (const uint64_t order : kFixedOrders) {
+    options.execution.schedule = {.seed = order};
+    const Outcome other = run_until_settled(job, options, blank_reports);
+    for (size_t i = 0; i < std::min(reports.size(), other.reports.size()); ++i) {
+      for (const Finding& finding : other.reports[i].findings) {
+        const auto is_same = [&](const Finding& known) {
+          return known.kind == finding.kind && lines_of(known) == lines_of(finding);
+        };
+        if (finding.kind == "race" && std::ranges::none_of(reports[i].findings, is_same))
+          reports[i].findings.push_back(finding);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 GlobalMemory execute_job(const Job& job, const RunOptions& options, std::vector<Report>& reports) {
-  RunOptions current = options;
-  for (bool watches_inputs = false;;) {
-    Attempt attempt(job, current, watches_inputs, reports);
-    try {
-      if (!attempt.run()) {
-        current.execution.jobs = 1;
-        continue;
-      }
-    } catch (const InputWasWritten&) {
-      watches_inputs = true;
-      continue;
-    }
-    reports = std::move(attempt.reports);
-    std::vector<IgnoreRule> rules = job.ignored;
-    rules.insert(rules.end(), options.ignored.begin(), options.ignored.end());
-    const std::filesystem::path folder = std::filesystem::path(job.file).parent_path();
-    for (Report& report : reports)
-      report.ignored = remove_ignored(rules, folder, report.findings) + remove_ignored(rules, folder, report.warnings);
-    keep_causes(reports);
-    return attempt.memory;
-  }
+  Outcome outcome = run_until_settled(job, options, reports);
+  if (outcome.relied_on_wave_order && outcome.reports.back().finished)
+    add_races_of_fixed_orders(job, options, reports, outcome.reports);
+  reports = std::move(outcome.reports);
+  std::vector<IgnoreRule> rules = job.ignored;
+  rules.insert(rules.end(), options.ignored.begin(), options.ignored.end());
+  const std::filesystem::path folder = std::filesystem::path(job.file).parent_path();
+  for (Report& report : reports)
+    report.ignored = remove_ignored(rules, folder, report.findings) + remove_ignored(rules, folder, report.warnings);
+  keep_causes(reports);
+  return outcome.memory;
 }
 
 }  // namespace wavecast

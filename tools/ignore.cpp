@@ -22,6 +22,7 @@ const std::vector<std::string>& ignorable_kinds() {
                                                  "occupancy",
                                                  "uncoalesced",
                                                  "barrier",
+                                                 "lost-update",
                                                  "unmatched-multicast",
                                                  "dot-without-matrix"};
   return kinds;

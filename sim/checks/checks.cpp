@@ -54,13 +54,15 @@ struct Checks::Launch {
 
 class Checks::Checker final : public Observer {
  public:
-  explicit Checker(Launch& shared)
+  Checker(Launch& shared, std::atomic<bool>& relied_on_wave_order)
       : shared_(shared),
         footprint_(shared.dispatch, shared.watched),
         ordering_(shared.dispatch),
         register_races_(shared.dispatch, ordering_),
-        memory_races_(shared.dispatch,
-                      {shared.facts, shared.watched, shared.history, shared.hand_offs, shared.racy_reads}, ordering_),
+        memory_races_(
+            shared.dispatch,
+            {shared.facts, shared.watched, shared.history, shared.hand_offs, shared.racy_reads, relied_on_wave_order},
+            ordering_),
         garbage_(shared.dispatch, shared.garbage, GarbageFlow::Start::unwritten, report_garbage) {}
 
   [[nodiscard]] bool watches_every_instruction() const override { return true; }
@@ -139,7 +141,7 @@ ObserverFactory Checks::begin_launch(const Dispatch& dispatch) {
   records_.push_back(std::make_unique<Record>(dispatch));
   launch_ = std::make_unique<Launch>(*records_.back(), std::move(watched));
   launch_->garbage = std::move(garbage);
-  return [this](const Dispatch&) { return std::make_unique<Checker>(*launch_); };
+  return [this](const Dispatch&) { return std::make_unique<Checker>(*launch_, relied_on_wave_order_); };
 }
 
 bool Checks::clusters_raced() const { return launch_->history.clusters_raced; }

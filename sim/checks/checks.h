@@ -1,6 +1,8 @@
 // The checks for races and for unwritten data, over launches that run one after another on the same buffers.
 #pragma once
 
+#include <atomic>
+
 #include "sim/observer.h"
 
 namespace wavecast {
@@ -28,6 +30,9 @@ class Checks {
   // If so, and there were several host threads, the findings of the launch are a matter of chance.
   [[nodiscard]] bool clusters_raced() const;
 
+  // Whether an atomic has ordered two waves of a cluster, in any launch. Had the other come first, they might race.
+  [[nodiscard]] bool relied_on_wave_order() const { return relied_on_wave_order_; }
+
   // If so, the launch with this number must run again from the same memory, watched by `trace_racy_reads`.
   [[nodiscard]] bool has_racy_reads(size_t launch) const;
   ObserverFactory trace_racy_reads(size_t launch);
@@ -43,6 +48,7 @@ class Checks {
   class Checker;
 
   Settings settings_;
+  std::atomic<bool> relied_on_wave_order_ = false;
   std::map<const Buffer*, std::shared_ptr<GarbageMemory>> buffers_;
   std::vector<std::unique_ptr<Record>> records_;
   std::unique_ptr<Launch> launch_;

@@ -17,7 +17,8 @@ struct Touch {
     atomic,
     swap,  // an atomic that may be waiting for a plain write in LDS, such as gives up a lock
     arrival,
-    initial  // a write that a flag_write has replaced; whoever waits for the flag must still come after it
+    initial,       // a write that a flag_write has replaced; whoever waits for the flag must still come after it
+    narrow_atomic  // one on global memory that is atomic only within its workgroup
   };
 
   uint32_t cluster, time, pc;
@@ -27,6 +28,7 @@ struct Touch {
   uint8_t bytes : 4;  // a bit for each of the dword's
 
   [[nodiscard]] bool overwrites() const { return kind == Kind::write || kind == Kind::flag_write; }
+  [[nodiscard]] bool is_atomic() const { return kind == Kind::atomic || kind == Kind::narrow_atomic; }
   [[nodiscard]] bool only_reads() const { return kind == Kind::read || kind == Kind::poll; }
 };
 

@@ -31,9 +31,22 @@ std::string explain(Gap gap, Target target) {
     case Gap::write_back:
       return fmt::format("the data may still be in a cache when the flag is set; it needs a release fence ({})",
                          is_gfx9 ? "buffer_wbl2 sc1" : "global_wb scope:SCOPE_DEV");
-    case Gap::wait: return "the flag is set before the earlier access has been waited for";
+    case Gap::wait:
+      return fmt::format(
+          "the flag is set before the earlier access has been waited for; it needs a release fence before the flag "
+          "(__threadfence(); after a store, {})",
+          is_gfx9 ? "buffer_wbl2 sc1 and s_waitcnt vmcnt(0)" : "global_wb scope:SCOPE_DEV and s_wait_storecnt 0");
     default: return "nothing orders the two workgroups; that takes a release and an acquire on one atomic";
   }
+}
+
+// On gfx1250 an atomic of the narrowest scope may be done in the compute unit's own cache. Buffer atomics
+// are left out: they come from intrinsics, whose scope the compiler does not set.
+bool is_narrow_atomic(const Step& step) {
+  const std::string& text = step.instruction.text;
+  return step.instruction.memory.action == Action::atomic && step.program().target == Target::gfx1250 &&
+         !text.starts_with("buffer_") &&
+         (text.find("scope:") == std::string::npos || text.find("SCOPE_CU") != std::string::npos);
 }
 
 // Which lane's value stays is not defined.
@@ -100,7 +113,8 @@ class MemoryRaces::Side final : public Toucher {
   }
 
   [[nodiscard]] bool is_in_doubt(const Touch& earlier) const override {
-    if (in_lds || earlier.cluster != touch.cluster || clock_.at(earlier.wave, Stream::issued) >= earlier.time)
+    if (in_lds || are_both_flags(earlier) || earlier.cluster != touch.cluster ||
+        clock_.at(earlier.wave, Stream::issued) >= earlier.time)
       return false;
     return earlier.only_reads() != touch.only_reads() && !step.instruction.memory.is_copy() &&
            !step.program().instructions[earlier.pc].memory.is_copy();
@@ -116,6 +130,7 @@ class MemoryRaces::Side final : public Toucher {
   }
 
   void report(const Touch& earlier, const Piece& piece, uint64_t offset) override {
+    if (are_both_flags(earlier) && shares_workgroup(earlier)) return;
     if (earlier.cluster != touch.cluster) races_.shared_.history.clusters_raced = true;
     if (std::ranges::find(reported_, earlier.pc) != reported_.end()) return;
     reported_.push_back(earlier.pc);
@@ -131,6 +146,12 @@ class MemoryRaces::Side final : public Toucher {
   }
 
  private:
+  // In global memory such accesses conflict only if one is a narrow atomic.
+  [[nodiscard]] bool are_both_flags(const Touch& earlier) const {
+    return !in_lds && (earlier.is_atomic() || earlier.kind == Kind::poll) &&
+           (touch.is_atomic() || touch.kind == Kind::poll);
+  }
+
   [[nodiscard]] Gap gap_to(const Touch& earlier) const {
     return races_.shared_.hand_offs.gap(earlier, clock_, touch.only_reads() && !step.instruction.memory.coherent);
   }
@@ -159,7 +180,7 @@ class MemoryRaces::Side final : public Toucher {
     const auto covers = [&](Stream stream) { return clock_.at(earlier.wave, stream) >= earlier.time; };
     if (!covers(Stream::issued)) return Gap::hand_off;
     // Nobody waits for the atomic that sets a flag, and whoever has seen the flag may reset it.
-    const bool resets_flag = earlier.kind == Kind::atomic && touch.overwrites() && step.code.reads_global_flags;
+    const bool resets_flag = earlier.is_atomic() && touch.overwrites() && step.code.reads_global_flags;
     if (!resets_flag && !covers(step.code.of[earlier.pc].stream)) return Gap::wait;
     const bool is_cached =
         touch.only_reads() && !step.instruction.memory.coherent && multicast_mask(step.wave, step.instruction) == 0;
@@ -176,6 +197,8 @@ class MemoryRaces::Side final : public Toucher {
 
   [[nodiscard]] std::string missing_edge(const Touch& earlier) const {
     const Target target = step.program().target;
+    if (are_both_flags(earlier))
+      return "an atomic of workgroup scope is not atomic for other workgroups; it needs agent scope (scope:SCOPE_DEV)";
     if (earlier.cluster != touch.cluster) return explain(gap_to(earlier), target);
     if (earlier.wave == touch.wave) {
       // The present instruction is already counted, but the wait must come before it.
@@ -186,7 +209,8 @@ class MemoryRaces::Side final : public Toucher {
     const bool is_near = shares_workgroup(earlier);
     const std::string_view barrier = is_near ? "barrier" : "cluster barrier";
     if (clock_.at(earlier.wave, Stream::issued) < earlier.time) {
-      return fmt::format("a {} is missing between them{}", barrier, is_near ? "" : kUnmetWaves);
+      return is_near ? barrier_advice(step.program(), earlier.pc, step.pc)
+                     : fmt::format("a cluster barrier is missing between them{}", kUnmetWaves);
     }
     if (!is_near && gap_in_cluster(earlier) == Gap::invalidation) {
       return "the reader may get a stale cache line; it needs an acquire fence (global_inv scope:SCOPE_SE) after the "
@@ -219,6 +243,17 @@ void MemoryRaces::start() {
   local_flags_.clear();
 }
 
+void MemoryRaces::acquire(const Step& step, const Clock& released) {
+  Clock& clock = ordering_.of(step.wave_index).clock;
+  if (step.instruction.memory.action == Action::atomic && !shared_.relied_on_wave_order) {
+    for (int wave = 0; std::cmp_less(wave, lds_.size() * step.workgroup.waves.size()); ++wave) {
+      if (wave != step.wave_index && released.at(wave, Stream::issued) > clock.at(wave, Stream::issued))
+        shared_.relied_on_wave_order = true;
+    }
+  }
+  clock.join(released);
+}
+
 void MemoryRaces::check_lds(Side& side, std::span<const Piece> pieces, bool writes) {
   const Step& step = side.step;
   Lds& lds = lds_[step.workgroup.index.member];
@@ -231,7 +266,7 @@ void MemoryRaces::check_lds(Side& side, std::span<const Piece> pieces, bool writ
   // Triton lets lanes that hold copies of a reduction, which may be rounded differently, store them to one place.
   if (!step.code.lds.arrays.empty()) side.check_own_overlap(pieces);
   side.overlaps_itself = false;
-  if (!learned.is_blank()) ordering_.of(step.wave_index).clock.join(learned);
+  if (!learned.is_blank()) acquire(step, learned);
 }
 
 void MemoryRaces::pass_through_flags(const Step& step, std::span<const Piece> flags, bool acquires, bool releases) {
@@ -241,7 +276,8 @@ void MemoryRaces::pass_through_flags(const Step& step, std::span<const Piece> fl
   for (const Piece& flag : flags) {
     const uint64_t key = uint64_t{flag.region} << 48 | flag.offset / 4;
     if (flag.bytes == 0 || std::exchange(latest, key) == key) continue;
-    if (const auto found = local_flags_.find(key); acquires && found != local_flags_.end()) clock.join(found->second);
+    if (const auto found = local_flags_.find(key); acquires && found != local_flags_.end())
+      acquire(step, found->second);
     if (releases) local_flags_[key].join(clock);
   }
   if (releases && shared_.facts.reads_global_flags && step.instruction.memory.coherent)
@@ -259,6 +295,7 @@ void MemoryRaces::check_global(Side& side, std::span<const Piece> pieces, bool w
       !op.is_copy() && op.bytes <= sizeof(uint64_t) && (op.coherent || step.facts.polls || step.facts.is_scoped);
   if (writes) {
     side.touch.kind = is_flag ? Kind::atomic : Kind::write;
+    if (is_narrow_atomic(step)) side.touch.kind = Kind::narrow_atomic;
   } else {
     side.touch.kind = is_flag ? Kind::poll : Kind::read;
   }

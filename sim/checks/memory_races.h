@@ -16,6 +16,7 @@ class MemoryRaces {
     GlobalHistory& history;
     HandOffs& hand_offs;
     RacyReads& racy_reads;
+    std::atomic<bool>& relied_on_wave_order;
   };
 
   MemoryRaces(const Dispatch& dispatch, const Shared& shared, Ordering& ordering);
@@ -33,6 +34,7 @@ class MemoryRaces {
   void check_side(const Step& step, const Footprint& footprint, std::span<const Piece> pieces, bool writes);
   void check_lds(Side& side, std::span<const Piece> pieces, bool writes);
   void check_global(Side& side, std::span<const Piece> pieces, bool writes);
+  void acquire(const Step& step, const Clock& released);
   void pass_through_flags(const Step& step, std::span<const Piece> flags, bool acquires, bool releases);
 
   Shared shared_;

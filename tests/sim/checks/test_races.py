@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from support.checks import assert_needs, kinds, only_in_wave, run_checked, tdm
-from support.cli import TARGETS
-from support.kernels import lanes_of
+from support.cli import TARGETS, report
+from support.kernels import kernel_text, lanes_of, write_launch
 
 EXCHANGE = "ds_write_b32 v1, v0\nFIX\nv_xor_b32 v2, 256, v1\nds_read_b32 v3, v2\nWAIT"
 STORE_V3 = "\nglobal_store_dword v1, v3, s[10:11]"
@@ -198,3 +198,17 @@ def test_random_phases_against_a_model(seed):
             races |= writes and any(other != wave and used == block for other, used, _ in accesses)
         body += "WAIT\nBARRIER\n"
     assert kinds(run_checked(target, body, f"--wave-order={seed}", waves=3)) == ({"race"} if races else set())
+
+
+def test_an_atomic_of_workgroup_scope_serves_one_workgroup():
+    body = "global_atomic_add_u32 v1, v0, s[8:9] FIX"
+    assert_needs("gfx1250", body, "scope:SCOPE_DEV", says="it needs agent scope", grid=2)
+    assert run_checked("gfx1250", "v_mov_b32 v1, 0\n" + body.replace("FIX", ""), waves=4)["findings"] == []
+
+
+def test_a_deadlock_names_files_without_their_folders(tmp_path):
+    (tmp_path / "k.s").write_text(kernel_text("gfx942", "again:\ns_branch again", 0))
+    (finding,) = report("run", write_launch(tmp_path, "k.s", "gfx942", {}, block=64), "--no-timing", status=1)[
+        "findings"
+    ]
+    assert "looping at k.s:" in finding["message"]

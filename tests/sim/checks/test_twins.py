@@ -28,7 +28,7 @@ def run_twin(folder, target, entry, *options, status):
 
 
 def status_of(entry):
-    return int(TWINS[entry] not in ("barrier", "non-finite"))
+    return int(TWINS[entry] not in ("barrier", "lost-update", "non-finite"))
 
 
 def verdict(result):
@@ -55,6 +55,9 @@ def test_twin(tmp_path, target, entry):
         ),
         ("sized_for_other_waves", "parts[2], past the end of 'parts'"),
         ("beyond_half_precision", "halves[0] is infinite: the first infinity is made by v_"),
+        ("histogram_of_one_wave", "only one addition counts: it needs an atomic"),
+        ("count_of_all_waves", "needs an atomic"),
+        ("flag_without_a_fence", "__threadfence(); after a store, buffer_wbl2 sc1 and s_waitcnt vmcnt(0)"),
         ("tile_reused", "of tile["),
         ("half_cleared_bins", "bins[2"),
         ("count_in_place", "a read of state[0] (workgroup (0, 0, 0), wave 1) may overlap a write by wave 0, and its"),

@@ -268,3 +268,62 @@ TWIN(waves_with_their_own_work, "race") {
     state[G] += out[G ^ 1];
   }
 }
+
+// In these two the atomic orders the waves, but only if the reader's comes second.
+TWIN(first_wave_reads_after_a_push, "race") {
+  __shared__ int n, values[kThreads];
+  if (T == 0) n = 0;
+  __syncthreads();
+  values[T] = in[G];
+  __threadfence_block();
+  if (const int slot = atomicAdd(&n, 1); slot < 100) state[blockIdx.x * kThreads + slot] = 1;
+  SYNC_UNLESS_BROKEN();
+  if (T < 64) out[G] = values[T + 192];
+}
+
+TWIN(last_wave_reads_after_a_lock, "race") {
+  __shared__ int is_held, sum;
+  if (T == 0) is_held = sum = 0;
+  __syncthreads();
+  if (T % 128 == 0) {
+    while (atomicCAS(&is_held, 0, 1) != 0) {
+    }
+    __threadfence_block();
+    sum += in[G];
+    __threadfence_block();
+    atomicExch(&is_held, 0);
+  }
+  SYNC_UNLESS_BROKEN();
+  if (T == 128) out[G] = sum;
+}
+
+TWIN(histogram_of_one_wave, "race") {
+  int* bin = &state[4 * blockIdx.x + in[G] % 4];
+  if (T < 32) BROKEN ? ++*bin : atomicAdd(bin, 1);
+}
+
+TWIN(count_of_some_lanes, "race") {
+  __shared__ int n;
+  if (T == 0) n = 0;
+  __syncthreads();
+  if (T < 32 && in[G] > 500) BROKEN ? ++n : atomicAdd(&n, 1);
+  __syncthreads();
+  out[G] = n;
+}
+
+TWIN(count_of_all_lanes, "lost-update") {
+  if (T < 32) BROKEN ? ++state[blockIdx.x] : atomicAdd(&state[blockIdx.x], 1);
+}
+
+TWIN(count_of_all_waves, "race") {
+  if (T % 64 == 0) BROKEN ? ++state[blockIdx.x] : atomicAdd(&state[blockIdx.x], 1);
+}
+
+TWIN(flag_without_a_fence, "race") {
+  if (T != 0) return;
+  out[blockIdx.x] = in[G];
+  if (!BROKEN) __threadfence();
+  if (atomicAdd(state, 1) != 1) return;
+  __threadfence();
+  out[2] = out[0] + out[1];
+}
