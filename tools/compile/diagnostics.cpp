@@ -16,7 +16,7 @@ struct Diagnostic {
 };
 
 std::string shortened(std::string_view line) {
-  return line.size() <= kLongestLine ? std::string(line) : std::string(line.substr(0, kLongestLine)) + "...";
+  return line.size() <= kLongestLine ? std::string(line) : fmt::format("{}...", line.substr(0, kLongestLine));
 }
 
 // "file:line:column"; anything else, such as the name of the program, is no place.

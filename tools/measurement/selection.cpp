@@ -14,7 +14,7 @@ constexpr size_t kMostListed = 5;
 // Demangled, and spelled one way: demanglers differ in their spaces.
 std::string full_name(std::string name) {
   for (const std::string_view suffix : {" [clone .kd]", " (.kd)", ".kd"}) {
-    if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
+    if (name.ends_with(suffix)) name.erase(name.size() - suffix.size());
   }
   if (name.starts_with("_Z")) name = boost::core::demangle(name.c_str());
   if (name.starts_with("void ")) name.erase(0, 5);

@@ -7,7 +7,7 @@ namespace {
 
 std::string text_cell(std::string text) {
   // A spreadsheet would take these for the start of a formula.
-  if (trim(text).find_first_of("=+-@") == 0 || text.find_first_of("\t\r") == 0) text.insert(0, "'");
+  if (trim(text).find_first_of("=+-@") == 0 || text.find_first_of("\t\r") == 0) text.insert(text.begin(), '\'');
   std::string quoted;
   for (const char c : for_terminal(text)) quoted.append(c == '"' ? 2 : 1, c);
   return text.find_first_of(",;\"\t\n") == std::string::npos ? quoted : '"' + quoted + '"';

@@ -26,7 +26,7 @@ std::string short_cause(std::string cause) {
   cause = cause.substr(0, cause.find('\n'));
   const size_t folder = cause.substr(0, cause.find(": ")).rfind('/');
   if (cause.starts_with('/') && folder != std::string::npos) cause.erase(0, folder + 1);
-  return cause.size() > kLongestCause ? cause.substr(0, kLongestCause - 3) + "..." : cause;
+  return cause.size() > kLongestCause ? fmt::format("{}...", cause.substr(0, kLongestCause - 3)) : cause;
 }
 
 std::vector<std::string> figures(Node row, bool with_rate) {
