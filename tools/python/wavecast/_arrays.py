@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import math
 import sys
 from dataclasses import dataclass
@@ -41,6 +42,11 @@ def dtype_name(dtype: object) -> str | None:
 def element_bytes(dtype: str) -> int:
     """Of one of wavecast's dtypes."""
     return 8 if dtype.endswith("64") else 4 if dtype.endswith("32") else 2 if dtype.endswith("16") else 1
+
+
+def host_bytes(address: int, size: int) -> np.ndarray[Any, np.dtype[np.uint8]]:
+    """The memory itself, not a copy."""
+    return np.frombuffer(memoryview((ctypes.c_char * size).from_address(address)), np.uint8)
 
 
 @dataclass(frozen=True)

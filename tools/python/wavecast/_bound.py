@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from wavecast import _core
-from wavecast._arrays import View, element_bytes
+from wavecast._arrays import View, element_bytes, host_bytes
 from wavecast.errors import InputError
 
 Dim3 = tuple[int, int, int]
@@ -35,6 +36,9 @@ class Buffer(NamedTuple):
     writable: bool = True
     unwritten: bool = False
     pinned: bool = False  # the kernel sees it at its host address
+
+    def contents(self) -> memoryview:
+        return host_bytes(self.address, math.prod(self.shape) * element_bytes(self.dtype)).data
 
 
 class Argument(NamedTuple):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import json
 import math
 import re
@@ -88,11 +87,11 @@ def _write_buffer(buffer: Buffer, index: int, folder: Path, ran: _core.Job | Non
     kind = buffer.dtype[0] if buffer.dtype in _NUMPY_FLOATS or buffer.dtype[0] == "i" else "u"
     stem = f"{index}-{re.sub(r'[^A-Za-z0-9_.]', '_', buffer.name)[:100]}"
 
-    def write(key: str, file: str, contents: bytes | ctypes.Array[ctypes.c_char]) -> None:
-        np.save(folder / file, np.frombuffer(memoryview(contents), f"<{kind}{width}").reshape(buffer.shape))
+    def write(key: str, file: str, contents: bytes | memoryview) -> None:
+        np.save(folder / file, np.frombuffer(contents, f"<{kind}{width}").reshape(buffer.shape))
         entry[key] = file
 
-    present = (ctypes.c_char * (math.prod(buffer.shape) * width)).from_address(buffer.address)
+    present = buffer.contents()
     was_written = ran is not None and ran.was_written(index)
     if not buffer.unwritten:
         write("file", f"{stem}.npy", ran.original_contents(index) if ran and was_written else present)

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from wavecast._arrays import View, view_of
-from wavecast._bound import Buffer, Pointer, Scalar
-from wavecast.triton.contents import bytes_of
+from wavecast._arrays import View, host_bytes, view_of
+from wavecast._bound import Pointer, Scalar
 
 # Where a process's heap can lie.
 _LOWEST, _HIGHEST = 1 << 16, 1 << 47
@@ -65,4 +64,4 @@ def reachable_from(arguments: Sequence[Scalar | Pointer]) -> list[Pointer]:
 def _words_of(view: View) -> np.ndarray[Any, np.dtype[np.uint64]]:
     if view.dtype not in ("i64", "u64") or view.start == 0:
         return np.empty(0, np.uint64)
-    return bytes_of(Buffer("", "u64", ((view.end - view.start) // 8,), view.start)).view(np.uint64)
+    return host_bytes(view.start, (view.end - view.start) // 8 * 8).view(np.uint64)

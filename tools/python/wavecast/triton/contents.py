@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import ctypes
 import enum
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from wavecast._arrays import element_bytes
 from wavecast._bound import Buffer
 
 _ATTRIBUTE = "_wavecast_contents"
@@ -37,16 +35,11 @@ def mark_unwritten(storage: Any) -> None:
         mark(storage, Contents.UNWRITTEN)
 
 
-def bytes_of(buffer: Buffer) -> np.ndarray[Any, np.dtype[np.uint8]]:
-    size = math.prod(buffer.shape) * element_bytes(buffer.dtype)
-    return np.frombuffer(memoryview((ctypes.c_char * size).from_address(buffer.address)), np.uint8)
-
-
 def contents_of(buffer: Buffer, owners: Sequence[object]) -> Contents:
     state: Contents = (
         getattr(owners[0], _ATTRIBUTE, Contents.DEFINED) if len(set(map(id, owners))) == 1 else Contents.DEFINED
     )
     # NumPy, or a library's own code, may have written it unseen.
-    if state is not Contents.DEFINED and bytes_of(buffer).min(initial=_UNWRITTEN_BYTE) != _UNWRITTEN_BYTE:
+    if state is not Contents.DEFINED and np.min(buffer.contents(), initial=_UNWRITTEN_BYTE) != _UNWRITTEN_BYTE:
         mark(owners[0], state := Contents.DEFINED)
     return state

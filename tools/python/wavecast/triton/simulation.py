@@ -92,22 +92,29 @@ class Simulation:
             launch = request.launch
             states = list(map(contents.contents_of, launch.buffers, launch.owners))
             limit = self._largest_run()
-            key = _timing_key(launch, states, with_contents=self.options.timing or limit is not None)
-            if limit is None or (limit > 0 and self._predict(request, states, key).wave_instructions <= limit):
-                launch = _with_unwritten(launch, [state is Contents.UNWRITTEN for state in states])
-                report = self._run(job := launch.job(), launch)
-                written = [job.was_written(index) for index in range(len(states))]
-                if not _lacks_inputs(launch, states, written) or not report.finding_count:
-                    self._add_warnings(report, request)
-                    if report.finished and (limit is not None or self.options.timing):
-                        report.take_timing(self._predict(request, states, key, after=job))
-                    _remark(launch, written, Contents.DEFINED)
-                    return self._finish(request, launch, key, report, job)
-                # Its findings are due to the missing data, and not to the kernel.
-                job.undo()
+            timed = self.options.timing or limit is not None
+            key = _timing_key(launch, states, with_contents=timed)
+            is_small = limit is None or (limit > 0 and self._predict(request, states, key).wave_instructions <= limit)
+            if is_small and self._execute(request, states, key, timed):
+                return
             if self._purpose != "autotune":
                 _remark(launch, [state is Contents.UNWRITTEN for state in states], Contents.NOT_COMPUTED)
-            return self._finish(request, launch, key, self._predict(request, states, key), None)
+            self._finish(request, launch, key, self._predict(request, states, key), None)
+
+    def _execute(self, request: Request, states: list[Contents], key: object, timed: bool) -> bool:
+        """Returns False, with the run undone, if its findings are due to data that a predicted launch left out."""
+        launch = _with_unwritten(request.launch, [state is Contents.UNWRITTEN for state in states])
+        report = self._run(job := launch.job(), launch)
+        written = [job.was_written(index) for index in range(len(states))]
+        if _lacks_inputs(launch, states, written) and report.finding_count:
+            job.undo()
+            return False
+        self._add_warnings(report, request)
+        if report.finished and timed:
+            report.take_timing(self._predict(request, states, key, after=job))
+        _remark(launch, written, Contents.DEFINED)
+        self._finish(request, launch, key, report, job)
+        return True
 
     def _largest_run(self) -> int | None:
         if self._purpose == "run":
@@ -207,7 +214,7 @@ def _timing_key(launch: BoundLaunch, states: list[Contents], with_contents: bool
         return launch.buffers[index].dtype[0] in "iu" and states[index] is Contents.DEFINED
 
     buffers = tuple(
-        (buffer.dtype, buffer.shape, zlib.crc32(contents.bytes_of(buffer).data) if with_contents and steers(i) else 0)
+        (buffer.dtype, buffer.shape, zlib.crc32(buffer.contents()) if with_contents and steers(i) else 0)
         for i, buffer in enumerate(launch.buffers)
     )
     return (launch.kernel, launch.grid, tuple(launch.arguments), buffers)

@@ -48,7 +48,7 @@ def _is_on_gpu(tensor: Any) -> bool:
     return hasattr(_storage(tensor), MARK)
 
 
-def put_on_gpu(tensor: Any) -> Any:
+def _put_on_gpu(tensor: Any) -> Any:
     setattr(_storage(tensor), MARK, True)
     return tensor
 
@@ -70,7 +70,7 @@ def _moved(tensor: Any, to_gpu: bool, dtype: Any = None, copy: bool = False, mem
     result = tensor.to(
         dtype or tensor.dtype, copy=copy or crosses, memory_format=memory_format or torch.preserve_format
     )
-    return put_on_gpu(result) if to_gpu else result
+    return _put_on_gpu(result) if to_gpu else result
 
 
 def _to(tensor: Any, *args: Any, copy: bool = False, **kwargs: Any) -> Any:
@@ -137,7 +137,7 @@ def _call(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         on_cpu = [_storage(tensor) for tensor in inputs if not _is_on_gpu(tensor)]
         for tensor in _tensors([result]):
             if not any(_storage(tensor) is storage for storage in on_cpu):
-                put_on_gpu(tensor)
+                _put_on_gpu(tensor)
         if function in _EMPTY and activation.current().options.check and result.layout == torch.strided:
             contents.mark_unwritten(result.untyped_storage())
     return result
@@ -184,7 +184,7 @@ def with_gradients_on_gpu(callback: Callable[..., Any]) -> Callable[..., Any]:
     def call(*args: Any) -> Any:
         with torch._C.DisableTorchFunction():
             for gradient in _tensors(args):
-                put_on_gpu(gradient)
+                _put_on_gpu(gradient)
         return with_device(callback)(*args)
 
     return call
