@@ -1,11 +1,9 @@
 #include "arch/input.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
-#include <fstream>
 #include <numeric>
-#include <sstream>
+
+#include "arch/text_file.h"
 
 namespace wavecast {
 namespace {
@@ -31,15 +29,7 @@ std::string FilePlace::text() const { return line > 0 ? fmt::format("{}:{}", fil
 InputError::InputError(const FilePlace& place, const std::string& cause)
     : std::runtime_error(place.file.empty() ? cause : place.text() + ": " + cause), place_(place), cause_(cause) {}
 
-std::string read_file(const std::filesystem::path& path) {
-  std::error_code ignored;
-  if (std::filesystem::is_directory(path, ignored)) refuse("{} is a folder, not a file", path.string());
-  const std::ifstream stream(path, std::ios::binary);
-  if (!stream) refuse("cannot read {}: {}", path.string(), std::strerror(errno));
-  std::ostringstream text;
-  text << stream.rdbuf();
-  return std::move(text).str();
-}
+std::string read_file(const std::filesystem::path& path) { return read_bytes(path, kLargestFile); }
 
 std::string_view trim(std::string_view text) {
   const auto is_blank = [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); };
