@@ -7,7 +7,7 @@ tools/setup.sh lint
 files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 files '*.h' '*.cpp' '*.hip' | xargs -0 clang-format-22 --dry-run --Werror
-files '*.sh' .ci/run | xargs -0 shellcheck
+files '*.sh' '*.bash' .ci/run | xargs -0 shellcheck
 if biome=$(PATH=build/biome/bin:$PATH command -v biome); then
   "$biome" ci --error-on-warnings tools/html/assets
 else

@@ -20,9 +20,9 @@ fi
 # Debian 12's default Boost is too old, and its newer one has the version in its name.
 boost=
 grep -q '^VERSION_CODENAME=bookworm' /etc/os-release && boost=1.81
-packages=(g++ make cmake libfmt-dev libyaml-cpp-dev libeigen3-dev clang-22 llvm-22 lld-22 libjs-chart.js
+packages=(g++ make cmake dpkg-dev file libfmt-dev libyaml-cpp-dev libeigen3-dev clang-22 llvm-22 lld-22 libjs-chart.js
   "libboost$boost-dev" "libboost-json$boost-dev" "libboost-program-options$boost-dev")
-[[ $level == build ]] || packages+=(python3-venv python3-dev git time chromium-headless-shell libamdhip64-dev
+[[ $level == build ]] || packages+=(python3-venv python3-dev git time chromium-headless-shell libamdhip64-dev qemu-user
   "$([[ $boost ]] && echo catch2 || echo libcatch2-dev)")
 [[ $level != lint ]] || packages+=(clang-format-22 clang-tidy-22 shellcheck)
 

@@ -38,7 +38,7 @@ CalibrationRequest read_request(const Arguments& arguments) {
                              .measured = arguments.list("measured"),
                              .device = static_cast<int>(arguments.integer("device", 0, 0, 1023)),
                              .rounds = static_cast<int>(arguments.integer("rounds", kDefaultRounds, 1, 1000)),
-                             .threads = static_cast<int>(arguments.integer("jobs", usable_cores(), 1, 1024)),
+                             .threads = arguments.jobs(),
                              .save_folder = arguments.text("save")};
   for (const std::string& file : arguments.list("operand")) request.measured.push_back(file);
   for (const std::string& keys : arguments.list("fit")) {

@@ -1,17 +1,13 @@
 #include "tools/cli/command.h"
 
-#include <sched.h>
-
 #include <charconv>
+#include <cmath>
 
 #include "arch/input.h"
+#include "sim/executor.h"
+#include "tools/cores.h"
 
 namespace wavecast::cli {
-
-int usable_cores() {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-}
 
 std::map<std::string_view, Command>& commands() {
   static std::map<std::string_view, Command> registered;
@@ -27,9 +23,16 @@ std::vector<std::string> Arguments::list(const std::string& name) const {
 int64_t Arguments::integer(const std::string& name, int64_t fallback, int64_t low, int64_t high) const {
   if (!has(name)) return fallback;
   const std::string given = text(name);
+  const char* const end = given.data() + given.size();
   int64_t number = 0;
-  const auto parsed = std::from_chars(given.data(), given.data() + given.size(), number);
-  if (parsed.ec != std::errc() || parsed.ptr != given.data() + given.size() || number < low || number > high) {
+  auto parsed = std::from_chars(given.data(), end, number);
+  if (double real = 0; parsed.ptr != end) {
+    // Such as 1e9.
+    parsed = std::from_chars(given.data(), end, real);
+    if (real != std::floor(real) || !(std::abs(real) < 0x1p63)) parsed.ec = std::errc::invalid_argument;
+    if (parsed.ec == std::errc()) number = static_cast<int64_t>(real);
+  }
+  if (parsed.ec != std::errc() || parsed.ptr != end || number < low || number > high) {
     refuse("--{} takes a whole number from {} to {}, not {}", name, low, high, quote(given));
   }
   return number;
@@ -43,6 +46,12 @@ std::optional<double> Arguments::percent(const std::string& name) const {
   if (std::from_chars(given.data(), end, number).ptr != end || !(number >= 0 && number <= 1e6))
     refuse("--{} takes a percentage such as 10 or 2.5, not {}", name, quote(given));
   return number;
+}
+
+int Arguments::jobs() const { return static_cast<int>(integer("jobs", usable_cores(), 1, kMostHostThreads)); }
+
+uint64_t Arguments::instruction_limit() const {
+  return integer("max-instructions", ExecutionOptions::kDefaultInstructionLimit, 1, INT64_MAX);
 }
 
 Options& Options::flag(const char* name, const char* help) {
@@ -63,6 +72,12 @@ Options& Options::repeated(const char* name, const char* placeholder, const char
 Options& Options::machine() {
   return value("arch", "ARCH", "a target (gfx950), a product (mi355x) or a YAML file")
       .repeated("set", "KEY=VALUE", "change one number of the machine; 'wavecast arch ARCH' lists the keys");
+}
+
+Options& Options::instruction_limit() {
+  const std::string help = fmt::format("stop a workgroup after this many wave instructions (default {})",
+                                       ExecutionOptions::kDefaultInstructionLimit);
+  return value("max-instructions", "N", help.c_str());
 }
 
 }  // namespace wavecast::cli

@@ -36,6 +36,9 @@ class Arguments {
   [[nodiscard]] int64_t integer(const std::string& name, int64_t fallback, int64_t low, int64_t high) const;
   // Such as 10, 2.5 or 10%.
   [[nodiscard]] std::optional<double> percent(const std::string& name) const;
+  // --jobs, or one for each core.
+  [[nodiscard]] int jobs() const;
+  [[nodiscard]] uint64_t instruction_limit() const;
 
  private:
   po::variables_map values_;
@@ -51,6 +54,8 @@ class Options {
   Options& repeated(const char* name, const char* placeholder, const char* help);
   // --arch and --set.
   Options& machine();
+  // --max-instructions.
+  Options& instruction_limit();
 
  private:
   po::options_description& description_;
@@ -66,9 +71,6 @@ struct Command {
   // In place of the two above: replaces the process with another program, which reads the words itself.
   void (*hand_over)(const std::vector<std::string>& words) = nullptr;
 };
-
-// Fewer than the machine has when the process is confined to some.
-int usable_cores();
 
 std::map<std::string_view, Command>& commands();
 

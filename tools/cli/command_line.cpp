@@ -14,9 +14,9 @@ constexpr unsigned kHelpWidth = 110;
 std::string overview() {
   std::string text =
       "wavecast runs AMD GPU kernels without the GPU: is it right, how fast, and what limits it.\n\n"
-      "Usage: wavecast COMMAND [OPTIONS]\n\nCommands:\n";
+      "Usage: wavecast COMMAND [OPTIONS]\n       wavecast --version\n\nCommands:\n";
   for (const auto& [name, command] : commands())
-    text += fmt::format("  {:<18} {}\n", fmt::format("{} {}", name, command.operand), command.summary);
+    text += fmt::format("  {:<20} {}\n", fmt::format("{} {}", name, command.operand), command.summary);
   return text +
          "\n'wavecast COMMAND --help' lists a command's options; every command takes --json.\n"
          "Exit status: 0 clean, 1 a finding or a wrong output, 2 bad or unsupported input.\n";
@@ -26,7 +26,23 @@ const Command& find_command(const std::string& name) {
   if (const auto found = commands().find(name); found != commands().end()) return found->second;
   std::vector<std::string> names;
   for (const auto& entry : commands()) names.emplace_back(entry.first);
-  refuse("unknown command {}{}; the commands are {}", quote(name), did_you_mean(name, names), join(names, ", "));
+  if (name.starts_with('-')) {
+    refuse("{} is no command{}; the command comes first, and is one of {}", quote(name),
+           did_you_mean(name, {"--help", "--version"}), join(names, ", "));
+  }
+  std::string hint = did_you_mean(name, names);
+  std::error_code error;
+  if (hint.empty() && std::filesystem::is_regular_file(name, error))
+    hint = fmt::format(" (did you mean 'wavecast {} {}'?)", name.ends_with(".py") ? "triton" : "run", name);
+  refuse("unknown command {}{}; the commands are {}", quote(name), hint, join(names, ", "));
+}
+
+std::string nearest_option(const std::string& given, const po::options_description& options) {
+  const std::string name = given.substr(0, given.find('='));
+  std::vector<std::string> names;
+  for (const auto& option : options.options()) names.push_back("--" + option->long_name());
+  const auto longer = std::ranges::find_if(names, [&](const std::string& known) { return known.starts_with(name); });
+  return longer != names.end() ? did_you_mean(*longer, names) : did_you_mean(name, names);
 }
 
 Outcome plain(const char* key, const std::string& text) { return {text, {{key, text}}}; }
@@ -55,6 +71,14 @@ Outcome run_command(const Command& command, const std::vector<std::string>& word
     // An abbreviation that works today could become ambiguous when an option is added.
     const int style = po::command_line_style::unix_style & ~po::command_line_style::allow_guessing;
     po::store(po::command_line_parser(words).options(all).positional(positional).style(style).run(), values);
+  } catch (const po::unknown_option& error) {
+    refuse("{}{}; see 'wavecast {} --help'", error.what(), nearest_option(error.get_option_name(), visible),
+           command.name);
+  } catch (const po::too_many_positional_options_error&) {
+    refuse(
+        "'wavecast {0}' takes {1} besides its options, and more words were given; quote any that hold spaces, and see "
+        "'wavecast {0} --help'",
+        command.name, command.operand.empty() ? "nothing" : fmt::format("only {}", command.operand));
   } catch (const po::error& error) {
     refuse("{}; see 'wavecast {} --help'", error.what(), command.name);
   }
@@ -77,7 +101,8 @@ Outcome dispatch(std::vector<std::string> words) {
   const auto named = words.empty() ? commands().end() : commands().find(words[0]);
   if (named == commands().end() || named->second.hand_over == nullptr) std::erase(words, "--json");
   if (words.empty()) refuse("give a command\n\n{}", trim(overview()));
-  if (words[0] == "--version") return {"wavecast " WAVECAST_VERSION "\n", {{"version", WAVECAST_VERSION}}};
+  if (words[0] == "--version" || words[0] == "-V" || words[0] == "version")
+    return {"wavecast " WAVECAST_VERSION "\n", {{"version", WAVECAST_VERSION}}};
   const bool wants_help = words[0] == "help" || words[0] == "--help" || words[0] == "-h";
   if (wants_help)
     return words.size() == 1 ? plain("help", overview()) : run_command(find_command(words[1]), {"--help"});

@@ -1,4 +1,3 @@
-#include "sim/executor.h"
 #include "tools/cli/command.h"
 #include "tools/cli/progress.h"
 #include "tools/diff/diff.h"
@@ -13,7 +12,7 @@ bool is_clean(Node side) {
 
 Outcome run(const Arguments& arguments) {
   const Axes axes = parse_axes(arguments.list("arch"), arguments.list("define"), arguments.list("set"));
-  const auto limit = arguments.integer("max-instructions", ExecutionOptions::kDefaultInstructionLimit, 1, INT64_MAX);
+  const auto limit = arguments.instruction_limit();
   if (arguments.has("html")) check_page_path(arguments.text("html"));
   const ProgressLine progress("predicting");
   const boost::json::value diff = diff_launches(arguments.operand(), arguments.second_operand(), axes, limit);
@@ -31,7 +30,7 @@ const Registration kDiff(
            .repeated("arch", "ARCH[,ARCH]", "a target (gfx950), a product (mi355x) or a YAML file")
            .repeated("set", "KEY=VALUE[,VALUE]", "change one number of the machine")
            .value("html", "FILE", "write a page with the causes and the lines")
-           .value("max-instructions", "N", "stop a workgroup after this many wave instructions (default 200000000)");
+           .instruction_limit();
      },
      run});
 

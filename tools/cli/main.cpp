@@ -1,3 +1,4 @@
+#include <csignal>
 #include <cstdio>
 
 #include "tools/cli/command_line.h"
@@ -29,6 +30,8 @@ int run(const std::vector<std::string>& words) {
     outcome.json["schema"] = kJsonSchema;
     if (!outcome.error.empty()) outcome.json["error"] = outcome.error;
     if (!print(as_json ? format_json(outcome.json) : for_terminal(outcome.text), stdout)) {
+      // A reader that has seen enough is no error, even where the parent ignores SIGPIPE.
+      if (errno == EPIPE && std::signal(SIGPIPE, SIG_DFL) != SIG_ERR) (void)std::raise(SIGPIPE);
       return fail(InputError(fmt::format("cannot write the report: {}", std::strerror(errno))), false);
     }
     if (!outcome.error.empty()) return fail(InputError(outcome.error), false);

@@ -1,9 +1,11 @@
 #include "tools/cli/progress.h"
 
 #include <fmt/core.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <chrono>
+#include <utility>
 
 namespace wavecast::cli {
 
@@ -25,8 +27,15 @@ void ProgressLine::draw_until_done() {
   using Clock = std::chrono::steady_clock;
   constexpr int kBarWidth = 16;
   const auto start = Clock::now();
-  const auto show = [](const std::string& text) { (void)std::fputs(("\r\x1b[K" + text).c_str(), stderr); };
-  bool drawn = false;
+  // Spaces rub out the last line, since not every terminal knows escape codes. A line that wrapped could not be
+  // redrawn.
+  size_t shown = 0;
+  const auto show = [&](std::string text) {
+    winsize terminal{};
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col != 0)
+      text = text.substr(0, terminal.ws_col - 1);
+    (void)std::fputs(fmt::format("\r{:<{}}\r", text, std::exchange(shown, text.size())).c_str(), stderr);
+  };
   std::unique_lock lock(mutex_);
   while (!done_changed_.wait_for(lock, std::chrono::milliseconds(500), [&] { return done_; })) {
     const double seconds = std::chrono::duration<double>(Clock::now() - start).count(), share = share_;
@@ -36,9 +45,8 @@ void ProgressLine::draw_until_done() {
                                                 std::string(static_cast<size_t>(share * kBarWidth), '#'), kBarWidth,
                                                 100 * share, whole_, seconds * (1 - share) / share)
                                   : ""));
-    drawn = true;
   }
-  if (drawn) show("");
+  if (shown != 0) show("");
 }
 
 }  // namespace wavecast::cli

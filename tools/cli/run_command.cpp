@@ -14,7 +14,7 @@ namespace {
 void declare_launch_options(Options& options) {
   options.machine()
       .repeated("define,D", "NAME=VALUE", "set one of the launch's parameters")
-      .value("max-instructions", "N", "stop a workgroup after this many wave instructions (default 200000000)")
+      .instruction_limit()
       .value("html", "FILE", "write a page with the timeline, and the costs beside the source")
       .value("trace", "FILE", "write the timeline as a trace for Perfetto");
 }
@@ -35,10 +35,6 @@ bool wants_timeline(const Arguments& arguments) {
 Job read_job(const Arguments& arguments) {
   return read_launch_file(find_launch(arguments.operand()),
                           {arguments.text("arch"), arguments.list("set"), arguments.list("define")});
-}
-
-uint64_t instruction_limit(const Arguments& arguments) {
-  return arguments.integer("max-instructions", ExecutionOptions::kDefaultInstructionLimit, 1, INT64_MAX);
 }
 
 uint8_t late_counters(const Arguments& arguments, Target target) {
@@ -68,8 +64,8 @@ Outcome run(const Arguments& arguments) {
                      .timing = !arguments.has("no-timing"),
                      .save_folder = arguments.text("save")};
   options.timeline = wants_timeline(arguments);
-  options.execution.jobs = static_cast<int>(arguments.integer("jobs", usable_cores(), 1, 1024));
-  options.execution.instruction_limit = instruction_limit(arguments);
+  options.execution.jobs = arguments.jobs();
+  options.execution.instruction_limit = arguments.instruction_limit();
   const Job job = read_job(arguments);
   for (const std::string& rule : arguments.list("ignore")) options.ignored.push_back(IgnoreRule::parse(rule));
   options.execution.schedule = {static_cast<uint64_t>(arguments.integer("wave-order", 0, 0, INT64_MAX)),
@@ -84,7 +80,7 @@ Outcome predict(const Arguments& arguments) {
   if (timeline && whole_grid) refuse("--html and --trace show a unit of the sample; leave out --every-workgroup");
   const Job job = read_job(arguments);
   const ProgressLine progress("predicting");
-  return conclude(predict_job(job, {instruction_limit(arguments), timeline, whole_grid}), arguments);
+  return conclude(predict_job(job, {arguments.instruction_limit(), timeline, whole_grid}), arguments);
 }
 
 const Registration kRun(

@@ -16,10 +16,9 @@ SweepRequest read_request(const Arguments& arguments) {
                        .conditions = arguments.list("where"),
                        .check_parameters = arguments.list("check-at"),
                        .ignored = arguments.list("ignore"),
-                       .jobs = static_cast<int>(arguments.integer("jobs", usable_cores(), 1, 1024)),
+                       .jobs = arguments.jobs(),
                        .fresh = arguments.has("fresh")};
-  request.instruction_limit =
-      arguments.integer("max-instructions", ExecutionOptions::kDefaultInstructionLimit, 1, INT64_MAX);
+  request.instruction_limit = arguments.instruction_limit();
   if (arguments.has("check") && arguments.has("no-check")) refuse("give --check or --no-check, not both");
   if (arguments.has("check") || arguments.has("no-check"))
     request.checked = static_cast<int>(arguments.integer("check", 0, 0, INT32_MAX));
@@ -58,7 +57,7 @@ const Registration kSweep(
            .flag("no-check", "run none")
            .repeated("check-at", "NAME=VALUE", "a parameter for those runs only, such as a smaller size")
            .repeated("ignore", "KIND[:[FILE:]LINE]", "silence findings of a kind in those runs, or those at a line")
-           .value("max-instructions", "N", "stop a workgroup after this many wave instructions (default 200000000)")
+           .instruction_limit()
            .value("jobs,j", "N", "variants at a time (default: one per core)")
            .flag("fresh", "reuse no earlier result")
            .value("top", "N", "rows to show in the table (default 50)")

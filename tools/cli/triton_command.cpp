@@ -37,10 +37,17 @@ std::string find_python(const fs::path& own_folder) {
   return is_environment ? (own_folder / "python3").string() : "python3";
 }
 
+// Where a build or an installation has the package.
+fs::path package_folder(const fs::path& own_folder) {
+  std::error_code error;
+  return fs::is_directory(own_folder / "python", error) ? own_folder / "python"
+                                                        : own_folder.parent_path() / "lib/wavecast/python";
+}
+
 void start_python(const std::vector<std::string>& words) {
   std::error_code error;
   const fs::path own_folder = fs::read_symlink("/proc/self/exe", error).parent_path();
-  std::vector<std::string> command = {find_python(own_folder), "-c", kStart, own_folder / "python"};
+  std::vector<std::string> command = {find_python(own_folder), "-c", kStart, package_folder(own_folder)};
   command.insert(command.end(), words.begin(), words.end());
   std::vector<char*> pointers(command.size() + 1);
   std::ranges::transform(command, pointers.begin(), [](std::string& word) { return word.data(); });
