@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.21)
-project(wavecast VERSION 0.1.0 LANGUAGES CXX)
+project(wavecast VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Runs AMD GPU kernels without the GPU")
 
 option(WAVECAST_TESTS "Build the tests" OFF)
 
@@ -16,14 +17,8 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS json program_options)
-find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(fmt REQUIRED)
-find_package(Threads REQUIRED)
-find_package(yaml-cpp REQUIRED)
-if(NOT TARGET yaml-cpp::yaml-cpp)
-  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
-endif()
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
 
 # A fused multiply-add where the GPU rounds twice would change results, hence no contraction.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -ffp-contract=off -fno-math-errno
@@ -35,8 +30,15 @@ add_subdirectory(arch)
 add_subdirectory(isa)
 add_subdirectory(sim)
 add_subdirectory(models)
+add_subdirectory(kernels)
 add_subdirectory(tools)
 if(WAVECAST_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(SKBUILD)
+  include(cmake/Wheel.cmake)
+elseif(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Install.cmake)
+  include(cmake/Debian.cmake)
 endif()

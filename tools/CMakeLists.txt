@@ -1,5 +1,5 @@
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER library_sources EXCLUDE REGEX "/tools/(cli|python/bindings)/[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/tools/(cli|python/bindings|simulator)/[^/]*$")
 add_library(wavecast_tools STATIC ${library_sources})
 target_link_libraries(wavecast_tools PUBLIC wavecast_models Boost::json PRIVATE Eigen3::Eigen ${CMAKE_DL_LIBS})
 wavecast_embed(wavecast_tools kernel_sources BY_PATH ${PROJECT_SOURCE_DIR}/isa/layout/*.h ${PROJECT_SOURCE_DIR}/kernels/*.h
@@ -31,10 +31,7 @@ target_precompile_headers(wavecast_commands PRIVATE ${common_headers} <boost/pro
 set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_DEFINITIONS WAVECAST_VERSION="${PROJECT_VERSION}")
 add_executable(wavecast cli/main.cpp)
 target_link_libraries(wavecast PRIVATE wavecast_commands)
+add_executable(wavecast::wavecast ALIAS wavecast)
 
-if(SKBUILD)
-  install(TARGETS wavecast DESTINATION ${SKBUILD_SCRIPTS_DIR})
-else()
-  install(TARGETS wavecast)
-endif()
+add_subdirectory(simulator)
 add_subdirectory(python)

@@ -30,8 +30,3 @@ file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/wavecas
 foreach(entry IN LISTS entries)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/wavecast/${entry} ${package}/${entry} SYMBOLIC)
 endforeach()
-
-if(SKBUILD)
-  install(TARGETS wavecast_python DESTINATION wavecast)
-  install(DIRECTORY ${PROJECT_SOURCE_DIR}/arch/machines DESTINATION wavecast)
-endif()

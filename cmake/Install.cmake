@@ -1,0 +1,28 @@
+# What `cmake --install` puts where. docs/install.md lists it.
+include(CMakePackageConfigHelpers)
+
+set(python_sources ${PROJECT_SOURCE_DIR}/tools/python/wavecast)
+set(headers ${CMAKE_INSTALL_INCLUDEDIR}/wavecast)
+set(package_files ${CMAKE_INSTALL_LIBDIR}/cmake/wavecast)
+
+# Libraries from a prefix such as conda's are found there again.
+set_target_properties(wavecast wavecast_simulator PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS wavecast wavecast_simulator wavecast_kernels EXPORT wavecast)
+install(FILES tools/simulator/wavecast/simulator.h DESTINATION ${headers})
+install(DIRECTORY kernels/wavecast kernels/hip DESTINATION ${headers}/kernels)
+install(DIRECTORY isa/layout DESTINATION ${headers}/kernels/isa)
+install(DIRECTORY arch/machines schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/wavecast)
+install(FILES tools/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME wavecast)
+install(FILES README.md CONTRIBUTING.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN build EXCLUDE)
+
+install(EXPORT wavecast NAMESPACE wavecast:: FILE wavecastConfig.cmake DESTINATION ${package_files})
+write_basic_package_version_file(wavecastConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/wavecastConfigVersion.cmake DESTINATION ${package_files})
+
+if(TARGET wavecast_python)
+  set_target_properties(wavecast_python PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  # `wavecast triton` looks here, so any environment of the same Python version can use it.
+  install(TARGETS wavecast_python DESTINATION lib/wavecast/python/wavecast)
+  install(DIRECTORY ${python_sources} DESTINATION lib/wavecast/python PATTERN __pycache__ EXCLUDE)
+endif()

@@ -1,0 +1,19 @@
+# What pip puts in a wheel, beside the Python sources. It carries the libraries that a machine may lack.
+set(libraries wavecast/libs)
+get_directory_property(minor DIRECTORY tools/python DEFINITION Python_VERSION_MINOR)
+set(python python3.${minor})
+
+# The ways from the command's folder to the package's: in an environment, on Fedora, on Debian, and with --target.
+set(ways lib/${python}/site-packages lib64/${python}/site-packages lib/${python}/dist-packages .)
+list(TRANSFORM ways REPLACE ".+" "$ORIGIN/../\\0/${libraries}")
+set_target_properties(wavecast PROPERTIES INSTALL_RPATH "${ways}")
+set_target_properties(wavecast_python PROPERTIES INSTALL_RPATH $ORIGIN/libs)
+
+install(TARGETS wavecast RUNTIME_DEPENDENCY_SET needed DESTINATION ${SKBUILD_SCRIPTS_DIR})
+install(TARGETS wavecast_python DESTINATION wavecast)
+install(RUNTIME_DEPENDENCY_SET needed DESTINATION ${libraries} PRE_INCLUDE_REGEXES "^lib(boost|fmt|yaml-cpp)"
+        PRE_EXCLUDE_REGEXES .)
+install(DIRECTORY arch/machines schemas DESTINATION wavecast)
+foreach(library eigen3 fmt yaml-cpp)
+  install(FILES /usr/share/doc/lib${library}-dev/copyright DESTINATION ${libraries} RENAME ${library}.copyright OPTIONAL)
+endforeach()
