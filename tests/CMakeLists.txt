@@ -5,7 +5,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/stand_in/[^/]*$")
 add_executable(wavecast_tests ${sources})
-target_link_libraries(wavecast_tests PRIVATE wavecast_tools Catch2::Catch2)
+target_link_libraries(wavecast_tests PRIVATE wavecast_tools wavecast::simulator Catch2::Catch2)
 target_compile_definitions(wavecast_tests PRIVATE WAVECAST_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Catch2's macros take far longer to optimise than to run.
 target_compile_options(wavecast_tests PRIVATE -O0)
@@ -36,3 +36,6 @@ if(EXISTS ${oldest})
   set_tests_properties(oldest_triton PROPERTIES ENVIRONMENT "WAVECAST=$<TARGET_FILE:wavecast>;PYTHONPATH=${oldest}")
   set_tests_properties(oldest_triton python/test_triton_driver.py python/test_torch_device.py PROPERTIES SKIP_RETURN_CODE 5)
 endif()
+
+# It configures and links this very build again.
+set_tests_properties(docs/test_installing.py PROPERTIES RUN_SERIAL ON)
