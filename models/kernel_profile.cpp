@@ -1,5 +1,6 @@
 #include "models/kernel_profile.h"
 
+#include "arch/rounding.h"
 #include "models/control_flow.h"
 
 namespace wavecast {
@@ -56,15 +57,24 @@ Occupancy kernel_occupancy(const Kernel& kernel, int threads, uint64_t dynamic_l
   const int excess = query.agprs - arch.registers.agprs_per_wave;
   if (excess > 0 && kernel.agprs_named <= arch.registers.agprs_per_wave &&
       query.vgprs + excess <= arch.registers.vgprs_per_wave) {
-    query.agprs -= (excess + 3) / 4 * 4;
-    query.vgprs += (excess + 3) / 4 * 4;
+    query.agprs -= round_up(excess, 4);
+    query.vgprs += round_up(excess, 4);
   }
   return located_at(kernel.descriptor_place, [&] {
     // The GPU reads only the descriptor, and hand-written metadata may state a count that is rounded up.
     if (query.sgprs > arch.registers.sgprs_per_wave ||
         (descriptor.sgprs > arch.registers.sgprs_per_wave && kernel.descriptor_place.line > 0))
       query.sgprs = descriptor.sgprs;
-    return compute_occupancy(query, arch);
+    Occupancy occupancy = compute_occupancy(query, arch);
+    // LLVM pads the allocation up to what the other limits leave anyway, and such padding limits nothing.
+    if (occupancy.limiter == "vgprs" && kernel.metadata && kernel.metadata->vgprs &&
+        *kernel.metadata->vgprs < descriptor.vector_registers) {
+      query.vgprs = std::clamp(*kernel.metadata->vgprs, 0, query.vgprs);
+      query.agprs = std::clamp(*kernel.metadata->vgprs - query.vgprs, 0, query.agprs);
+      const Occupancy unpadded = compute_occupancy(query, arch);
+      if (unpadded.workgroups_per_cu == occupancy.workgroups_per_cu) occupancy.limiter = unpadded.limiter;
+    }
+    return occupancy;
   });
 }
 
