@@ -178,6 +178,7 @@ void bind_pipelines(const Binder& bind, Arch& arch) {
   bind("dispatch.launch_cycles", arch.dispatch.launch_cycles, kCycles);
   bind("dispatch.workgroup_cycles", arch.dispatch.workgroup_cycles, kCycles);
   bind("dispatch.argument_latency", arch.dispatch.argument_latency, kCycles);
+  bind("dispatch.handoff_latency", arch.dispatch.handoff_latency, kCycles);
   bind("dispatch.warm_caches", arch.dispatch.warm_caches, {0, 1});
   bind("dispatch.waves_per_cycle", arch.dispatch.waves_per_cycle, kRate);
   bind("accuracy.relative_error", arch.accuracy.relative_error, {0, 16});
@@ -196,9 +197,15 @@ void bind_memory(const Binder& bind, Arch& arch) {
   bind.cache("memory_cache", arch.memory_cache);
   bind("l2.domains", arch.l2_sharing.domains, {1, 256});
   bind("l2.write_bytes_per_cycle", arch.l2_sharing.write_bytes_per_cycle, kRate);
+  bind("l2.write_extra_latency", arch.l2_sharing.write_extra_latency, kCycles);
+  bind("l2.dirty_share", arch.l2_sharing.dirty_share, kShare);
+  bind("l2.reader_drift", arch.l2_sharing.reader_drift, {0, kRate.high});
+  bind("memory_cache.write_cost", arch.memory_cache_writes.write_cost, {0.01, 16});
+  bind("memory_cache.turnaround_cost", arch.memory_cache_writes.turnaround_cost, {0, 16});
   bind("hbm.bytes", arch.hbm.bytes, kBytes);
   bind("hbm.gb_per_second", arch.hbm.gb_per_second, kRate);
   bind("hbm.efficiency", arch.hbm.efficiency, {0.01, 1});
+  bind("hbm.turnaround_cost", arch.hbm.turnaround_cost, {0, 16});
   bind("hbm.latency", arch.hbm.latency, kCycles);
   bind("hbm.queue_latency", arch.hbm.queue_latency, kCycles);
   bind("tlb.entries", arch.tlb.entries, kCount);

@@ -83,11 +83,15 @@ struct Arch {
   Cache scalar_cache, l1, l2, memory_cache;
   struct {
     int domains;
-    double write_bytes_per_cycle;
+    double write_bytes_per_cycle, dirty_share, reader_drift;
+    int write_extra_latency;
   } l2_sharing;
   struct {
+    double write_cost, turnaround_cost;
+  } memory_cache_writes;
+  struct {
     int64_t bytes;
-    double gb_per_second, efficiency;
+    double gb_per_second, efficiency, turnaround_cost;
     int latency, queue_latency;
   } hbm;
   struct {
@@ -98,7 +102,7 @@ struct Arch {
     int latency, bytes_in_flight;
   } tdm;
   struct {
-    int launch_cycles, workgroup_cycles, argument_latency, warm_caches;
+    int launch_cycles, workgroup_cycles, argument_latency, handoff_latency, warm_caches;
     double waves_per_cycle;
   } dispatch;
   struct {

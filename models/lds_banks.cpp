@@ -1,6 +1,7 @@
 #include "models/lds_banks.h"
 
 #include "isa/host_vectors.h"
+#include "sim/address_map.h"
 
 namespace wavecast {
 namespace {
@@ -58,9 +59,8 @@ class LdsObserver final : public Observer {
   }
 
   void issued(Workgroup& /*workgroup*/, const ResidentWave& wave, const Instruction& instruction) override {
-    if (!BankModel::applies_to(instruction)) return;
-    const BankCost cost = model_.cost(instruction, wave.request.access);
-    accumulate(entries_[wave.pc - 1], {1, cost.cycles, cost.conflict_cycles, cost.worst_ways});
+    if (const std::optional<BankCost> cost = model_.cost(instruction, wave.request.access))
+      accumulate(entries_[wave.pc - 1], {1, cost->cycles, cost->conflict_cycles, cost->worst_ways});
   }
 
  private:
@@ -109,8 +109,18 @@ BankCost BankModel::remembered(const MemoryOp& op, const Address* addresses, Lan
   return memo.cost;
 }
 
-BankCost BankModel::cost(const Instruction& instruction, const Access& access) {
-  if (access.lanes == 0) return {};
+std::optional<BankCost> BankModel::cost(const Instruction& instruction, const Access& access) {
+  if (instruction.effect != Effect::memory) return std::nullopt;
+  if (instruction.memory.space == MemoryOp::Space::flat) {
+    LaneMask in_lds = 0;
+    for_each_lane(access.lanes, [&](int lane) {
+      if (space_of_flat(access.address[lane]) == MemoryOp::Space::lds) in_lds |= LaneMask{1} << lane;
+    });
+    if (in_lds == 0) return std::nullopt;
+    return remembered(instruction.memory, access.address.data(), in_lds);
+  }
+  if (instruction.unit != Unit::lds) return std::nullopt;
+  if (access.lanes == 0) return BankCost{};
   BankCost cost = remembered(instruction.memory, access.address.data(), access.lanes);
   if (instruction.memory.two_addresses) cost += remembered(instruction.memory, access.lds_address.data(), access.lanes);
   return cost;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 
 #include "sim/observer.h"
 
@@ -26,10 +27,8 @@ class BankModel {
  public:
   explicit BankModel(const Arch& arch) : arch_(arch), memo_(kMemoSize) {}
 
-  static bool applies_to(const Instruction& instruction) {
-    return instruction.unit == Unit::lds && instruction.effect == Effect::memory;
-  }
-  BankCost cost(const Instruction& instruction, const Access& access);
+  // Nothing for an instruction that does not go through the banks. A flat one does, with its lanes that point into LDS.
+  std::optional<BankCost> cost(const Instruction& instruction, const Access& access);
 
  private:
   static constexpr size_t kMemoSize = 1024;

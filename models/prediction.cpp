@@ -86,6 +86,16 @@ struct Work {
   }
 };
 
+// What each further cluster adds to a unit's time. The first round finds the caches cold and the last one has the unit
+// to itself, so both are left out where the sample is long enough.
+Cycles steady_cycles_per_cluster(const TimedResult& result, size_t resident) {
+  const size_t count = result.clusters.size(), left_out = resident > 1 ? 2 : 1;
+  if (count / resident <= left_out) return result.cycles / static_cast<double>(count);
+  const size_t steady = (count / resident - left_out) * resident;
+  return (result.clusters[resident - 1 + steady].ends_at - result.clusters[resident - 1].ends_at) /
+         static_cast<double>(steady);
+}
+
 // The whole queue of the unit that ends last.
 Work extrapolate(const Sample& sample) {
   Work queue;
@@ -97,9 +107,15 @@ Work extrapolate(const Sample& sample) {
     queue.add(*std::ranges::max_element(sample.results, {}, &TimedResult::cycles), 1);
     return queue;
   }
-  const auto simulated = static_cast<double>(sample.sampling.plans.front().clusters.size() * sample.results.size());
-  for (const TimedResult& result : sample.results)
-    queue.add(result, static_cast<double>(sample.sampling.clusters_per_unit) / simulated);
+  const TimedPlan& plan = sample.sampling.plans.front();
+  const auto length = static_cast<double>(sample.sampling.clusters_per_unit);
+  const auto simulated = static_cast<double>(plan.clusters.size()), units = static_cast<double>(sample.results.size());
+  Cycles cycles = 0;
+  for (const TimedResult& result : sample.results) {
+    queue.add(result, length / simulated / units);
+    cycles += (result.cycles + (length - simulated) * steady_cycles_per_cluster(result, plan.resident)) / units;
+  }
+  queue.cycles = cycles;
   return queue;
 }
 
@@ -120,6 +136,19 @@ std::vector<InstructionCost> summed_costs(const Sample& sample) {
     for (size_t index = 0; index < costs.size(); ++index) costs[index] += result.costs[index];
   }
   return costs;
+}
+
+// Workgroups that wait for each other in a chain cannot end sooner than it does, however many run at once.
+void wait_for_chain(const Sample& sample, Work& last, std::vector<InstructionCost>& costs, Prediction& prediction) {
+  const auto cycles_of = [](const TimedResult& result) { return result.longest_chain.cycles; };
+  const WaitChain& chain = std::ranges::max_element(sample.results, {}, cycles_of)->longest_chain;
+  if (chain.cycles <= last.cycles) return;
+  Cycles wave_time = 0;
+  for (const InstructionCost& cost : costs) wave_time += cost.total();
+  costs[chain.waits_at].stalls[static_cast<int>(Stall::memory_wait)] += wave_time * (chain.cycles / last.cycles - 1);
+  last.cycles = chain.cycles;
+  prediction.assumptions.push_back(
+      fmt::format("the time is that of a chain of {} workgroups, each waiting for the one before", chain.links + 1));
 }
 
 Timing& summarize(const Sample& sample, const Launch& launch, const Arch& arch, Prediction& prediction) {
@@ -146,7 +175,7 @@ Timing& summarize(const Sample& sample, const Launch& launch, const Arch& arch, 
                   simulated < volume(launch.grid) ? "; the rest are taken to be like them" : ""));
 
   Timing& timing = prediction.timing.emplace();
-  const std::vector<InstructionCost> costs = summed_costs(sample);
+  std::vector<InstructionCost> costs = summed_costs(sample);
   uint64_t instructions = 0;
   for (size_t index = 0; index < costs.size(); ++index) {
     instructions += costs[index].count;
@@ -163,7 +192,8 @@ Timing& summarize(const Sample& sample, const Launch& launch, const Arch& arch, 
     }
   }
 
-  const Work last = extrapolate(sample);
+  Work last = extrapolate(sample);
+  wait_for_chain(sample, last, costs, prediction);
   // What each of the units that share the chip's bandwidth and power does on average.
   const int rivals = sample.sampling.plans.front().active_units;
   Work mean;
@@ -177,8 +207,7 @@ Timing& summarize(const Sample& sample, const Launch& launch, const Arch& arch, 
                          [&](Cycles used) { return std::min(1.0, used / cycles); });
   timing.clock_mhz = sustained_clock_mhz(arch, mean.busy, mean.valu_work, cycles, rivals);
   timing.relative_error = arch.accuracy.relative_error;
-  timing.hbm_bytes = std::round(mean.busy[static_cast<int>(Resource::hbm)] / sample.sampling.plans.front().clock_mhz *
-                                arch.hbm.gb_per_second * arch.hbm.efficiency * 1000);
+  timing.hbm_bytes = std::round(timing.l2.reaching_hbm * arch.l2.line_bytes);
   timing.microseconds = static_cast<double>(timing.cycles) / timing.clock_mhz;
   attribute_time(program, costs, timing);
   if (const auto& timeline = std::ranges::max_element(sample.results, {}, &TimedResult::cycles)->timeline) {
@@ -202,7 +231,7 @@ void note_assumptions(const Sample& sample, const Program& program, const Arch& 
   }
   if (std::ranges::any_of(sample.results, &TimedResult::waited_for_others)) {
     assumptions.emplace_back(
-        "workgroups wait for each other; those outside the sample are taken to be ready when asked");
+        "workgroups wait for each other; those outside the sample are taken to be as fast as those in it");
   }
   assumptions.emplace_back(arch.dispatch.warm_caches != 0
                                ? "the caches hold what the same launch left in them"

@@ -109,15 +109,21 @@ l2:
   bytes_per_cycle: {value: 7500, fitted: aiter's Gluon GEMM timings (11250 at most)}
   write_bytes_per_cycle: {value: 5625, assumed: half the read rate as on gfx950}
   latency: {value: 400, assumed: off the compute die like the memory cache of an MI300X}
+  write_extra_latency: {value: 60, assumed: as fitted for an MI300X}
+  dirty_share: {value: 0.5, assumed: as fitted for an MI300X}
+  reader_drift: {value: 0.01, assumed: as fitted for an MI300X}
 memory_cache:
   bytes: {value: 0, documented: CDNA5 white paper (none)}
   line_bytes: {value: 64, assumed: unused without a memory cache}
   bytes_per_cycle: {value: 22500, assumed: unused without a memory cache}
   latency: {value: 455, assumed: unused without a memory cache}
+  write_cost: {value: 1, assumed: unused without a memory cache}
+  turnaround_cost: {value: 0, assumed: unused without a memory cache}
 hbm:
   bytes: {value: 463856467968, documented: CDNA5 white paper}
   gb_per_second: {value: 23300, documented: CDNA5 white paper}
   efficiency: {value: 0.78, assumed: the share that streams reach on an MI300X}
+  turnaround_cost: {value: 0.25, assumed: as fitted for an MI300X}
   latency: {value: 770, assumed: as measured on an MI300X}
   queue_latency: {value: 0, assumed: none}
 tdm:
@@ -133,6 +139,7 @@ dispatch:
   launch_cycles: {value: 1800, fitted: aiter's Gluon GEMM timings}
   workgroup_cycles: {value: 64, assumed: set-up of a workgroup}
   argument_latency: {value: 1200, assumed: as gfx950}
+  handoff_latency: {value: 1500, assumed: as measured on an MI300X}
   waves_per_cycle: {value: 0.92, assumed: as measured on an MI300X}
   warm_caches: {value: 0, documented: a choice; 1 repeats the launch on the same data}
 accuracy:

@@ -126,15 +126,21 @@ l2:
   bytes_per_cycle: {value: 1750, fitted: the cache sweep of gpu-benches (2048 at most)}
   write_bytes_per_cycle: {value: 1024, documented: CDNA3 white paper}
   latency: {value: 213, measured: pointer chase on an MI300X}
+  write_extra_latency: {value: 60, fitted: the stream sweep of gpu-benches}
+  dirty_share: {value: 0.5, fitted: the footprint sweep of gpu-benches}
+  reader_drift: {value: 0.01, fitted: the cache sweep of gpu-benches}
 memory_cache:
   bytes: {value: 268435456, documented: CDNA3 white paper}
   line_bytes: {value: 64, documented: CDNA3 white paper}
   bytes_per_cycle: {value: 2600, measured: streaming reads on an MI300X (5.4 TB/s)}
   latency: {value: 455, measured: pointer chase on an MI300X}
+  write_cost: {value: 1.1, fitted: the footprint sweep of gpu-benches}
+  turnaround_cost: {value: 0.6, fitted: the footprint sweep of gpu-benches}
 hbm:
   bytes: {value: 206158430208, documented: CDNA3 white paper}
   gb_per_second: {value: 5300, documented: CDNA3 white paper}
   efficiency: {value: 0.83, fitted: the stream sweep of gpu-benches}
+  turnaround_cost: {value: 0.25, fitted: the stream and footprint sweeps of gpu-benches}
   latency: {value: 770, measured: pointer chase on an MI300X (less a TLB miss)}
   queue_latency: {value: 100, fitted: aiter's GEMM and attention timings and the stream sweep}
 tlb:
@@ -145,6 +151,7 @@ dispatch:
   launch_cycles: {value: 3400, fitted: aiter's GEMM and attention timings}
   workgroup_cycles: {value: 120, fitted: the stream sweep of gpu-benches}
   argument_latency: {value: 1200, assumed: as gfx950}
+  handoff_latency: {value: 1500, measured: half the round trip of a flag between XCDs in cklxx/fleet-mi300x}
   waves_per_cycle: {value: 0.92, measured: short workgroups that read from L2 on an MI300X}
   warm_caches: {value: 0, documented: a choice; 1 repeats the launch on the same data}
 accuracy:

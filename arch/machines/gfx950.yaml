@@ -148,15 +148,21 @@ l2:
   bytes_per_cycle: {value: 2048, documented: CDNA4 white paper}
   write_bytes_per_cycle: {value: 1024, documented: CDNA4 white paper}
   latency: {value: 213, assumed: as measured on an MI300X}
+  write_extra_latency: {value: 60, assumed: as fitted for an MI300X}
+  dirty_share: {value: 0.5, assumed: as fitted for an MI300X}
+  reader_drift: {value: 0.01, assumed: as fitted for an MI300X}
 memory_cache:
   bytes: {value: 268435456, documented: CDNA4 white paper}
   line_bytes: {value: 64, documented: CDNA4 white paper}
   bytes_per_cycle: {value: 3400, assumed: the MI300X ratio to HBM bandwidth}
   latency: {value: 455, assumed: as measured on an MI300X}
+  write_cost: {value: 1.1, assumed: as fitted for an MI300X}
+  turnaround_cost: {value: 0.6, assumed: as fitted for an MI300X}
 hbm:
   bytes: {value: 309237645312, documented: CDNA4 white paper}
   gb_per_second: {value: 8000, documented: CDNA4 white paper}
   efficiency: {value: 0.78, assumed: the share that streams reach on an MI300X}
+  turnaround_cost: {value: 0.25, assumed: as fitted for an MI300X}
   latency: {value: 770, assumed: as measured on an MI300X}
   queue_latency: {value: 600, fitted: aiter's GEMM and attention timings}
 tlb:
@@ -167,6 +173,7 @@ dispatch:
   launch_cycles: {value: 2200, fitted: aiter's GEMM and attention timings}
   workgroup_cycles: {value: 64, assumed: set-up of a workgroup}
   argument_latency: {value: 1200, measured: thread traces of an MI350X (760 to 1600)}
+  handoff_latency: {value: 1500, assumed: as measured on an MI300X}
   waves_per_cycle: {value: 0.92, assumed: as measured on an MI300X}
   warm_caches: {value: 0, documented: a choice; 1 repeats the launch on the same data}
 accuracy:

@@ -16,6 +16,8 @@ class Bystanders {
   // Returns false once nothing is left that could change memory.
   bool advance(uint64_t waiting_cluster, uint64_t changes_by_sample);
   [[nodiscard]] bool any_ran() const { return batch_ > 1; }
+  // With the sampled ones.
+  [[nodiscard]] uint64_t started() const { return started_.size(); }
 
  private:
   // Until it ends or waits.

@@ -164,20 +164,23 @@ Cycles ComputeUnit::occupy_memory(TimedWave& wave, uint32_t pc, Cycles now) {
     lds_.copy(wave.lds_base + request.tensor.lds_address, static_cast<double>(request.tensor.total_bytes()), now);
     return memory_.tensor_copy(instruction, request, now);
   }
+  Cycles done_at = now;
+  std::optional<BankCost> cost = banks_.cost(instruction, access);
   if (instruction.unit == Unit::vector_memory) {
     if (instruction.memory.is_copy())
       lds_.copy(wave.lds_base + access.lds_address[first_lane],
                 std::popcount(access.lanes) * instruction.memory.lds_bytes, now);
-    return memory_.vector_access(instruction, request, wave.number, now);
+    done_at = memory_.vector_access(instruction, request, wave.number, now);
+    if (!cost) return done_at;
   }
-  if (!BankModel::applies_to(instruction))
+  if (!cost)
     return lds_.access(instruction, {}, wave.lds_base, wave.simd, now + wave.traits->turn - arch_.issue.interval);
-  BankCost cost = banks_.cost(instruction, access);
-  result_.lds.add(pc, {1, cost.cycles, cost.conflict_cycles, cost.worst_ways});
+  result_.lds.add(pc, {1, cost->cycles, cost->conflict_cycles, cost->worst_ways});
   // LDS serves such an access one lane at a time.
   if (is_misaligned(instruction.memory, access))
-    cost.cycles = std::max<uint32_t>(cost.cycles, std::popcount(access.lanes));
-  return lds_.access(instruction, cost, wave.lds_base + access.address[first_lane], wave.simd, now);
+    cost->cycles = std::max<uint32_t>(cost->cycles, std::popcount(access.lanes));
+  const auto offset = static_cast<uint32_t>(access.address[first_lane]);
+  return std::max(done_at, lds_.access(instruction, *cost, wave.lds_base + offset, wave.simd, now));
 }
 
 // Operations report in order within a counter, except for scalar loads.

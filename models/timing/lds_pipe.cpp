@@ -1,12 +1,13 @@
 #include "models/timing/lds_pipe.h"
 
+#include "arch/rounding.h"
+
 namespace wavecast {
 
 LdsPipe::LdsPipe(const Arch& arch)
     : arch_(arch),
-      pairs_((arch.chip.simds_per_cu + 1) / 2, Pair{Window(arch.lds.queue_depth)}),
-      partitions_(arch.lds.ports > 1 ? (arch.lds.bytes + arch.lds.partition_bytes - 1) / arch.lds.partition_bytes : 1) {
-}
+      pairs_(divide_up(arch.chip.simds_per_cu, 2), Pair{Window(arch.lds.queue_depth)}),
+      partitions_(arch.lds.ports > 1 ? divide_up(arch.lds.bytes, arch.lds.partition_bytes) : 1) {}
 
 Cycles LdsPipe::access(const Instruction& instruction, const BankCost& cost, uint64_t address, int simd, Cycles now) {
   const MemoryOp& op = instruction.memory;

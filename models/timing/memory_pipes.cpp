@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "models/timing/line_probe.h"
+
 namespace wavecast {
 namespace {
 
@@ -37,7 +39,19 @@ double tag_lookups(const Access& access, int lanes, int group_lanes, int line_by
   return lookups;
 }
 
+// The lines of a shared cache that a unit can come back to.
+int64_t lines_kept(int64_t own_share, double sharers, const Traffic& traffic, const TimedPlan& plan) {
+  // Twice what its clusters touch leaves room for sets that fill unevenly.
+  const double useful = 2 * traffic.rereading.lines_per_cluster * plan.resident;
+  return std::max(own_share, static_cast<int64_t>(std::min(static_cast<double>(own_share) * sharers, useful)));
+}
+
 }  // namespace
+
+double MemoryPipes::Mix::turnarounds(bool writes, double lines, double window) {
+  writing = std::lerp(writing, writes ? 1.0 : 0.0, lines / (lines + window));
+  return 2 * writing * (1 - writing);
+}
 
 MemoryPipes::MemoryPipes(const Dispatch& dispatch, const Traffic& traffic, const TimedPlan& plan)
     : dispatch_(dispatch),
@@ -47,12 +61,13 @@ MemoryPipes::MemoryPipes(const Dispatch& dispatch, const Traffic& traffic, const
                 arch_.l2.line_bytes),
       l1_tags_(arch_.l1.bytes / arch_.l1.line_bytes),
       scalar_tags_(arch_.scalar_cache.bytes / arch_.scalar_cache.line_bytes),
-      l2_tags_(l2_lines_),
+      l2_tags_(lines_kept(l2_lines_, traffic.rereading.sharers_in_l2, traffic, plan)),
       tlb_(arch_.tlb.entries),
       queue_(arch_.vector_memory.queue_depth),
       misses_(arch_.vector_memory.bytes_in_flight / arch_.l1.line_bytes),
       tdm_requests_(arch_.tdm.bytes_in_flight / arch_.l2.line_bytes),
-      most_brought_in_(arch_.memory_cache.bytes / plan.active_units / arch_.l2.line_bytes) {
+      most_brought_in_(lines_kept(arch_.memory_cache.bytes / plan.active_units / arch_.l2.line_bytes,
+                                  traffic.rereading.sharers_in_memory_cache, traffic, plan)) {
   const double demand = static_cast<double>(arch_.l2.line_bytes) * plan.active_units;
   const int domains = std::min(arch_.l2_sharing.domains, plan.active_units);
   l2_read_cycles_ = demand / (arch_.l2.bytes_per_cycle * domains);
@@ -109,7 +124,8 @@ Cycles MemoryPipes::through_l2(uint64_t address, Cycles now, bool writes, double
   bool hit = false;
   TagCache::Line& line = l2_tags_.touch(address / arch_.l2.line_bytes, hit);
   const Cycles translation = translate(address);
-  if (hit) return std::max(start + translation + arch_.l2.latency, line.ready_at);
+  const Cycles in_l2 = start + arch_.l2.latency + (writes ? arch_.l2_sharing.write_extra_latency : 0);
+  if (hit) return std::max(in_l2 + translation, line.ready_at);
 
   Stream& stream = stream_of(address);
   l2_counts_.misses += stream.shares.misses_l2;
@@ -121,18 +137,27 @@ Cycles MemoryPipes::through_l2(uint64_t address, Cycles now, bool writes, double
   const bool misses_l2 = stream.l2_credit >= 1, reaches_hbm = is_new && stream.hbm_credit >= 1;
   stream.l2_credit += stream.shares.misses_l2 - (misses_l2 ? 1 : 0);
   stream.hbm_credit += hbm_share - (reaches_hbm ? 1 : 0);
-  const Cycles at_memory_cache = memory_cache_.reserve(start, memory_cache_cycles_ * stream.shares.misses_l2);
-  const Cycles at_hbm = through_hbm(at_memory_cache, hbm_cycles_ * hbm_share);
+  l2_counts_.reaching_hbm += hbm_share;
+  // Reads and writes meet in the queues if they are within a few round trips of each other.
+  const double window = 2.0 * arch_.vector_memory.bytes_in_flight / arch_.l2.line_bytes;
+  const auto& costs = arch_.memory_cache_writes;
+  const double memory_cache_cost =
+      (writes ? costs.write_cost : 1) +
+      costs.turnaround_cost * memory_cache_mix_.turnarounds(writes, stream.shares.misses_l2, window);
+  const double hbm_cost = 1 + arch_.hbm.turnaround_cost * hbm_mix_.turnarounds(writes, hbm_share, window);
+  const Cycles at_memory_cache =
+      memory_cache_.reserve(start, memory_cache_cycles_ * stream.shares.misses_l2 * memory_cache_cost);
+  const Cycles at_hbm = through_hbm(at_memory_cache, hbm_cycles_ * hbm_share * hbm_cost);
   if (writes) written_lines_ += stream.shares.misses_l2;
   // A write is done once L2 has it, but L2 takes it no faster than it can pass older ones on.
   if (writes) {
-    line.ready_at = std::max(start + arch_.l2.latency, at_hbm);
+    line.ready_at = std::max(in_l2, at_hbm);
   } else if (reaches_hbm) {
     line.ready_at = at_hbm + hbm_latency_ + hbm_load_ * hbm_queue_latency_;
   } else if (misses_l2) {
     line.ready_at = at_memory_cache + memory_cache_latency_;
   } else {
-    line.ready_at = start + arch_.l2.latency;
+    line.ready_at = in_l2;
   }
   return line.ready_at += translation;
 }
@@ -154,7 +179,7 @@ Cycles MemoryPipes::vector_access(const Instruction& instruction, const Request&
                 is_spread ? tag_lookups(request.access, lanes, group_lanes, line_bytes) : 0});
   // The latencies are those of the narrowest access, and so include its time here.
   const Cycles longer = duration - shortest;
-  const bool writes = op.action != Action::load && op.action != Action::copy_to_lds;
+  const bool writes = writes_memory(instruction, request);
 
   Cycles at = l1_.reserve(now, duration);
   Cycles done = at + longer + (instruction.effect == Effect::fence ? arch_.l2.latency : arch_.l1.latency);

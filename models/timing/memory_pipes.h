@@ -33,6 +33,14 @@ class MemoryPipes {
     bool is_arguments = false;
   };
 
+  // The share of writes among the latest lines through a level that must turn round between reading and writing.
+  struct Mix {
+    double writing = 0;
+
+    // Counts `lines` in, and returns the chance that a request goes the other way from the one before it.
+    double turnarounds(bool writes, double lines, double window);
+  };
+
   Stream& stream_of(uint64_t address);
   // What a miss in the TLB adds.
   Cycles translate(uint64_t address);
@@ -50,6 +58,7 @@ class MemoryPipes {
   Cycles l2_read_cycles_, l2_write_cycles_, memory_cache_cycles_, hbm_cycles_, atomic_cycles_;  // per line
   Cycles memory_cache_latency_, hbm_latency_, hbm_queue_latency_;
   double hbm_load_ = 0;  // its busy share of late
+  Mix memory_cache_mix_, hbm_mix_;
   boost::unordered_flat_set<uint64_t> pages_seen_;
   uint64_t last_page_ = ~uint64_t{0};
   TagCache l1_tags_, scalar_tags_, l2_tags_, tlb_;

@@ -4,6 +4,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "arch/rounding.h"
+
 namespace wavecast {
 
 Sampling choose_sample(const Dispatch& dispatch, int workgroups_per_cu, uint64_t instructions_per_cluster) {
@@ -12,11 +14,11 @@ Sampling choose_sample(const Dispatch& dispatch, int workgroups_per_cu, uint64_t
   const uint64_t units = std::min(total, std::max<uint64_t>(1, dispatch.arch.compute_units() / members));
   const uint64_t resident = workgroups_per_cu;
   Sampling sampling;
-  const uint64_t queue = sampling.clusters_per_unit = (total + units - 1) / units;
+  const uint64_t queue = sampling.clusters_per_unit = divide_up(total, units);
   sampling.has_whole_queues = queue <= resident;
   sampling.active_units = static_cast<int>(units * members);
   // Units that run out of work early leave their bandwidth and power to the rest.
-  const auto rivals = static_cast<int>((total + queue - 1) / queue * members);
+  const auto rivals = static_cast<int>(divide_up(total, queue) * members);
 
   // Whole rounds are left out of a long queue, so that its last, partial round keeps its shape.
   const uint64_t affordable =

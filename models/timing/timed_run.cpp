@@ -62,7 +62,8 @@ class TimedScheduler {
       : dispatch_(launch.dispatch),
         arch_(dispatch_.arch),
         plan_(plan),
-        settings_(launch.settings),
+        chains_(dispatch_),
+        settings_(chains_.watching(launch.settings)),
         bystanders_(dispatch_, plan.clusters, settings_) {
     result_.costs.resize(dispatch_.program.instructions.size());
     if (plan.records_timeline) recorder_ = std::make_unique<TimelineRecorder>(dispatch_);
@@ -188,6 +189,7 @@ class TimedScheduler {
         result_.steered_by_unknown = &instruction;
       const Cycles done_at = unit.issued(timed, pc, now);
       if (recorder_) recorder_->issued(unit, timed, pc, now, done_at);
+      chains_.follow_timed(*timed.workgroup, wave, instruction, {timed.started_at, now, done_at});
       const bool arrives_later = instruction.effect == Effect::tensor
                                      ? wave.request.tensor.arrives
                                      : instruction.memory.arrives && instruction.counts_in(Counter::async);
@@ -226,7 +228,8 @@ class TimedScheduler {
     unanswered_polls_ = 0;
     freed_ = &slot;
     result_.clusters.push_back({wave.workgroup->index.cluster, slot.ends_at - slot.waves.front().started_at,
-                                static_cast<double>(slot.instructions + 1)});
+                                static_cast<double>(slot.instructions + 1), slot.ends_at});
+    chains_.ended(wave.workgroup->index.cluster, slot.ends_at);
     for (const TimedWave& each : slot.waves) {
       const WorkgroupIndex& index = each.workgroup->index;
       if (each.wave->index_in_workgroup == 0)
@@ -236,6 +239,12 @@ class TimedScheduler {
     }
   }
 
+  [[nodiscard]] uint64_t global_changes() const {
+    uint64_t changes = 0;
+    for (const Slot& slot : slots_) changes += slot.cluster.global_changes;
+    return changes;
+  }
+
   void watch_progress(Slot& slot, const ResidentWave& wave, const Instruction& instruction) {
     constexpr uint64_t kMostUnansweredPolls = 1 << 18;
     const uint64_t cluster = slot.cluster.workgroups.front().index.cluster;
@@ -243,11 +252,10 @@ class TimedScheduler {
     const bool may_poll = SharedAccesses::may_poll(instruction) || instruction.effect == Effect::fence;
     const bool polls_again = may_poll && slot.polls.is_repeat(slot.cluster, wave);
     if (polls_again) {
+      chains_.note_wait(wave, instruction);
       ++unanswered_polls_;
       const bool is_due = std::has_single_bit(unanswered_polls_) || unanswered_polls_ <= 64;
-      uint64_t changes = 0;
-      for (const Slot& any : slots_) changes += any.cluster.global_changes;
-      if (is_due && bystanders_.advance(cluster, changes)) unanswered_polls_ = 0;
+      if (is_due && bystanders_.advance(cluster, global_changes())) unanswered_polls_ = 0;
     }
     // A counted loop of such loads is no wait: its state never repeats.
     if (polls_again && unanswered_polls_ >= kMostUnansweredPolls && slot.repetition.repeats(slot.cluster)) {
@@ -258,6 +266,18 @@ class TimedScheduler {
                    fmt::format("was stopped after {} wave instructions", settings_.instruction_limit));
       failed_ = true;
     }
+  }
+
+  // A chain that takes in most of what has run may go on through the rest of the grid.
+  WaitChain follow_longest_chain() {
+    constexpr uint64_t kMostFollowed = 1 << 14;
+    const uint64_t total = dispatch_.cluster_count();
+    const auto may_go_on = [&] {
+      return bystanders_.started() < total && 2 * chains_.links() >= bystanders_.started();
+    };
+    while (may_go_on() && bystanders_.started() < kMostFollowed)
+      bystanders_.advance(plan_.clusters.back(), global_changes());
+    return chains_.longest(may_go_on() ? static_cast<double>(total) / static_cast<double>(bystanders_.started()) : 1);
   }
 
   TimedResult conclude() {
@@ -272,6 +292,7 @@ class TimedScheduler {
     result_.write_back_cycles = units_.front().write_back_cycles();
     result_.finished = !failed_;
     result_.waited_for_others = bystanders_.any_ran();
+    if (!failed_ && chains_.links() > 0) result_.longest_chain = follow_longest_chain();
     for (const ComputeUnit& unit : units_) unit.add_busy_cycles(result_.busy);
     for (const ComputeUnit& unit : units_) result_.l2.add(unit.l2_counts());
     for (Cycles& busy : result_.busy) busy /= static_cast<double>(units_.size());
@@ -284,7 +305,8 @@ class TimedScheduler {
   const Dispatch& dispatch_;
   const Arch& arch_;
   const TimedPlan& plan_;
-  const ClusterRunner::Settings& settings_;
+  WaitChains chains_;
+  const ClusterRunner::Settings settings_;
   TimedResult result_;
   std::deque<ComputeUnit> units_;
   std::vector<Arbiter> arbiters_;

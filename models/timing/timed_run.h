@@ -4,10 +4,13 @@
 // life is either spent issuing or charged to one Stall.
 #pragma once
 
+#include <numeric>
+
 #include "models/lds_banks.h"
 #include "models/timing/issue_traits.h"
 #include "models/timing/traffic.h"
 #include "models/timing/vocabulary.h"
+#include "models/timing/wait_chains.h"
 
 namespace wavecast {
 
@@ -34,6 +37,7 @@ struct InstructionCost {
   Cycles issue = 0;
   StallCycles stalls{};
 
+  [[nodiscard]] Cycles total() const { return std::accumulate(stalls.begin(), stalls.end(), issue); }
   InstructionCost& operator+=(const InstructionCost& other) {
     count += other.count;
     issue += other.issue;
@@ -46,6 +50,7 @@ struct ClusterTime {
   uint64_t index;
   Cycles cycles;
   double instructions;
+  Cycles ends_at;
 };
 
 struct TimedResult {
@@ -62,6 +67,7 @@ struct TimedResult {
   Findings findings;
   const Instruction* steered_by_unknown = nullptr;
   bool waited_for_others = false;
+  WaitChain longest_chain;
   std::shared_ptr<Timeline> timeline;  // when the plan asks for it
 };
 

@@ -94,7 +94,9 @@ void TimelineRecorder::link(size_t operation, const Timeline::Wait& wait) {
 
 void TimelineRecorder::link_polled_copies(const TimedWave& timed, const Timeline::Wait& poll) {
   const Instruction& instruction = *timed.next;
-  if (!BankModel::applies_to(instruction) || instruction.memory.action != MemoryOp::Action::load) return;
+  if (instruction.unit != Unit::lds || instruction.effect != Effect::memory ||
+      instruction.memory.action != MemoryOp::Action::load)
+    return;
   const uint64_t address = first_address(timed.wave->request.access) / kMbarrierBytes * kMbarrierBytes;
   std::erase_if(signals_, [&](const Signal& signal) {
     const bool is_seen = signal.workgroup == timed.workgroup && signal.address == address && signal.at <= poll.at &&

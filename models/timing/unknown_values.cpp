@@ -1,5 +1,7 @@
 #include "models/timing/unknown_values.h"
 
+#include "arch/rounding.h"
+
 namespace wavecast {
 
 using Action = MemoryOp::Action;
@@ -25,7 +27,7 @@ bool UnknownValues::is_made_up(uint64_t address) const {
 
 void UnknownValues::mark_lds(uint64_t address, uint64_t bytes, bool unknown) {
   any_in_lds_ |= unknown;
-  const uint64_t end = std::min<uint64_t>((address + bytes + 3) / 4, lds_words_.size());
+  const uint64_t end = std::min<uint64_t>(divide_up(address + bytes, 4), lds_words_.size());
   for (uint64_t word = address / 4; word < end; ++word) lds_words_[word] = static_cast<uint8_t>(unknown);
 }
 

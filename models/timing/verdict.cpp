@@ -1,15 +1,6 @@
 #include "models/timing/verdict.h"
 
-#include <numeric>
-
 namespace wavecast {
-namespace {
-
-Cycles total_of(const InstructionCost& cost) {
-  return std::accumulate(cost.stalls.begin(), cost.stalls.end(), cost.issue);
-}
-
-}  // namespace
 
 void attribute_time(const Program& program, const std::vector<InstructionCost>& costs, Timing& timing) {
   struct Line {
@@ -19,14 +10,14 @@ void attribute_time(const Program& program, const std::vector<InstructionCost>& 
   std::map<std::pair<std::string, int>, Line> lines;
   InstructionCost all;
   for (size_t index = 0; index < costs.size(); ++index) {
-    if (total_of(costs[index]) == 0) continue;
+    if (costs[index].total() == 0) continue;
     const FilePlace place = program.source_place(program.instructions[index]);
     Line& line = lines.try_emplace({place.file, place.line}, Line{{}, index}).first->second;
-    if (total_of(costs[index]) > total_of(costs[line.costliest])) line.costliest = index;
+    if (costs[index].total() > costs[line.costliest].total()) line.costliest = index;
     line.cost += costs[index];
     all += costs[index];
   }
-  const Cycles whole = std::max(total_of(all), 1.0);
+  const Cycles whole = std::max(all.total(), 1.0);
   timing.costs = std::make_shared<const std::vector<InstructionCost>>(costs);
   timing.issue_share = all.issue / whole;
   std::ranges::transform(all.stalls, timing.stall_shares.begin(), [&](Cycles cycles) { return cycles / whole; });
@@ -34,7 +25,7 @@ void attribute_time(const Program& program, const std::vector<InstructionCost>& 
     const auto* worst = std::ranges::max_element(line.cost.stalls);
     timing.lines.push_back({{place.first, place.second},
                             program.instructions[line.costliest].text,
-                            total_of(line.cost) / whole,
+                            line.cost.total() / whole,
                             *worst > line.cost.issue ? kStallNames[worst - line.cost.stalls.begin()] : "issue"});
   }
   std::ranges::stable_sort(timing.lines, std::greater<>{}, &LineCost::share);

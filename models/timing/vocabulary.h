@@ -28,12 +28,13 @@ using ResourceCycles = std::array<Cycles, kResourceNames.size()>;
 
 // In lines. A write of part of a line counts as that part.
 struct L2Counts {
-  double reads = 0, writes = 0, misses = 0;
+  double reads = 0, writes = 0, misses = 0, reaching_hbm = 0;
 
   void add(const L2Counts& other, double scale = 1) {
     reads += other.reads * scale;
     writes += other.writes * scale;
     misses += other.misses * scale;
+    reaching_hbm += other.reaching_hbm * scale;
   }
 };
 
