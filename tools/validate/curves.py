@@ -16,6 +16,7 @@ LINE_BYTES, DOUBLE_BYTES, LDS_BYTES = 128, 8, 65536
 # The arrays that each kernel reads, and whether it writes one.
 ARRAYS = {"init": (0, 1), "write": (0, 1), "read": (1, 0), "scale": (1, 1), "triad": (3, 1)}
 MOST_FOOTPRINT_BYTES = 2 << 20
+REREAD_BYTES = 32 * 10**9  # by each workgroup of the original, whatever the footprint
 CAPACITIES = ("l1.bytes", "l2.bytes", "memory_cache.bytes", "tlb.page_bytes")
 
 
@@ -47,19 +48,19 @@ def microseconds(wavecast: Wavecast, launch: Json, reads: int = 0, writes: int =
     return float(wavecast.timing(launch, {STREAMS.name: STREAMS.read_bytes()})["microseconds"])
 
 
-def stream_rate(wavecast: Wavecast, kernel: str, block: int, resident: int, threads: int, elements: int) -> float:
-    """In GB/s. LDS limits the workgroups on a compute unit."""
+def stream_rate(wavecast: Wavecast, kernel: str, block: int, resident: int, threads: int, wrap: int = 0) -> float:
+    """In GB/s. LDS limits the workgroups on a compute unit. Threads that wrap use only the start of arrays of 1 GiB."""
     reads, writes = ARRAYS[kernel]
-    arguments = [buffer(name, "f64", elements, fill=0) for name in ("out", "x", "y", "z")]
-    arguments += integers(elements, elements, 2**32 // elements)
+    arguments = [buffer(name, "f64", 2**27 if wrap else threads, fill=0) for name in ("out", "x", "y", "z")]
+    arguments += [{"dtype": "u64", "value": threads}, *integers(0, wrap, wrap and 2**32 // wrap)]
     launch = {"grid": threads // block, "block": block, "dynamic_lds": LDS_BYTES // resident, "args": arguments}
-    time = microseconds(wavecast, {"entry": "stream", **launch}, reads, writes, elements < threads)
+    time = microseconds(wavecast, {"entry": "stream", **launch}, reads, writes, wrap > 0)
     return (reads + writes) * threads * DOUBLE_BYTES / time / 1000
 
 
 def occupancy_figure(wavecast: Wavecast, row: Row) -> Figure:
     block, resident = int(row["x"]), int(row["other"].removeprefix("workgroups_per_cu="))
-    rate = stream_rate(wavecast, row["kernel"], block, resident, 2**28, 2**28)
+    rate = stream_rate(wavecast, row["kernel"], block, resident, 2**28)
     return Figure("stream", f"{row['kernel']}, {resident} x {block} threads", rate, float(row["value"]))
 
 
@@ -71,17 +72,23 @@ def footprint_figure(wavecast: Wavecast, row: Row) -> Figure:
 
 
 def reread_figure(wavecast: Wavecast, row: Row) -> Figure:
-    """One workgroup on each compute unit. The difference between two lengths leaves out the first, cold pass."""
-    units, footprint = int(wavecast.machine(MACHINE)["compute_units"]), int(row["x"]) * 1024
-    wavecast, scale = shrunk(wavecast, footprint)
+    """One workgroup on each compute unit. The difference between two lengths leaves out the launch.
+
+    The original makes thousands of passes. These few drift apart as much faster as they are fewer.
+    """
+    machine, footprint = wavecast.machine(MACHINE), int(row["x"]) * 1024
+    units, drift = int(machine["compute_units"]), float(machine["keys"]["l2.reader_drift"]["value"])
+    wavecast, scale = shrunk(wavecast.setting("dispatch.warm_caches=1"), footprint)
     elements = footprint // scale // 2 // 16
     block = min(elements, 512)
-    steps = 16 * max(4, ceil_div(elements, 16 * block))
+    steps = 32 * max(2, ceil_div(elements, 32 * block))
 
-    def time(passes: int) -> float:
-        arguments = [buffer("out", "f32", 1), buffer("data", "f32", 2 * (elements + block), 4, fill=0)]
+    def time(repeats: int) -> float:
+        arguments = [buffer("out", "f32", 4), buffer("data", "f32", 2 * (elements + block), 4, fill=0)]
         launch = {"entry": "reread", "grid": units, "block": block}
-        return microseconds(wavecast, {**launch, "args": arguments + integers(elements, passes * steps)})
+        shortened = REREAD_BYTES / scale / (repeats * steps * block * 32)
+        hurried = wavecast.setting(f"l2.reader_drift={drift * shortened}")
+        return microseconds(hurried, {**launch, "args": arguments + integers(elements, repeats * steps)})
 
     rate = 4 * units * steps * block * 32 / (time(8) - time(4)) / 1000
     return Figure("reread", f"{row['x']} kB", rate, float(row["value"]))

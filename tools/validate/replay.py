@@ -72,7 +72,7 @@ class Wavecast:
         return Wavecast(self.program, (*self.settings, *settings))
 
     def machine(self, name: str) -> Json:
-        return json_of(str(self.program), "arch", name)
+        return json_of(str(self.program), "arch", name, *(f"--set={setting}" for setting in self.settings))
 
     def report(self, command: str, launch: Json, files: dict[str, bytes], *options: str) -> Json:
         """Runs one command on a launch, with `files` beside it."""
