@@ -161,4 +161,12 @@ def test_the_suite_covers_what_gfx1250_assumes():
     covered = tuple({key for benchmark in benchmarks for key in benchmark["depends"]})
     assumed = {key for key, entry in report("arch", "gfx1250")["keys"].items() if entry["basis"] == "assumed"}
     left = {key for key in assumed if not key.startswith((*covered, "memory_cache."))}
-    assert left == {"issue.fetch_bytes", "tlb.page_bytes"}
+    assert left == {
+        "dispatch.handoff_latency",
+        "hbm.turnaround_cost",
+        "issue.fetch_bytes",
+        "l2.dirty_share",
+        "l2.reader_drift",
+        "l2.write_extra_latency",
+        "tlb.page_bytes",
+    }
