@@ -6,10 +6,22 @@ level=${1:?usage: tools/setup.sh build|test|lint}
 
 is_installed() { [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 
-apt_get() {
-  local as_root=()
-  ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@" >&2
+is_available() { apt-cache show "$1" >/dev/null 2>&1; }
+
+as_root=()
+((EUID == 0)) || as_root=(sudo)
+apt_get() { "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@" >&2; }
+
+# Debian 12 has LLVM 22 only in its security archive. The installer lists that, but debootstrap does not.
+# It has to stay listed, since packages that are installed later must match the libraries that came from it.
+add_security_archive() {
+  local mirror list=/etc/apt/sources.list.d/bookworm-security.list
+  # shellcheck disable=SC2016 # apt expands it
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Codename: bookworm' | sed -n '1s,/*$,,p')
+  [[ $mirror && ! -e $list ]] || return 0
+  echo "Adding Debian's security archive, which has LLVM 22, in $list" >&2
+  echo "deb $mirror-security bookworm-security main" | "${as_root[@]}" tee "$list" >/dev/null
+  apt_get update || "${as_root[@]}" rm "$list"
 }
 
 if ! command -v dpkg-query >/dev/null; then
@@ -33,6 +45,12 @@ done
 if ((${#missing[@]} > 0)); then
   echo "Installing ${missing[*]}" >&2
   apt_get update
+  is_available clang-22 || add_security_archive
+  for package in "${missing[@]}"; do
+    is_available "$package" && continue
+    echo "Your package sources have no $package; docs/install.md says what wavecast needs, and what for." >&2
+    exit 1
+  done
   apt_get install --yes --no-install-recommends "${missing[@]}"
 fi
 
