@@ -218,14 +218,6 @@ void bind_memory(const Binder& bind, Arch& arch) {
   bind("tdm.bytes_in_flight", arch.tdm.bytes_in_flight, kOnChipBytes);
 }
 
-void apply_override(const std::string& assignment, ArchEntries& entries) {
-  const size_t equals = assignment.find('=');
-  if (equals == std::string::npos) refuse("--set takes KEY=VALUE, not {}", quote(assignment));
-  const std::string key(trim(assignment.substr(0, equals)));
-  if (key == "target") refuse("--set cannot change the target, which the compiled code fixes; use --arch");
-  entries[key] = {std::string(trim(assignment.substr(equals + 1))), "user", "--set", {"--set " + assignment}};
-}
-
 // The shipped file of a target is also the list of its keys.
 void check_keys(const ArchEntries& entries, Target target) {
   const ArchEntries reference = read_arch_entries(std::string(target_name(target)), {});
@@ -257,12 +249,10 @@ Arch load_arch(const std::string& name_or_path, const std::vector<std::string>& 
   for (const auto& assignment : overrides) apply_override(assignment, arch.entries);
   if (!arch.entries.contains("target")) refuse_at({(folder / name_or_path).string()}, "give 'extends' or 'target'");
   const ArchEntry& target_entry = arch.entries.at("target");
-  const auto target = find_target(target_entry.value);
-  if (!target) refuse_at(target_entry.place, "the target must be gfx942, gfx950 or gfx1250");
-  arch.target = *target;
+  arch.target = located_at(target_entry.place, [&] { return target_named(target_entry.value); });
   check_keys(arch.entries, arch.target);
   // Keys that a file leaves out come from its target, so a file stays whole when a release adds keys.
-  arch.entries.merge(read_arch_entries(target_entry.value, {}));
+  arch.entries.merge(read_arch_entries(std::string(target_name(arch.target)), {}));
 
   arch.name = arch.entries.at("name").value;
   arch.description = arch.entries.at("description").value;

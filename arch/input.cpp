@@ -3,20 +3,24 @@
 #include <algorithm>
 #include <numeric>
 
+#include "arch/spelling.h"
 #include "arch/text_file.h"
 
 namespace wavecast {
 namespace {
 
+// Two letters that have changed places are one edit.
 size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<size_t> row(b.size() + 1);
+  std::vector<size_t> row(b.size() + 1), above = row, two_above = row;
   std::iota(row.begin(), row.end(), size_t{0});
-  for (const char letter : a) {
-    size_t diagonal = row[0]++;
+  for (size_t i = 1; i <= a.size(); ++i) {
+    two_above.swap(above);
+    above.swap(row);
+    row[0] = i;
     for (size_t j = 1; j <= b.size(); ++j) {
-      const size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+      row[j] = std::min({above[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1), above[j] + 1, row[j - 1] + 1});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        row[j] = std::min(row[j], two_above[j - 2] + 1);
     }
   }
   return row.back();
@@ -66,8 +70,10 @@ std::string quote(std::string_view text) {
 std::string did_you_mean(std::string_view word, const std::vector<std::string>& known) {
   size_t best = std::min<size_t>(4, word.size() / 3 + 2);
   std::string hint;
+  const std::string typed = lower_case(word.substr(0, 100));
   for (const auto& candidate : known) {
-    if (const size_t distance = edit_distance(word.substr(0, 100), candidate); distance < best) {
+    if (candidate.size() >= typed.size() + best || typed.size() >= candidate.size() + best) continue;
+    if (const size_t distance = edit_distance(typed, lower_case(candidate)); distance < best) {
       best = distance;
       hint = fmt::format(" (did you mean '{}'?)", candidate);
     }

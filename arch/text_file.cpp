@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "arch/input.h"
+#include "arch/paths.h"
 
 namespace wavecast {
 namespace {
@@ -57,7 +58,7 @@ class OpenFile {
   }
 
  private:
-  [[noreturn]] void fail() const { refuse("cannot read {}: {}", name_, std::strerror(errno)); }
+  [[noreturn]] void fail() const { refuse_unreadable(name_, errno); }
 
   void check_size(uint64_t bytes, uint64_t most_bytes) const {
     if (bytes > most_bytes) refuse("{} is larger than {} MiB, the limit for such a file", name_, most_bytes >> 20);
@@ -95,6 +96,10 @@ void unify_line_ends(std::string& text) {
 }
 
 }  // namespace
+
+void refuse_unreadable(const std::filesystem::path& path, int error) {
+  refuse("cannot read {}: {}{}", path.string(), std::strerror(error), error == ENOENT ? missing_file_hint(path) : "");
+}
 
 std::string read_bytes(const std::filesystem::path& path, uint64_t most_bytes) {
   return OpenFile(path).read_all(most_bytes);

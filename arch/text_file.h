@@ -10,6 +10,9 @@ namespace wavecast {
 // The limit of read_file(), and of any file whose format has no lower one.
 inline constexpr uint64_t kLargestFile = uint64_t{2} << 30;
 
+// `error` is a value of errno.
+[[noreturn]] void refuse_unreadable(const std::filesystem::path& path, int error);
+
 // Takes a file or a pipe. Refuses a folder, a device, a pipe that nothing writes to, and more than `most_bytes`.
 std::string read_bytes(const std::filesystem::path& path, uint64_t most_bytes);
 

@@ -3,33 +3,59 @@
 #include <algorithm>
 #include <set>
 
-namespace wavecast {
+#include "arch/quantity.h"
+#include "arch/spelling.h"
+#include "arch/text_file.h"
+#include "arch/yaml_repair.h"
 
+namespace wavecast {
 namespace {
 
-// YAML counts a lone carriage return as a line break, and yaml-cpp does not.
-std::string with_newlines(std::string_view text) {
-  std::string result(text);
-  if (text.find('\n') == std::string_view::npos) std::ranges::replace(result, '\r', '\n');
-  return result;
+constexpr int kFormatVersion = 1;
+constexpr uint64_t kLargestWrittenFile = 4 << 20;
+constexpr YamlLimits kWrittenLimits{.keys = 2000, .items = 10'000, .nodes = 250'000};
+
+// The usual causes of a syntax error that are hard to see in an editor.
+std::string_view hidden_cause(std::string_view text, const YAML::Exception& error) {
+  const auto has = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
+  if (has({"\0", 1})) return "; this is not a text file";
+  if (error.msg.find("escape") != std::string::npos || error.msg.find("hex") != std::string::npos)
+    return "; in double quotes a backslash starts an escape, so write a path with / or in single quotes";
+  if (has("\n\t") || has("\n \t") || has("  \t")) return "; indent with spaces, not with both tabs and spaces";
+  if (has("\u201c") || has("\u2018")) return "; the file has curly quotes, which are no quotes to YAML";
+  return has("\u00a0") ? "; the file has a no-break space, which is no space to YAML" : "";
 }
 
-// The usual causes of a syntax error that cannot be seen in an editor.
-std::string_view invisible_cause(std::string_view text) {
-  if (text.find("\u00a0") != std::string_view::npos)
-    return "; the file has a no-break space, which is no space to YAML";
-  return text.find("\n\t") != std::string_view::npos ? "; indent with spaces, not tabs" : "";
+void check_version(const YamlFile& file, std::string_view format) {
+  for (const auto& entry : file.root()) {
+    if (plain_key(entry.first.Scalar()) != "version") continue;
+    const std::string text = file.text(entry.second, "version");
+    const auto version = located_at(file.place(entry.second), [&] { return parse_quantity(plain_value(text)); });
+    if (version && version->value == kFormatVersion) continue;
+    refuse_at(file.place(entry.second), "this is {} of version {}; this wavecast reads version {}{}", format,
+              quote(text), kFormatVersion,
+              version && version->value > kFormatVersion ? ", so it needs a newer one" : "");
+  }
 }
 
 }  // namespace
 
-YamlFile::YamlFile(std::string name, std::string_view text, int first_line)
+YamlFile YamlFile::read(const std::filesystem::path& path, std::string_view format, std::string_view verbatim_key) {
+  YamlFile file(path.string(), repair_yaml_text(read_text(path, kLargestWrittenFile)), 1, kWrittenLimits);
+  check_version(file, format);
+  repair_yaml_tree(file, verbatim_key);
+  return file;
+}
+
+YamlFile::YamlFile(std::string name, std::string_view text, int first_line, const YamlLimits& limits)
     : name_(std::move(name)), first_line_(first_line) {
+  const std::string decoded = decode_text(std::string(text));
   std::vector<YAML::Node> documents;
   try {
-    documents = YAML::LoadAll(with_newlines(text));
+    empty_values_ = survey_yaml(decoded, {name_, first_line_}, limits);
+    documents = YAML::LoadAll(decoded);
   } catch (const YAML::Exception& error) {
-    refuse_at({name_, error.mark.line + first_line_}, "not valid YAML: {}{}", error.msg, invisible_cause(text));
+    refuse_at({name_, error.mark.line + first_line_}, "not valid YAML: {}{}", error.msg, hidden_cause(decoded, error));
   }
   std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
   if (documents.empty()) refuse_at({name_, first_line_}, "the file is empty");
@@ -39,10 +65,13 @@ YamlFile::YamlFile(std::string name, std::string_view text, int first_line)
 }
 
 FilePlace YamlFile::place(const YAML::Node& node) const {
-  return {name_, node && !node.Mark().is_null() ? node.Mark().line + first_line_ : 0};
+  if (!node || node.Mark().is_null()) return {name_};
+  const auto empty = node.IsNull() ? empty_values_.find(node.Mark().pos) : empty_values_.end();
+  return {name_, first_line_ + (empty == empty_values_.end() ? node.Mark().line : empty->second)};
 }
 
 std::string YamlFile::text(const YAML::Node& node, std::string_view what) const {
+  if (node && node.IsNull()) refuse_at(place(node), "{} has no value", what);
   if (!node || !node.IsScalar()) refuse_at(place(node), "{} must be a single value", what);
   return node.Scalar();
 }
@@ -61,7 +90,11 @@ void YamlFile::check_keys(const YAML::Node& node, std::string_view what, const s
   for (const auto& entry : node) {
     const std::string& key = entry.first.Scalar();
     if (std::ranges::find(known, key) != known.end()) continue;
-    const std::string hint = did_you_mean(key, known);
+    const bool lacks_space = key.find(':') != std::string::npos;
+    const std::string hint = lacks_space ? "; put a space after the colon" : did_you_mean(key, known);
+    // `{rtol: 0,001}` has the key 001.
+    if (entry.second.IsNull() && !key.empty() && key.find_first_not_of("0123456789.") == std::string::npos)
+      refuse_at(place(entry.first), "a comma cuts {} off a number; write 1024 or 0.5", quote(key));
     refuse_at(place(entry.first), "unknown key {} in {}{}", quote(key), what,
               hint.empty() ? "; the keys are " + join(known, ", ") : hint);
   }

@@ -6,14 +6,17 @@
 #include <string>
 #include <vector>
 
-#include "arch/input.h"
+#include "arch/yaml_survey.h"
 
 namespace wavecast {
 
 class YamlFile {
  public:
   // The text must be one document whose top level is a map. `first_line` is where it starts within the file.
-  YamlFile(std::string name, std::string_view text, int first_line = 1);
+  YamlFile(std::string name, std::string_view text, int first_line = 1, const YamlLimits& limits = {});
+  // A file that people write, mended as arch/yaml_repair.h says. `format` is such as "a launch file". A `version` other
+  // than 1 is refused.
+  static YamlFile read(const std::filesystem::path& path, std::string_view format, std::string_view verbatim_key = {});
 
   [[nodiscard]] const YAML::Node& root() const { return root_; }
   [[nodiscard]] FilePlace place(const YAML::Node& node) const;
@@ -26,6 +29,7 @@ class YamlFile {
   std::string name_;
   int first_line_;
   YAML::Node root_;
+  std::map<int, int> empty_values_;
 };
 
 }  // namespace wavecast

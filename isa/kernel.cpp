@@ -111,13 +111,15 @@ Kernel kernel_of(Module module, const KernelChoice& choice) {
 size_t choose_kernel_name(const std::vector<std::string>& names, const std::string& wanted) {
   if (wanted.empty() && names.size() == 1) return 0;
   std::vector<size_t> matches;
+  std::vector<std::string> plain_names;
   for (size_t i = 0; i < names.size(); ++i) {
     if (names[i] == wanted) return i;
-    if (plain_name(names[i]) == wanted) matches.push_back(i);
+    if (plain_names.emplace_back(plain_name(names[i])) == wanted) matches.push_back(i);
   }
   if (matches.size() == 1) return matches.front();
   refuse("{}; set 'entry' to one of {}",
-         wanted.empty() || !matches.empty() ? "the file has several kernels" : "no kernel is named " + quote(wanted),
+         wanted.empty() || !matches.empty() ? "the file has several kernels"
+                                            : "no kernel is named " + quote(wanted) + did_you_mean(wanted, plain_names),
          join(names, ", "));
 }
 

@@ -1,9 +1,11 @@
 #include "sim/dtype.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
 #include "arch/input.h"
+#include "sim/dtype_names.h"
 
 namespace wavecast {
 namespace {
@@ -35,17 +37,18 @@ constexpr DType kTypes[] = {{"f64", 8, real},
 std::span<const DType> DType::all() { return kTypes; }
 
 const DType& DType::named(std::string_view name) {
-  std::vector<std::string> names;
-  for (const DType& type : kTypes) {
-    if (type.name == name) return type;
-    names.emplace_back(type.name);
-  }
-  refuse("unknown dtype {}; the dtypes are {}", quote(name), join(names, ", "));
+  const std::string own = own_dtype_name(name);
+  if (const auto* type = std::ranges::find(kTypes, own, &DType::name); type != std::end(kTypes)) return *type;
+  std::vector<std::string> names, spellings = other_dtype_names();
+  for (const DType& type : kTypes) names.emplace_back(type.name);
+  spellings.insert(spellings.begin(), names.begin(), names.end());
+  refuse("unknown dtype {}{}; the dtypes are {}", quote(name), did_you_mean(own, spellings), join(names, ", "));
 }
 
 const DType& DType::named(std::string_view name, Target target) {
-  if (name != "fp8" && name != "bf8") return named(name);
-  return named(fmt::format("{}{}", name == "fp8" ? "f8e4m3" : "f8e5m2", target == Target::gfx942 ? "fnuz" : ""));
+  const std::string own = own_dtype_name(name);
+  if (own != "fp8" && own != "bf8") return named(name);
+  return named(fmt::format("{}{}", own == "fp8" ? "f8e4m3" : "f8e5m2", target == Target::gfx942 ? "fnuz" : ""));
 }
 
 uint64_t DType::bits_at(const uint8_t* element) const {

@@ -19,7 +19,7 @@ struct DType {
 
   int packed = 1;  // values in one element, which is then treated as a plain integer
 
-  // Throws InputError, listing the names.
+  // Takes the names in sim/dtype_names.h too. Throws InputError, listing the names.
   static const DType& named(std::string_view name);
   // Also takes fp8 and bf8, which are the target's own flavours.
   static const DType& named(std::string_view name, Target target);

@@ -98,7 +98,23 @@ std::vector<uint32_t> natural_offsets(const Launch& launch) {
   return offsets;
 }
 
+bool is_placed_by_hand(const Launch& launch) {
+  return std::ranges::any_of(launch.arguments, [](const Argument& argument) { return argument.offset.has_value(); });
+}
+
 }  // namespace
+
+const KernelArgument* declared_argument(const Launch& launch, size_t index) {
+  if (!launch.kernel.metadata) return nullptr;
+  const std::vector<KernelArgument>& all = launch.kernel.metadata->arguments;
+  std::vector<KernelArgument> declared = all;
+  std::erase_if(declared, [](const KernelArgument& parameter) { return parameter.is_hidden(); });
+  if (declared.empty()) return nullptr;
+  const uint32_t offset =
+      (is_placed_by_hand(launch) ? natural_offsets(launch) : declared_offsets(launch, declared))[index];
+  const auto found = std::ranges::find(all, offset, &KernelArgument::offset);
+  return found != all.end() && found->size == launch.arguments[index].size ? &*found : nullptr;
+}
 
 std::vector<uint8_t> pack_arguments(const Launch& launch, const GlobalMemory& memory) {
   const Kernel& kernel = launch.kernel;
@@ -106,8 +122,7 @@ std::vector<uint8_t> pack_arguments(const Launch& launch, const GlobalMemory& me
   for (const KernelArgument& parameter : kernel.metadata ? kernel.metadata->arguments : std::vector<KernelArgument>{}) {
     (parameter.is_hidden() ? hidden : declared).push_back(parameter);
   }
-  const bool by_hand =
-      std::ranges::any_of(launch.arguments, [](const Argument& argument) { return argument.offset.has_value(); });
+  const bool by_hand = is_placed_by_hand(launch);
   const bool is_declared =
       !by_hand && kernel.metadata && (!declared.empty() || kernel.descriptor.kernarg_bytes == 0 || !hidden.empty());
   const std::vector<uint32_t> offsets = is_declared ? declared_offsets(launch, declared) : natural_offsets(launch);

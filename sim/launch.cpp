@@ -37,7 +37,7 @@ void check_grid(const Launch& launch, const Arch& arch) {
     }
   }
   if (static_cast<double>(grid[0]) * grid[1] * grid[2] > kMostWorkgroups)
-    refuse_at(launch.places.grid, "the grid {} is too large", grid);
+    refuse_at(launch.places.grid, "the grid {} is too large; the limit is 2^40 workgroups", grid);
   if (volume(launch.cluster) > static_cast<uint64_t>(arch.waves.workgroups_per_cluster)) {
     refuse_at(launch.places.cluster, "a cluster of {} workgroups; {} takes at most {}", volume(launch.cluster),
               arch.name, arch.waves.workgroups_per_cluster);

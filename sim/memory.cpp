@@ -1,13 +1,13 @@
 #include "sim/memory.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <cmath>
 #include <cstring>
 #include <random>
 
 #include "sim/borrowed_memory.h"
+#include "sim/host_memory.h"
 
 namespace wavecast {
 namespace {
@@ -73,14 +73,13 @@ Allocation materialize(const Buffer& buffer, GlobalMemory::Contents contents) {
 }
 
 void check_host_has_room(std::span<const Buffer> buffers) {
-  const uint64_t available = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
   uint64_t total = 0;
   for (const Buffer& buffer : buffers) {
     total += buffer.borrowed ? 0 : buffer.bytes();
-    if (total <= available) continue;
-    refuse_at(buffer.place,
-              "with {} the buffers need {} MB, and this computer has {} MB; 'wavecast predict' needs only their shapes",
-              quote(buffer.name), total >> 20, available >> 20);
+    located_at(buffer.place, [&] {
+      check_host_memory(total, fmt::format("with {} the buffers need", quote(buffer.name)),
+                        "'wavecast predict' needs only their shapes");
+    });
   }
 }
 

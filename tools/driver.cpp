@@ -31,6 +31,23 @@ Report start_report(const Job& job, const Launch& launch) {
   return report;
 }
 
+// A larger grid would take hours even if its waves did nothing.
+void check_can_execute(const Launch& launch) {
+  constexpr uint64_t kMostWaves = uint64_t{1} << 30;
+  if (const uint64_t waves = volume(launch.grid) * launch.waves_per_workgroup(); waves > kMostWaves) {
+    refuse_at(launch.places.grid,
+              "the grid has {} waves, and the limit for executing them all is 2^30; 'wavecast predict' takes a sample",
+              waves);
+  }
+}
+
+void add_launch_warnings(const Job& job, std::vector<IgnoreRule> rules, Report& report) {
+  std::vector<Finding> warnings = job.warnings;
+  rules.insert(rules.end(), job.ignored.begin(), job.ignored.end());
+  report.ignored += remove_ignored(rules, {}, warnings);
+  report.warnings.insert(report.warnings.begin(), warnings.begin(), warnings.end());
+}
+
 // Every launch is checked before any runs.
 std::vector<Report> start_reports(const Job& job) {
   std::vector<Report> reports;
@@ -85,6 +102,7 @@ Inspection inspect_kernel(const Kernel& kernel, const Arch& arch, int threads, u
 
 Report run_job(const Job& job, const RunOptions& options) {
   std::vector<Report> reports = start_reports(job);
+  std::ranges::for_each(job.launches, check_can_execute);
   if (!options.save_folder.empty()) prepare_save_folder(job, options.save_folder);
   const GlobalMemory memory = execute_job(job, options, reports);
   const bool finished = reports.back().finished;
@@ -96,6 +114,7 @@ Report run_job(const Job& job, const RunOptions& options) {
                                 prediction.findings.list().front().message};
   }
   Report report = combine(std::move(reports));
+  add_launch_warnings(job, options.ignored, report);
   if (finished) compare_and_save(job, memory, options, report);
   return report;
 }
@@ -114,7 +133,9 @@ Report predict_job(const Job& job, const PredictOptions& options) {
     report.lds = std::move(prediction.lds);
     report.wave_instructions = prediction.wave_instructions;
   }
-  return combine(std::move(reports));
+  Report report = combine(std::move(reports));
+  add_launch_warnings(job, {}, report);
+  return report;
 }
 
 }  // namespace wavecast

@@ -1,7 +1,10 @@
 #include "tools/ignore.h"
 
 #include <charconv>
-#include <fstream>
+#include <sstream>
+
+#include "arch/spelling.h"
+#include "arch/text_file.h"
 
 namespace wavecast {
 
@@ -24,7 +27,9 @@ const std::vector<std::string>& ignorable_kinds() {
                                                  "barrier",
                                                  "lost-update",
                                                  "unmatched-multicast",
-                                                 "dot-without-matrix"};
+                                                 "dot-without-matrix",
+                                                 "unused-parameter",
+                                                 "argument-type"};
   return kinds;
 }
 
@@ -44,6 +49,15 @@ bool names_kind(std::string_view line, std::string_view kind) {
 bool is_comment(std::string_view line) {
   return std::ranges::any_of(std::array{"#", "//", "/*", ";"},
                              [&](const char* opening) { return trim(line).starts_with(opening); });
+}
+
+// A source that cannot be read silences nothing.
+std::string readable_text(const fs::path& path) {
+  try {
+    return read_text(path);
+  } catch (const InputError&) {
+    return "";
+  }
 }
 
 class SourceComments {
@@ -68,7 +82,7 @@ class SourceComments {
     const auto [entry, is_new] = files_.try_emplace(path);
     std::vector<std::string>& lines = entry->second;
     if (std::error_code error; is_new && line > 0 && fs::is_regular_file(path, error)) {
-      std::ifstream file(path);
+      std::istringstream file(readable_text(path));
       for (std::string text; std::getline(file, text);) lines.push_back(text);
     }
     if (line < 1 || line > std::ssize(lines)) return false;
@@ -85,7 +99,7 @@ class SourceComments {
 IgnoreRule IgnoreRule::parse(std::string_view text) {
   const std::vector<std::string>& kinds = ignorable_kinds();
   const size_t first = text.find(':'), last = text.rfind(':');
-  IgnoreRule rule{std::string(text.substr(0, first))};
+  IgnoreRule rule{lower_case(trim(text.substr(0, first)))};
   if (std::ranges::find(kinds, rule.kind) == kinds.end())
     refuse("cannot ignore {}{}; the kinds are {}", quote(rule.kind), did_you_mean(rule.kind, kinds), join(kinds, ", "));
   if (first == std::string_view::npos) return rule;

@@ -7,12 +7,18 @@
 #include <numeric>
 #include <random>
 
+#include "arch/spelling.h"
+#include "sim/dtype_names.h"
+#include "sim/host_memory.h"
+#include "sim/kernarg.h"
 #include "tools/npy.h"
 
 namespace wavecast {
 namespace {
 
 constexpr double kLargestBuffer = 0x1p42;
+// They lie far apart, and the GPU's addresses have 48 bits.
+constexpr size_t kMostBuffers = 4000;
 // Where a process's heap can lie.
 constexpr int64_t kLowestAddress = 1 << 16, kHighestAddress = int64_t{1} << 47;
 
@@ -27,6 +33,7 @@ bool shapes_agree(const std::vector<int64_t>& a, const std::vector<int64_t>& b) 
 // 0 to the number of elements, shuffled. std::shuffle would differ between standard libraries.
 Storage permutation(const Buffer& buffer) {
   const size_t width = buffer.dtype->bytes;
+  check_host_memory(buffer.bytes(), "the permutation needs", "'fill: random' needs no memory in 'predict'");
   Storage data = zeroed_storage(buffer.bytes());
   std::mt19937_64 generator(buffer.seed);
   for (uint64_t next = 0; next < buffer.elements(); ++next) {
@@ -35,6 +42,10 @@ Storage permutation(const Buffer& buffer) {
     std::memcpy(other, &next, width);
   }
   return data;
+}
+
+std::string dtype_word(const LaunchValues& values, const YAML::Node& argument) {
+  return values.parameters.resolve(values.parameters.own_spelling(values.file.text(argument["dtype"], "dtype")));
 }
 
 class ArgumentReader {
@@ -48,7 +59,6 @@ class ArgumentReader {
       const Buffer& buffer = earlier_buffer(node_, "an argument must be a map or");
       return {.name = buffer.name, .buffer = &buffer, .place = place_};
     }
-    rejoin_split_calls(node_);
     file_.check_keys(node_, "an argument",
                      {"name", "dtype", "value", "file", "shape", "fill", "seed", "range", "expect", "rtol", "atol",
                       "offset", "address", "buffer", "plus"});
@@ -86,9 +96,8 @@ class ArgumentReader {
 
   [[nodiscard]] const DType* stated_dtype() const {
     if (!node_["dtype"]) return nullptr;
-    return located_at(file_.place(node_["dtype"]), [&] {
-      return &DType::named(values_.parameters.resolve(file_.text(node_["dtype"], "dtype")), job_.arch.target);
-    });
+    return located_at(file_.place(node_["dtype"]),
+                      [&] { return &DType::named(dtype_word(values_, node_), job_.arch.target); });
   }
 
   void forbid(std::initializer_list<const char*> keys, std::string_view reason) const {
@@ -128,9 +137,13 @@ class ArgumentReader {
     const std::optional<NpyFile>& described = data ? data : expected;
     if (!described && !node_["shape"])
       refuse_at(place_, "{} needs 'value' to be a scalar, or 'shape' or 'file' to be a buffer", quote(name_));
+    if (job_.buffers.size() == kMostBuffers) refuse_at(place_, "more than {} buffers, the limit", kMostBuffers);
     Buffer& buffer = job_.buffers.emplace_back(Buffer{.name = name_, .dtype = stated_dtype(), .place = place_});
     if (buffer.dtype == nullptr && described) buffer.dtype = described->dtype();
-    if (buffer.dtype == nullptr) refuse_at(place_, "the buffer {} needs a dtype", quote(name_));
+    if (buffer.dtype == nullptr) {
+      refuse_at(place_, "the buffer {} needs a dtype{}", quote(name_),
+                described ? "; its file holds raw bits, as NumPy saves bf16 and fp8" : "");
+    }
     buffer.shape = node_["shape"]
                        ? values_.integers(node_["shape"], "the shape of " + quote(name_), 0, int64_t{1} << 42)
                        : described->shape();
@@ -142,7 +155,7 @@ class ArgumentReader {
     if (std::accumulate(buffer.shape.begin(), buffer.shape.end(), 1.0 * buffer.dtype->bytes,
                         [](double size, int64_t extent) { return size * std::max(1.0, static_cast<double>(extent)); }) >
         kLargestBuffer) {
-      refuse_at(place_, "the shape {} of {} is too large", buffer.shape, quote(name_));
+      refuse_at(place_, "the shape {} of {} is too large; the limit is 4 TiB", buffer.shape, quote(name_));
     }
     if (node_["address"])
       buffer.address = values_.integer(node_["address"], "address", kLowestAddress, kHighestAddress);
@@ -163,7 +176,7 @@ class ArgumentReader {
   }
 
   void read_fill(Buffer& buffer) const {
-    const std::string fill = node_["fill"] ? file_.text(node_["fill"], "fill") : "";
+    const std::string fill = node_["fill"] ? lower_case(values_.word(node_["fill"], "fill")) : "";
     if (fill != "random") forbid({"range"}, "without 'fill: random'");
     if (fill != "random" && fill != "permutation") forbid({"seed"}, "without 'fill: random'");
     buffer.seed = node_["seed"] ? values_.integer(node_["seed"], "seed", 0, INT64_MAX) : position_;
@@ -179,7 +192,9 @@ class ArgumentReader {
       buffer.load = [&buffer] { return permutation(buffer); };
     } else if (node_["fill"]) {
       buffer.initial = Buffer::Initial::constant;
-      buffer.constant_bits = values_.bits(node_["fill"], "fill ('random', 'permutation' or a number)", *buffer.dtype);
+      const std::string what =
+          "fill ('random', 'permutation' or a number)" + did_you_mean(fill, {"random", "permutation"});
+      buffer.constant_bits = values_.bits(node_["fill"], what, *buffer.dtype);
     }
   }
 
@@ -208,7 +223,7 @@ class ArgumentReader {
   [[nodiscard]] Expectation from_reference(const Buffer& buffer) const {
     const YAML::Node named = file_.root()["reference"];
     if (!named) refuse_at(place_, "'expect: reference' needs a 'reference' at the top of the launch file");
-    const std::string reference = file_.text(named, "reference");
+    const std::string reference = lower_case(file_.text(named, "reference"));
     const FilePlace place = file_.place(named);
     located_at(place, [&] { check_reference(reference, name_); });
     return {&buffer, &DType::named("f64"), [=, &buffer, inputs = job_.reference_inputs] {
@@ -249,6 +264,27 @@ std::vector<Argument> ArgumentLists::read(const YAML::Node& list, std::string_vi
     arguments.push_back(std::move(argument));
   }
   return arguments;
+}
+
+void ArgumentLists::warn_of_scalars_for_pointers(const Launch& launch, const YAML::Node& list) const {
+  for (size_t i = 0; i < launch.arguments.size(); ++i) {
+    const Argument& argument = launch.arguments[i];
+    if (argument.buffer != nullptr || argument.size != sizeof(uint64_t)) continue;
+    const std::string type = own_dtype_name(dtype_word(values, list[i]));
+    // The Python package saves a null pointer as u64.
+    if (type == "ptr" || (type == "u64" && argument.bits == 0)) continue;
+    const KernelArgument* declared = nullptr;
+    try {
+      declared = declared_argument(launch, i);
+    } catch (const InputError&) {
+      return;  // refused when it is launched; it can still be inspected
+    }
+    if (declared == nullptr || declared->kind != "global_buffer") continue;
+    job.warnings.push_back(
+        {"argument-type",
+         fmt::format("{}: {} is a scalar of type {}, but {} takes a pointer there; give a buffer, or 'dtype: ptr'",
+                     argument.place.text(), quote(argument.name), type, launch.kernel.name)});
+  }
 }
 
 }  // namespace wavecast

@@ -13,6 +13,8 @@ struct ArgumentLists {
   size_t entries = 0;  // so far, in all lists
 
   std::vector<Argument> read(const YAML::Node& list, std::string_view key);
+  // `list` is what the launch's arguments were read from.
+  void warn_of_scalars_for_pointers(const Launch& launch, const YAML::Node& list) const;
 };
 
 }  // namespace wavecast

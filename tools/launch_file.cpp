@@ -1,35 +1,37 @@
 #include "tools/launch_file.h"
 
+#include "arch/entries.h"
+#include "arch/notice.h"
+#include "arch/paths.h"
+#include "arch/spelling.h"
 #include "models/kernel_profile.h"
 #include "tools/compile/compiler.h"
 #include "tools/launch_arguments.h"
+#include "tools/launch_document.h"
+#include "tools/parameter_use.h"
 
 namespace wavecast {
 namespace {
 
-constexpr std::string_view kFormatVersion = "1";
-
 Parameters read_parameters(const YamlFile& file, const Overrides& overrides) {
   Parameters parameters;
   if (const YAML::Node declared = file.root()["params"]; declared && !declared.IsNull()) {
-    rejoin_split_calls(declared);
     file.check_map(declared, "params");
     for (const auto& entry : declared) {
       located_at(file.place(entry.first),
                  [&] { parameters.declare(entry.first.Scalar(), file.text(entry.second, entry.first.Scalar())); });
     }
   }
-  for (const std::string& assignment : overrides.parameters) parameters.override_with(assignment);
+  std::map<std::string, std::string> spellings;
+  for (const std::string& assignment : overrides.parameters) {
+    parameters.override_with(assignment);
+    const std::string given = Assignment::parse(assignment, "").name;
+    const auto earlier = spellings.try_emplace(parameters.own_spelling(given), given).first;
+    if (earlier->second != given)
+      give_notice(fmt::format("-D {} is given twice, as {} and as {}; the last counts", earlier->first, earlier->second,
+                              given));
+  }
   return parameters;
-}
-
-// A lone word is a list of one.
-std::vector<std::string> texts(const YamlFile& file, const YAML::Node& node, std::string_view what) {
-  if (!node || node.IsNull()) return {};
-  if (!node.IsSequence()) return {file.text(node, what)};
-  std::vector<std::string> items;
-  for (const auto& item : node) items.push_back(file.text(item, fmt::format("each entry of {}", what)));
-  return items;
 }
 
 std::optional<Arch> named_arch(const LaunchValues& values, const Overrides& overrides) {
@@ -44,10 +46,10 @@ std::optional<Arch> named_arch(const LaunchValues& values, const Overrides& over
 }
 
 void check_target(const YamlFile& file, const std::string& name, const Arch& arch) {
-  const std::vector<std::string> targets = texts(file, file.root()["archs"], "archs");
-  for (const std::string& target : targets) {
-    if (!find_target(target)) refuse_at(file.place(file.root()["archs"]), "{} is not a target", quote(target));
-  }
+  const YAML::Node node = file.root()["archs"];
+  std::vector<std::string> targets = texts(file, node, "archs");
+  for (std::string& target : targets)
+    target = target_name(located_at(file.place(node), [&] { return target_named(target); }));
   if (!targets.empty() && std::ranges::count(targets, target_name(arch.target)) == 0) {
     refuse("{} runs on {}, not on {}", name, join(targets, " and "), arch.name);
   }
@@ -78,11 +80,12 @@ class LaunchReader {
 
   [[nodiscard]] Kernel read_kernel(std::optional<Target> target) const {
     const KernelChoice choice{get("entry") ? resolved("entry") : "", target};
-    const std::filesystem::path path = values_.folder / resolved("kernel");
+    const std::filesystem::path path = values_.folder / meant_path(values_.folder, resolved("kernel"));
     Compilation settings{.folder = values_.folder};
-    if (is_hip_source(path)) settings.macros = values_.parameters.macros();
+    if (is_hip_source(path) && target)
+      settings.macros = located_at(file_.place(get("kernel")), [&] { return macros_for(path, *target, values_); });
     if (get("flags") && get("flags").IsScalar()) {
-      for (const auto flag : split(get("flags").Scalar(), " ")) settings.flags.emplace_back(flag);
+      for (const auto flag : split(get("flags").Scalar(), " \t\n")) settings.flags.emplace_back(flag);
     } else {
       settings.flags = texts(file_, get("flags"), "flags");
     }
@@ -112,8 +115,11 @@ class LaunchReader {
 
     launch.places.arguments = file_.place(node_["args"] ? node_["args"] : node_);
     launch.arguments = arguments.read(node_["args"], "args");
+    arguments.warn_of_scalars_for_pointers(launch, node_["args"]);
     return launch;
   }
+
+  [[nodiscard]] bool compiles() const { return is_hip_source(resolved("kernel")); }
 
   void check_threads(const Arch& arch) const {
     FilePlace place;
@@ -124,10 +130,7 @@ class LaunchReader {
 
  private:
   [[nodiscard]] YAML::Node get(const char* key) const { return node_[key] ? node_[key] : file_.root()[key]; }
-  // A word, or a parameter that holds one.
-  [[nodiscard]] std::string resolved(const char* key) const {
-    return values_.parameters.resolve(file_.text(get(key), key));
-  }
+  [[nodiscard]] std::string resolved(const char* key) const { return values_.word(get(key), key); }
 
   Dim3 read_dimensions(const LaunchValues& values, const char* key, FilePlace& place) const {
     place = file_.place(get(key));
@@ -159,41 +162,20 @@ class LaunchReader {
   const ForeignMachine* foreign_;
 };
 
-// The maps that describe a launch: the entries of `launches`, or else the file itself.
-std::vector<YAML::Node> launch_nodes(const YamlFile& file) {
-  const YAML::Node& root = file.root();
-  if (root["version"] && file.text(root["version"], "version") != kFormatVersion) {
-    refuse_at(file.place(root["version"]), "this is a launch file of version {}; this wavecast reads version {}",
-              quote(root["version"].Scalar()), kFormatVersion);
+void warn_of_unused_parameters(const LaunchValues& values, const std::set<std::filesystem::path>& assemblies,
+                               Job& job) {
+  for (const std::string& name : unused_parameters(values, assemblies)) {
+    job.warnings.push_back(
+        {"unused-parameter", fmt::format("{}: nothing uses the parameter {}{}",
+                                         values.file.place(values.file.root()["params"][name]).text(), quote(name),
+                                         assemblies.empty() ? ", and compiled code cannot see it" : "")});
   }
-  const std::vector<std::string> of_launch = {"kernel",  "entry",       "grid",  "block",
-                                              "cluster", "dynamic_lds", "flags", "args"};
-  std::vector<std::string> of_file = {"version", "description", "arch",    "archs",    "params",
-                                      "require", "reference",   "buffers", "launches", "ignore"};
-  of_file.insert(of_file.end(), of_launch.begin(), of_launch.end());
-  file.check_keys(root, "a launch file", of_file);
-
-  const YAML::Node list = root["launches"];
-  if (!list) return {root};
-  if (!list.IsSequence() || list.size() == 0) refuse_at(file.place(list), "launches must be a list of one or more");
-  if (root["args"])
-    refuse_at(file.place(root["args"]), "with 'launches', each has its own args; share data through 'buffers'");
-  std::vector<YAML::Node> nodes;
-  for (const YAML::Node& node : list) {
-    rejoin_split_calls(node);
-    file.check_keys(node, "a launch", of_launch);
-    nodes.push_back(node);
-  }
-  return nodes;
 }
 
-YamlFile open_launch_file(const std::filesystem::path& path) {
-  const std::string extension = path.extension().string();
-  for (const std::string_view of_kernels : {".amdgcn", ".s", ".hsaco", ".co", ".hip"}) {
-    if (extension == of_kernels)
-      refuse_at({path.string()}, "this is a kernel; name it in a launch file, or try 'wavecast inspect'");
-  }
-  return {path.string(), read_file(path)};
+void give_warnings_as_notices(const Job& job) {
+  std::vector<Finding> warnings = job.warnings;
+  remove_ignored(job.ignored, {}, warnings);
+  for (const Finding& warning : warnings) give_notice(warning.message);
 }
 
 void provide_machine_names(Parameters& parameters, const Arch& arch) {
@@ -251,20 +233,22 @@ Job read_launch_file(const std::filesystem::path& path, const Overrides& overrid
   check_requirements(values, path.stem());
 
   // Pointers to the buffers must stay valid as more are added.
-  const auto length = [](const YAML::Node& list) { return list ? list.size() : 0; };
-  size_t most_buffers = length(file.root()["buffers"]);
-  for (const YAML::Node& node : nodes) most_buffers += length(node["args"]);
-  job.buffers.reserve(most_buffers);
+  job.buffers.reserve(argument_nodes(file).size());
   ArgumentLists arguments{values, job};
   for (const Argument& entry : arguments.read(file.root()["buffers"], "buffers")) {
     if (entry.buffer == nullptr) refuse_at(entry.place, "{} is a scalar; it belongs in 'args'", quote(entry.name));
   }
+  std::set<std::filesystem::path> assemblies;
   for (const YAML::Node& node : nodes) {
     const LaunchReader reader(node, values, overrides.foreign);
     Kernel kernel = first_kernel && job.launches.empty() ? *first_kernel : reader.read_kernel(job.arch.target);
+    if (reader.compiles()) assemblies.insert(kernel.program->file);
     job.launches.push_back(reader.read(std::move(kernel), job.arch, arguments));
   }
   job.reference_inputs->buffers = job.buffers;
+  // A bundle keeps the parameters that its code was compiled with.
+  if (overrides.foreign == nullptr || !assemblies.empty()) warn_of_unused_parameters(values, assemblies, job);
+  if (!overrides.reports_warnings) give_warnings_as_notices(job);
   return job;
 }
 

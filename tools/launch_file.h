@@ -20,6 +20,7 @@ struct Job {
   std::vector<Launch> launches;  // run one after another
   std::vector<Expectation> expectations;
   std::vector<IgnoreRule> ignored;
+  std::vector<Finding> warnings;  // about the launch file
   std::shared_ptr<ReferenceInputs> reference_inputs = std::make_shared<ReferenceInputs>();
 };
 
@@ -39,6 +40,7 @@ struct Overrides {
   std::vector<std::string> settings;    // --set KEY=VALUE
   std::vector<std::string> parameters;  // -D NAME=VALUE
   const ForeignMachine* foreign = nullptr;
+  bool reports_warnings = false;  // the job's warnings will be seen in a report; otherwise they are given as notices
 };
 
 Job read_launch_file(const std::filesystem::path& path, const Overrides& overrides);

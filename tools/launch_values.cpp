@@ -4,10 +4,37 @@
 #include <charconv>
 #include <cmath>
 
+#include "arch/quantity.h"
+#include "arch/spelling.h"
+#include "arch/yaml_repair.h"
+#include "tools/launch_document.h"
+
 namespace wavecast {
 namespace {
 
-bool has_open_call(std::string_view text) { return std::ranges::count(text, '(') > std::ranges::count(text, ')'); }
+// As in "(a, b)", and unlike "(a) * (b)".
+bool is_one_bracket(std::string_view text) {
+  int depth = 0;
+  return std::ranges::all_of(text.substr(0, text.size() - 1), [&](char c) {
+    depth += static_cast<int>(c == '(') - static_cast<int>(c == ')');
+    return depth > 0;
+  });
+}
+
+// The pieces of a list that is written as one value, cut at every comma.
+std::vector<std::string> pieces_of(const std::string& value) {
+  const std::string plain = plain_arithmetic(value);
+  std::string_view text = plain, separator = ",";
+  if (text.find_first_not_of("0123456789x ") == std::string::npos && !text.starts_with('0') && !text.ends_with('x')) {
+    separator = "x";
+  } else if (text.starts_with('(') && text.ends_with(')') && is_one_bracket(text)) {
+    text = text.substr(1, text.size() - 2);
+  } else if (!comma_hint(text).empty() && split(text, ",").size() > 1 && split(text, ",").back().size() == 3) {
+    return {value};  // 1,024
+  }
+  const auto pieces = split(text, separator);
+  return {pieces.begin(), pieces.end()};
+}
 
 int64_t bounded(const LaunchValues& values, const FilePlace& place, const std::string& text, std::string_view what,
                 int64_t low, int64_t high) {
@@ -15,7 +42,7 @@ int64_t bounded(const LaunchValues& values, const FilePlace& place, const std::s
   try {
     number = values.parameters.evaluate(text);
   } catch (const InputError& error) {
-    refuse_at(place, "{}: {}", what, error.cause());
+    refuse_at(place, "{}: {}{}", what, error.cause(), comma_hint(values.parameters.resolve(text)));
   }
   if (number < low || number > high) refuse_at(place, "{} must be from {} to {}, not {}", what, low, high, number);
   return number;
@@ -35,21 +62,26 @@ int64_t LaunchValues::integer(const YAML::Node& node, std::string_view what, int
 
 std::vector<int64_t> LaunchValues::integers(const YAML::Node& node, std::string_view what, int64_t low,
                                             int64_t high) const {
-  if (!node.IsSequence()) return {integer(node, what, low, high)};
+  constexpr size_t kMostPieces = 256;
+  const std::vector<std::string> pieces =
+      node.IsSequence() || file.text(node, what).empty() ? texts(file, node, what) : pieces_of(node.Scalar());
+  if (pieces.size() > kMostPieces) refuse_at(file.place(node), "{} has more than {} entries", what, kMostPieces);
   std::vector<std::string> items;
-  for (const auto& item : node) {
-    const std::string text = file.text(item, fmt::format("each entry of {}", what));
+  for (const std::string& text : pieces)
     !items.empty() && has_open_call(items.back()) ? void(items.back() += "," + text) : items.push_back(text);
-  }
   std::vector<int64_t> numbers;
   numbers.reserve(items.size());
   for (const auto& item : items) numbers.push_back(bounded(*this, file.place(node), item, what, low, high));
   return numbers;
 }
 
+std::string LaunchValues::word(const YAML::Node& node, std::string_view what) const {
+  return located_at(file.place(node), [&] { return parameters.resolve(file.text(node, what)); });
+}
+
 double LaunchValues::real(const YAML::Node& node, std::string_view what) const {
   const std::string text = file.text(node, what);
-  if (double number = 0; parse_whole_text(parameters.resolve(text), number)) return number;
+  if (double number = 0; parse_whole_text(word(node, what), number)) return number;
   try {
     return parameters.real(text);
   } catch (const InputError& error) {
@@ -68,29 +100,14 @@ uint64_t LaunchValues::bits(const YAML::Node& node, std::string_view what, const
     }
     return encoded;
   }
-  const std::string& text = file.text(node, what);
+  const std::string text = lower_case(word(node, what));
   const bool is_signed = type.kind == DType::Kind::signed_integer;
-  if (text == "true" || text == "false") return text == "true" ? 1 : 0;
   if (uint64_t large = 0; type.bytes == 8 && !is_signed && parse_whole_text(text, large)) return large;
   const bool is_hex = text.starts_with("0x");
   const auto high = static_cast<int64_t>(low_bits(std::min(63, 8 * type.bytes - (is_signed && !is_hex ? 1 : 0))));
   const int64_t low = is_signed || (is_hex && type.bytes == 8) ? -high - 1 : 0;
   return static_cast<uint64_t>(integer(node, fmt::format("{} ({})", what, type.name), low, high)) &
          low_bits(8 * type.bytes);
-}
-
-void rejoin_split_calls(YAML::Node map) {
-  if (!map.IsMap()) return;
-  std::vector<YAML::Node> open, fragments;
-  for (auto entry : map) {
-    if (!open.empty() && has_open_call(open.back().Scalar()) && entry.second.IsNull() && entry.first.IsScalar()) {
-      open.back() = open.back().Scalar() + "," + entry.first.Scalar();
-      fragments.push_back(entry.first);
-    } else if (entry.second.IsScalar()) {
-      open.push_back(entry.second);
-    }
-  }
-  for (const YAML::Node& fragment : fragments) map.remove(fragment);
 }
 
 }  // namespace wavecast

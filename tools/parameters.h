@@ -19,18 +19,21 @@ class Parameters {
   // Takes NAME=VALUE for a name that is declared.
   void override_with(const std::string& assignment);
 
-  [[nodiscard]] int64_t evaluate(std::string_view expression) const { return evaluate(expression, 0); }
+  [[nodiscard]] int64_t evaluate(std::string_view expression) const;
   // A number in any notation, or a whole-number expression.
   [[nodiscard]] double real(const std::string& text) const;
   // What the compiler sees: a number for each parameter that has one, and the text of the others.
   [[nodiscard]] std::map<std::string, std::string> macros() const;
   // The text that a name stands for in the end, or `text` itself when it is no parameter.
   [[nodiscard]] const std::string& resolve(const std::string& text) const;
+  // The one name that differs from this in letter case alone, or else the name itself.
+  [[nodiscard]] std::string own_spelling(const std::string& name) const;
   [[nodiscard]] const std::map<std::string, std::string>& declared() const { return declared_; }
 
  private:
-  [[nodiscard]] int64_t evaluate(std::string_view expression, int depth) const;
-  [[nodiscard]] std::vector<std::string> names() const;
+  class Evaluation;
+
+  [[nodiscard]] std::vector<std::string> names(bool with_provided) const;
 
   std::map<std::string, std::string> declared_;
   std::map<std::string, std::function<int64_t()>> provided_;

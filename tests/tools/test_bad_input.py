@@ -50,7 +50,7 @@ def test_the_unchanged_launch_is_good(folder):
         ("dynamic_lds: 16", "grid: 2", 5, "given twice"),
         ("dynamic_lds: 16", "version: 2", 5, "version '2'"),
         ("f32, file", "f16, file", 7, "holds float32"),
-        ("f32, file", "float, file", 7, "unknown dtype"),
+        ("f32, file", "real, file", 7, "unknown dtype"),
         ("file: x.npy", "file: none.npy", 7, "cannot read none.npy"),
         ("file: x.npy", "file: k.s", 7, "not an .npy file"),
         ("[2, 8]", "[8, 2]", 8, "has shape [8, 2]"),

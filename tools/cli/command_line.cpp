@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "arch/input.h"
+#include "arch/notice.h"
 
 namespace wavecast::cli {
 namespace {
@@ -91,6 +92,12 @@ Outcome run_command(const Command& command, const std::vector<std::string>& word
   }
   if (!command.operand.empty() && !command.operand.starts_with('[') && !arguments.has("operand")) {
     refuse("'wavecast {0}' needs {1}; see 'wavecast {0} --help'", command.name, command.operand);
+  }
+  for (const auto& option : visible.options()) {
+    // A command that takes lists of values joins them.
+    if (option->format_parameter().ends_with("=VALUE"))
+      notice_repeats(option->long_name() == "define" ? "-D" : "--" + option->long_name(),
+                     arguments.list(option->long_name()));
   }
   return command.run(arguments);
 }

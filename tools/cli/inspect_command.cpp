@@ -1,7 +1,11 @@
+#include "arch/notice.h"
+#include "arch/paths.h"
+#include "arch/spelling.h"
 #include "tools/cli/command.h"
 #include "tools/compile/compiler.h"
 #include "tools/driver.h"
 #include "tools/library/library.h"
+#include "tools/parameter_use.h"
 #include "tools/report/json.h"
 #include "tools/report/text.h"
 
@@ -27,16 +31,20 @@ Outcome inspect_launch(const std::filesystem::path& path, const Arguments& argum
 
 Outcome inspect(const Arguments& arguments) {
   const std::filesystem::path path = find_launch(arguments.operand());
-  if (path.extension() == ".yaml" || path.extension() == ".yml") return inspect_launch(path, arguments);
+  if (has_extension(path, {".yaml", ".yml"})) return inspect_launch(path, arguments);
   std::optional<Arch> arch;
   if (arguments.has("arch")) arch = load_arch(arguments.text("arch"), arguments.list("set"));
   Parameters parameters;
   for (const std::string& assignment : arguments.list("define")) {
-    parameters.declare(assignment.substr(0, assignment.find('=')), "");
-    parameters.override_with(assignment);
+    const auto [name, value] = Assignment::parse(assignment, "-D takes NAME=VALUE");
+    parameters.declare(name, value);
   }
   const KernelChoice choice{arguments.text("entry"), arch ? std::optional(arch->target) : std::nullopt};
   const Kernel kernel = load_or_compile(arguments.operand(), choice, {.macros = parameters.macros()});
+  std::set<std::filesystem::path> assemblies;
+  if (is_hip_source(path)) assemblies.insert(kernel.program->file);
+  for (const std::string& name : unused_parameters(parameters, assemblies))
+    give_notice(fmt::format("-D {}: nothing in {} uses it", name, path.filename().string()));
   if (!arch) arch = load_arch(std::string(target_name(kernel.target())), arguments.list("set"));
   const auto threads = static_cast<int>(arguments.integer("threads", 0, 1, INT32_MAX));
   return outcome_of(inspect_kernel(kernel, *arch, threads, arguments.integer("lds", 0, 0, INT32_MAX)), arguments);

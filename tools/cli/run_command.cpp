@@ -33,8 +33,10 @@ bool wants_timeline(const Arguments& arguments) {
 }
 
 Job read_job(const Arguments& arguments) {
-  return read_launch_file(find_launch(arguments.operand()),
-                          {arguments.text("arch"), arguments.list("set"), arguments.list("define")});
+  return read_launch_file(find_launch(arguments.operand()), {.arch = arguments.text("arch"),
+                                                             .settings = arguments.list("set"),
+                                                             .parameters = arguments.list("define"),
+                                                             .reports_warnings = true});
 }
 
 uint8_t late_counters(const Arguments& arguments, Target target) {

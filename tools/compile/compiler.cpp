@@ -5,6 +5,7 @@
 #include <charconv>
 #include <set>
 
+#include "arch/paths.h"
 #include "isa/text/llvm_tools.h"
 #include "tools/compile/diagnostics.h"
 #include "tools/compile/lds_annotation.h"
@@ -134,7 +135,7 @@ void refuse_old_clang(const std::string& clang) {
 
 }  // namespace
 
-bool is_hip_source(const fs::path& path) { return path.extension() == ".hip"; }
+bool is_hip_source(const fs::path& path) { return has_extension(path, {".hip"}); }
 
 fs::path compile(const Compilation& given) {
   Compilation compilation = given;
@@ -186,6 +187,14 @@ fs::path compile(const Compilation& given) {
   const std::string code = read_file(work.path("kernel.s"));
   keep(assembly, notes_lds ? with_lds_notes(code, run.errors) : code, manifest);
   return assembly;
+}
+
+std::vector<fs::path> sources_of(const fs::path& assembly) {
+  const std::string manifest = read_file(assembly.parent_path() / "manifest");
+  std::vector<fs::path> sources;
+  for (const auto line : split(manifest, "\n")) sources.emplace_back(line.substr(line.find(' ') + 1));
+  std::erase(sources, assembly);
+  return sources;
 }
 
 Kernel load_or_compile(const fs::path& path, const KernelChoice& choice, Compilation settings) {

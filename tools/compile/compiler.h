@@ -22,6 +22,9 @@ bool is_hip_source(const std::filesystem::path& path);
 // flags and clang stay the same.
 std::filesystem::path compile(const Compilation& compilation);
 
+// The source and the headers, but for wavecast's own, that a result of compile() was made from.
+std::vector<std::filesystem::path> sources_of(const std::filesystem::path& assembly);
+
 // load_kernel(), compiling first if the file is HIP source.
 Kernel load_or_compile(const std::filesystem::path& path, const KernelChoice& choice, Compilation settings = {});
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "arch/text_file.h"
 #include "tools/diff/diff.h"
 #include "tools/driver.h"
 #include "tools/library/library.h"
@@ -14,9 +15,7 @@ namespace json = boost::json;
 
 // Nothing if it is a launch file, which may be written as JSON too.
 std::optional<json::value> read_saved_report(const std::filesystem::path& path) {
-  const std::string contents = read_file(path);
-  std::string_view text = contents;
-  if (text.starts_with("\uFEFF")) text.remove_prefix(std::string_view("\uFEFF").size());
+  const std::string text = read_text(path);
   const bool has_schema = trim(text).starts_with('{') && text.find("\"schema\"") != std::string_view::npos;
   if (!has_schema && path.extension() != ".json") return std::nullopt;
   json::value document = parse_json(text, path.string());

@@ -194,22 +194,30 @@ const std::map<std::string, std::map<std::string, Matrix (*)(Inputs)>>& referenc
 }
 
 template <class Map>
-std::string keys_of(const Map& map) {
+std::vector<std::string> keys_of(const Map& map) {
   std::vector<std::string> keys;
   keys.reserve(map.size());
   for (const auto& entry : map) keys.push_back(entry.first);
-  return join(keys, ", ");
+  return keys;
 }
 
 }  // namespace
 
 void check_reference(const std::string& reference, const std::string& output) {
   if (!references().contains(reference)) {
-    refuse("there is no reference {}; there are {}", quote(reference), keys_of(references()));
+    refuse("there is no reference {}{}; there are {}", quote(reference), did_you_mean(reference, keys_of(references())),
+           join(keys_of(references()), ", "));
   }
   const auto& outputs = references().at(reference);
   if (!outputs.contains(output))
-    refuse("the reference {} computes {}, not {}", reference, keys_of(outputs), quote(output));
+    refuse("the reference {} computes {}, not {}", reference, join(keys_of(outputs), ", "), quote(output));
+}
+
+std::vector<std::string> parameters_of_reference(const std::string& reference) {
+  if (reference == "gemm") return {"TRANSPOSE_B"};
+  if (reference == "attention") return {"HEADS", "CAUSAL"};
+  if (reference.ends_with("norm")) return {"EPSILON"};
+  return {};
 }
 
 Storage compute_reference(const std::string& reference, const Buffer& output, const ReferenceInputs& inputs) {

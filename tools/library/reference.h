@@ -17,6 +17,9 @@ struct ReferenceInputs {
 // Refuses an unknown reference, or an output that it does not compute.
 void check_reference(const std::string& reference, const std::string& output);
 
+// The parameters that it reads.
+std::vector<std::string> parameters_of_reference(const std::string& reference);
+
 // The elements of `output` as f64, from the initial contents of the other buffers.
 Storage compute_reference(const std::string& reference, const Buffer& output, const ReferenceInputs& inputs);
 

@@ -3,7 +3,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <cmath>
 
-#include "tools/launch_values.h"
+#include "tools/launch_document.h"
 #include "tools/library/library.h"
 #include "tools/native/bundle.h"
 
@@ -73,10 +73,7 @@ std::filesystem::path find_measured_launch(const std::string& launch, const std:
   refuse("cannot read its launch {}: it is not here, beside the measurement or in a folder above that", quote(launch));
 }
 
-bool names_arch(const std::filesystem::path& path) {
-  const YamlFile file(path.string(), read_file(path));
-  return file.root().IsMap() && file.root()["arch"].IsDefined();
-}
+bool names_arch(const std::filesystem::path& path) { return open_launch_file(path).root()["arch"].IsDefined(); }
 
 }  // namespace
 

@@ -11,14 +11,11 @@ namespace fs = std::filesystem;
 class ManifestReader {
  public:
   explicit ManifestReader(const fs::path& folder)
-      : folder_(folder), file_((folder / kBundleManifest).string(), read_file(folder / kBundleManifest)) {}
+      : folder_(folder), file_(YamlFile::read(folder / kBundleManifest, "a bundle")) {}
 
   Bundle read() const {
     const YAML::Node& root = file_.root();
-    if (const std::string version = text(root, "version"); version != kBundleVersion) {
-      refuse_at(file_.place(root["version"]), "this is a bundle of version {}; this wavecast reads version {}",
-                quote(version), kBundleVersion);
-    }
+    std::ignore = required(root, "version");
     file_.check_keys(root, "a bundle", {"version", "target", "arch", "launch", "parameters", "kernels"});
     Bundle bundle{folder_ / kBundleLaunch, text(root, "target"), text(root, "arch"), text(root, "launch")};
     const std::optional<Target> target = bundle.target == kNvidiaTarget ? kLikeNvidia : find_target(bundle.target);

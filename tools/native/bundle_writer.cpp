@@ -2,7 +2,7 @@
 
 #include "sim/kernarg.h"
 #include "tools/compile/sources.h"
-#include "tools/launch_values.h"
+#include "tools/launch_document.h"
 #include "tools/native/bundle.h"
 
 namespace wavecast {
@@ -34,7 +34,7 @@ std::string shipped_arch(const NativeJob& native) {
 class BundleWriter {
  public:
   BundleWriter(const NativeJob& native, fs::path folder)
-      : native_(native), job_(native.job), folder_(std::move(folder)), root_(YAML::Load(read_file(job_.file))) {}
+      : native_(native), job_(native.job), folder_(std::move(folder)), root_(open_launch_file(job_.file).root()) {}
 
   void write() {
     YAML::Node manifest;
@@ -44,7 +44,6 @@ class BundleWriter {
     manifest["launch"] = native_.launch;
     manifest["parameters"] = on_one_line(YAML::Node(native_.parameters));
 
-    rejoin_split_calls(root_);
     for (const char* key : {"archs", "flags", "kernel", "entry"}) root_.remove(key);
     replace(root_, "arch", YAML::Node(shipped_arch(native_)));
     write_parameters();
@@ -73,7 +72,6 @@ class BundleWriter {
     const auto [named, is_new] = code_files_.try_emplace(
         checksum, fmt::format("kernel{}.{}", code_files_.size(), native_.code.is_nvidia() ? "ptx" : "hsaco"));
     if (is_new) write_atomically(folder_ / named->second, code.bytes);
-    rejoin_split_calls(node);
     node.remove("flags");
     replace(node, "kernel", YAML::Node(named->second));
     replace(node, "entry", YAML::Node(launch.kernel.name));
@@ -110,7 +108,6 @@ class BundleWriter {
       if (!argument.IsMap()) continue;
       if (std::ranges::any_of(visited_, [&](const YAML::Node& other) { return other.is(argument); })) continue;
       visited_.push_back(argument);
-      rejoin_split_calls(argument);
       for (const std::string key : {"file", "expect"}) {
         if (!argument[key] || (key == "expect" && argument[key].Scalar() == "reference")) continue;
         const fs::path source = fs::path(job_.file).parent_path() / argument[key].Scalar();

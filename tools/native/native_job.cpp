@@ -2,9 +2,10 @@
 
 #include <fmt/ranges.h>
 
-#include "arch/yaml.h"
+#include "arch/paths.h"
 #include "tools/compile/compiler.h"
 #include "tools/compile/sources.h"
+#include "tools/launch_document.h"
 #include "tools/library/library.h"
 #include "tools/native/bundle.h"
 #include "tools/native/ptx.h"
@@ -19,8 +20,8 @@ bool names_nvidia(std::string_view arch) { return arch == kNvidiaTarget || arch 
 // The arch that a launch is for, or nothing when the launch's reader will know. What is wrong in the file is left to
 // it.
 std::string choose_arch(const fs::path& path, GpuChoice* gpu) {
-  if (path.extension() != ".yaml" && path.extension() != ".yml") return "";
-  const YamlFile file(path.string(), read_file(path));
+  if (!has_extension(path, {".yaml", ".yml"})) return "";
+  const YamlFile file = open_launch_file(path);
   const YAML::Node &root = file.root(), list = root["launches"];
   if (root["arch"]) return names_nvidia(root["arch"].Scalar()) ? root["arch"].Scalar() : "";
   const bool is_listed = list && list.IsSequence() && list.size() > 0 && list[0].IsMap() && list[0]["kernel"];

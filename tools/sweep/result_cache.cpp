@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "arch/yaml.h"
 #include "tools/compile/sources.h"
+#include "tools/launch_document.h"
 #include "tools/report/document.h"
 #include "tools/report/json.h"
 
@@ -37,7 +37,7 @@ std::string data_stamps(const YAML::Node& node, const fs::path& folder) {
 CachedResult::CachedResult(const Job& job, std::string_view question) {
   const std::string launch_text = read_file(job.file);
   std::string key = fmt::format("{}\n{}\n{}\n{}\n", source_fingerprint(), question, job.file, launch_text);
-  key += data_stamps(YamlFile(job.file, launch_text).root(), fs::path(job.file).parent_path());
+  key += data_stamps(open_launch_file(job.file).root(), fs::path(job.file).parent_path());
   for (const auto& [name, value] : job.reference_inputs->parameters.declared())
     key += fmt::format("{}={}\n", name, value);
   for (const auto& [name, entry] : job.arch.entries) key += fmt::format("{}={} {}\n", name, entry.value, entry.basis);

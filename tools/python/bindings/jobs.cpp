@@ -40,7 +40,9 @@ Job make_job(const Arch& arch, const Kernel& kernel, const std::array<Dim3, 3>& 
 Job read_job(const std::string& launch, const std::string& arch, std::vector<std::string> settings,
              std::vector<std::string> parameters) {
   const nb::gil_scoped_release others_may_run;
-  return read_launch_file(find_launch(launch), {arch, std::move(settings), std::move(parameters)});
+  return read_launch_file(
+      find_launch(launch),
+      {.arch = arch, .settings = std::move(settings), .parameters = std::move(parameters), .reports_warnings = true});
 }
 
 // The job runs on another thread, so that this one can answer Ctrl-C and show progress.

@@ -1,0 +1,36 @@
+#include "arch/notice.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "arch/input.h"
+#include "arch/spelling.h"
+
+namespace wavecast {
+
+void give_notice(const std::string& message) {
+  static std::mutex mutex;
+  static std::set<std::string> given;
+  const std::scoped_lock lock(mutex);
+  if (!given.insert(message).second) return;
+  std::string line = "wavecast: warning: " + message;
+  std::ranges::replace_if(line, [](unsigned char c) { return c < ' '; }, '?');
+  std::ignore = std::fputs((line + "\n").c_str(), stderr);
+}
+
+void notice_repeats(std::string_view option, const std::vector<std::string>& assignments) {
+  std::map<std::string, std::string> earlier;
+  for (const std::string& text : assignments) {
+    if (text.find('=') == std::string::npos) continue;
+    const auto [name, value] = Assignment::parse(text, "");
+    const auto [entry, is_new] = earlier.try_emplace(option == "--set" ? plain_key(name) : name, value);
+    if (is_new) continue;
+    give_notice(fmt::format("{} {} is given twice; {} replaces {}", option, name, quote(value), quote(entry->second)));
+    entry->second = value;
+  }
+}
+
+}  // namespace wavecast

@@ -1,0 +1,16 @@
+// Warnings about input that can be used, but is probably not what was meant, where no report is there to hold them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace wavecast {
+
+// Prints to standard error, once in a process for each message.
+void give_notice(const std::string& message);
+
+// For an option such as -D, of whose NAME=VALUE pairs the last counts.
+void notice_repeats(std::string_view option, const std::vector<std::string>& assignments);
+
+}  // namespace wavecast
