@@ -4,6 +4,7 @@ add_library(wavecast_tools STATIC ${library_sources})
 target_link_libraries(wavecast_tools PUBLIC wavecast_models Boost::json PRIVATE Eigen3::Eigen ${CMAKE_DL_LIBS})
 wavecast_embed(wavecast_tools kernel_sources BY_PATH ${PROJECT_SOURCE_DIR}/isa/layout/*.h ${PROJECT_SOURCE_DIR}/kernels/*.h
                ${PROJECT_SOURCE_DIR}/kernels/*.hip ${PROJECT_SOURCE_DIR}/kernels/*.yaml)
+wavecast_embed(wavecast_tools schema_files ${PROJECT_SOURCE_DIR}/schemas/*.json)
 # Reading these is half of the time that a file takes to compile.
 set(common_headers <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <ranges> <set> <span>
                    <fmt/ranges.h> <boost/json/value.hpp>)
