@@ -25,7 +25,8 @@ bool is_one_bracket(std::string_view text) {
 std::vector<std::string> pieces_of(const std::string& value) {
   const std::string plain = plain_arithmetic(value);
   std::string_view text = plain, separator = ",";
-  if (text.find_first_not_of("0123456789x ") == std::string::npos && !text.starts_with('0') && !text.ends_with('x')) {
+  if (text.find_first_not_of("0123456789x ") == std::string::npos && text.find_first_of("123456789") == 0 &&
+      !text.ends_with('x')) {
     separator = "x";
   } else if (text.starts_with('(') && text.ends_with(')') && is_one_bracket(text)) {
     text = text.substr(1, text.size() - 2);

@@ -40,7 +40,7 @@ def test_a_moved_bundle_measures_the_same_launch(words, tmp_path):
 
 
 def test_the_sample_of_version_1():
-    result = native(ROOT / "tests/native/bundle_v1", runtime="cuda")
+    result = native(ROOT / "tests/samples/v1/bundle", runtime="cuda")
     assert (result["outputs_match"], result["launch"], result["parameters"]) == (
         True,
         "vector_add",

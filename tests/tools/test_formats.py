@@ -16,7 +16,7 @@ from support.native import native
 SCHEMAS = {path.name.split(".")[0]: json.loads(path.read_text()) for path in sorted(ROOT.glob("schemas/*.json"))}
 V1 = SAMPLES / "v1"
 CORPUS = ROOT / "tests/corpus"
-BUNDLE = ROOT / "tests/native/bundle_v1"
+BUNDLE = V1 / "bundle"
 
 
 def closed(schema):
@@ -120,7 +120,6 @@ def test_a_sweep_still_has_the_keys_of_its_sample():
 )
 def test_a_newer_version_is_refused_before_anything_else(tmp_path, file, words, name):
     shutil.copytree(V1, tmp_path, dirs_exist_ok=True)
-    shutil.copytree(BUNDLE, tmp_path / "bundle")
     newer = {"novelty": [{"a": None}], "device": 3, "grid": {}, "format": "wavecast measurement", "version": 2}
     (tmp_path / file).write_text(json.dumps(newer | ({"schema": 2} if file == "report.json" else {})))
     error = report(*words, status=2, cwd=tmp_path)["error"]

@@ -211,6 +211,7 @@ def test_the_compiler_sees_real_numbers_as_they_are(tmp_path):
         ("name: y,", "<<: {seed: 1, seed: 2}, name: y,", 12, "'seed' is given twice"),
         ("name: y,", "<<: 3, name: y,", 12, "what '<<' merges must be a map"),
         ("  BLOCK", "\tBLOCK", 6, "not with both tabs and spaces"),
+        ("[64, 1, 1]", "x64", 8, "'x64' is neither"),
         ("block:", "blokc:", 8, "did you mean 'block'"),
         ("N, BLOCK", "N, BLOKC", 7, "did you mean 'BLOCK'"),
         ("[64, 1, 1]", "WAVES", 8, "did you mean 'WAVE'"),

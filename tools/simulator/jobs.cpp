@@ -124,8 +124,10 @@ Job make_job(const Launch& launch, const Options& options) {
 }
 
 Job make_job(const std::filesystem::path& launch, const Options& options) {
-  Job job =
-      read_launch_file(find_launch(launch), {options.arch, assignments(options.settings), assignments(options.params)});
+  Job job = read_launch_file(find_launch(launch), {.arch = options.arch,
+                                                   .settings = assignments(options.settings),
+                                                   .parameters = assignments(options.params),
+                                                   .reports_warnings = true});
   for (const auto& [name, array] : options.buffers) {
     for (const auto& [other_name, other] : options.buffers) {
       if (name != other_name && overlap(array, other))
