@@ -1,6 +1,7 @@
 #include "arch/yaml.h"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "arch/quantity.h"
@@ -21,7 +22,7 @@ std::string_view hidden_cause(std::string_view text, const YAML::Exception& erro
   if (has({"\0", 1})) return "; this is not a text file";
   if (error.msg.find("escape") != std::string::npos || error.msg.find("hex") != std::string::npos)
     return "; in double quotes a backslash starts an escape, so write a path with / or in single quotes";
-  if (has("\n\t") || has("\n \t") || has("  \t")) return "; indent with spaces, not with both tabs and spaces";
+  if (has("\n\t") || has("\n \t") || has("  \t")) return "; indent with spaces, not tabs";
   if (has("\u201c") || has("\u2018")) return "; the file has curly quotes, which are no quotes to YAML";
   return has("\u00a0") ? "; the file has a no-break space, which is no space to YAML" : "";
 }
@@ -38,10 +39,34 @@ void check_version(const YamlFile& file, std::string_view format) {
   }
 }
 
+std::optional<YamlFile> parse_if_valid(const std::string& name, const std::string& text) {
+  try {
+    return YamlFile(name, text, 1, kWrittenLimits);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+// YAML forbids indenting with tabs. They are taken if every usual width that gives valid YAML gives the same.
+YamlFile parse_written(const std::string& name, const std::string& text) {
+  try {
+    return {name, repair_yaml_text(text), 1, kWrittenLimits};
+  } catch (const InputError&) {
+    if (text.find('\t') == std::string::npos) throw;
+    std::vector<YamlFile> readings;
+    for (const size_t width : {2, 4, 8}) {
+      if (auto reading = parse_if_valid(name, repair_yaml_text(text, width))) readings.push_back(*reading);
+    }
+    const auto dump = [](const YamlFile& file) { return YAML::Dump(file.root()); };
+    if (readings.empty() || std::ranges::count(readings, dump(readings.front()), dump) != std::ssize(readings)) throw;
+    return readings.front();
+  }
+}
+
 }  // namespace
 
 YamlFile YamlFile::read(const std::filesystem::path& path, std::string_view format, std::string_view verbatim_key) {
-  YamlFile file(path.string(), repair_yaml_text(read_text(path, kLargestWrittenFile)), 1, kWrittenLimits);
+  YamlFile file = parse_written(path.string(), read_text(path, kLargestWrittenFile));
   check_version(file, format);
   repair_yaml_tree(file, verbatim_key);
   return file;

@@ -27,12 +27,12 @@ std::string with_plain_spaces(std::string_view line) {
   return plain;
 }
 
-// Stops two apart keep the keys of a list's entry in line, whether a space or a tab follows its dash.
-void expand_tabs(std::string& line) {
+// Also those after the dash of a list's entry, which its further keys line up with.
+void expand_tabs(std::string& line, size_t width) {
   const size_t end = std::min(line.find_first_not_of(" \t-"), line.size());
   std::string indent;
   for (const char c : std::string_view(line).substr(0, end))
-    c == '\t' ? indent.append(2 - indent.size() % 2, ' ') : indent.append(1, c);
+    c == '\t' ? indent.append(width - indent.size() % width, ' ') : indent.append(1, c);
   line.replace(0, end, indent);
 }
 
@@ -99,20 +99,16 @@ class TreeRepair {
 
 }  // namespace
 
-std::string repair_yaml_text(std::string_view text) {
-  std::vector<std::string> lines;
-  bool indents_with_spaces = false;
+std::string repair_yaml_text(std::string_view text, size_t tab_width) {
+  std::string repaired;
   for (size_t start = 0, end = 0; start <= text.size(); start = end + 1) {
     end = std::min(text.find('\n', start), text.size());
-    std::string& line = lines.emplace_back(with_plain_spaces(text.substr(start, end - start)));
+    std::string line = with_plain_spaces(text.substr(start, end - start));
     if (line.starts_with("```")) line.clear();
-    indents_with_spaces |= line.starts_with(' ') && !trim(line).empty() && !trim(line).starts_with('#');
+    if (tab_width != 0) expand_tabs(line, tab_width);
+    repaired += start == 0 ? line : '\n' + line;
   }
-  // Beside spaces, a tab's meaning depends on the editor.
-  for (std::string& line : lines) {
-    if (!indents_with_spaces || trim(line).empty() || trim(line).starts_with('#')) expand_tabs(line);
-  }
-  return join(lines, "\n");
+  return repaired;
 }
 
 void repair_yaml_tree(const YamlFile& file, std::string_view verbatim_key) {

@@ -5,9 +5,9 @@
 
 namespace wavecast {
 
-// Mends what YAML forbids but has only one meaning: indenting with tabs alone, typographic spaces, and the fences of
-// Markdown. Every line keeps its number.
-std::string repair_yaml_text(std::string_view text);
+// Mends what YAML forbids but has only one meaning: typographic spaces, and the fences of Markdown. With a `tab_width`,
+// tabs that indent become spaces. Every line keeps its number.
+std::string repair_yaml_text(std::string_view text, size_t tab_width = 0);
 
 // Applies merge keys, drops curly quotes, and puts keys in their plain form, but for those under `verbatim_key`. YAML
 // cuts `{value: cdiv(M, 64)}` at the comma; such values are put together again.

@@ -49,7 +49,7 @@ def test_extends_and_set(tmp_path):
         ("extends: gfx942\ntdm: {latency: 1}", ":2: unknown key 'tdm.latency'"),
         ("extends: gfx942\nlds.lane_groups.read_b32: 0-7 | 7-63", ":2: lane 7 is in two groups"),
         ("extends: gfx942\rlds:\r  bank: 8", ":3: unknown key 'lds.bank'"),
-        ("extends: gfx942\nlds:\n  bytes: 8\n\tbanks: 8", "indent with spaces"),
+        ("extends: gfx942\nlds:\n  lane_groups:\n    read_b32: 8\n\tbanks: 8", "indent with spaces"),
         ("extends: mine.yaml", ":1: 'extends' goes round in a circle"),
         ("lds: {banks: 8}", "give 'extends' or 'target'"),
     ],

@@ -34,6 +34,9 @@ def keys_changed(change):
 
 TEXTS = {
     "tab-indent": LAUNCH.replace("\n    ", "\n\t\t").replace("\n  ", "\n\t"),
+    "one-tab": LAUNCH.replace("  BLOCK", "\tBLOCK"),
+    "tabs-of-four": LAUNCH.replace("    ", "\t"),
+    "tabs-on-empty-lines": LAUNCH.replace("\n", "\n\t\n\t# a comment\n"),
     "tab-then-spaces": LAUNCH.replace("\n  ", "\n\t"),
     "tab-after-dash": LAUNCH.replace("\n  ", "\n\t").replace("\t- ", "\t-\t").replace("\t  ", "\t\t"),
     "tab-separators": LAUNCH.replace(": ", ":\t").replace(", ", ",\t").replace("\n", "\t\n"),
@@ -210,7 +213,7 @@ def test_the_compiler_sees_real_numbers_as_they_are(tmp_path):
         ("  BLOCK: 64", "  BLOCK: 64\n  N: 1", 7, "'N' is given twice"),
         ("name: y,", "<<: {seed: 1, seed: 2}, name: y,", 12, "'seed' is given twice"),
         ("name: y,", "<<: 3, name: y,", 12, "what '<<' merges must be a map"),
-        ("  BLOCK", "\tBLOCK", 6, "not with both tabs and spaces"),
+        ("  BLOCK", "\t\tBLOCK", 6, "indent with spaces, not tabs"),
         ("[64, 1, 1]", "x64", 8, "'x64' is neither"),
         ("block:", "blokc:", 8, "did you mean 'block'"),
         ("N, BLOCK", "N, BLOKC", 7, "did you mean 'BLOCK'"),
