@@ -1,5 +1,6 @@
 """Arch files as people write them, and numbers that no machine has."""
 
+import functools
 import json
 import math
 import random
@@ -69,9 +70,12 @@ def test_a_key_both_dotted_and_nested(tmp_path):
     assert values(tmp_path / "mine.yaml")["lds.banks"] == 8
 
 
+@functools.cache
 def ends_of(target, key):
-    """The least and the most that the reader takes, by its own account."""
-    error = report("arch", target, "--set", f"{key}=1e300", status=2)["error"]
+    """Tries a value that is absurd, and returns the least and the most that the refusal says are taken."""
+    absurd = "nan" if "lane_groups" in key else random.Random(key).choice(["-1", "nan", "inf", "-inf", "1e300", ""])
+    error = report("arch", target, "--set", f"{key}={absurd}", status=2)["error"]
+    assert error.startswith(f"--set {key}=")
     return re.search(r"from (\S+) to ([^ ,]+)", error).groups()
 
 
@@ -80,14 +84,12 @@ def test_absurd_numbers(target):
     """Each key meets both ends of its range, among others at theirs, and one value beyond."""
     generator = random.Random(target)
     launch = ROOT / f"tests/corpus/{CASES[target]}-{target}/launch.yaml"
-    keys = list(values(target))
-    for key in keys:
-        absurd = generator.choice(["-1", "nan", "inf", "-inf", ""])
-        if absurd or "lane_groups" not in key:
-            assert key in report("arch", target, "--set", f"{key}={absurd}", status=2)["error"]
-    settings = [f"--set={key}={end}" for key in keys for end in ends_of(target, key)]
+    common = values(TARGETS[0])
+    # Lane groups depend on the wave's size; the other ranges are the same on every target.
+    owners = {key: TARGETS[0] if key in common and "lane_groups" not in key else target for key in values(target)}
+    settings = [f"--set={key}={end}" for key, owner in owners.items() for end in ends_of(owner, key)]
     generator.shuffle(settings)
-    groups = [settings[i : i + 8] for i in range(0, len(settings), 8)]
+    groups = [settings[i : i + 12] for i in range(0, len(settings), 12)]
     while groups:
         group = groups.pop()
         result = wavecast("predict", launch, *group, "--json", preexec_fn=cap)

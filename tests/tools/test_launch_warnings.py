@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.cli import data_folder, report, wavecast
+from support.cli import ROOT, report, wavecast
 from support.launches import edit, make_folder
 
 
@@ -65,7 +65,7 @@ def test_use_by_the_source(tmp_path):
 
 
 def test_the_corpus_has_none():
-    for launch in data_folder("corpus").glob("*/launch.yaml"):
+    for launch in ROOT.glob("tests/corpus/*/launch.yaml"):
         assert wavecast("inspect", launch).stderr == ""
 
 

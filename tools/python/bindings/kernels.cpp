@@ -1,4 +1,5 @@
 // Machines and kernels.
+#include "arch/notice.h"
 #include "tools/compile/compiler.h"
 #include "tools/python/bindings/bindings.h"
 
@@ -35,8 +36,11 @@ int vector_registers(const Kernel& kernel) {
 
 void bind_kernels(nb::module_& module) {
   nb::class_<Arch>(module, "Arch")
-      .def_static("load", [](const std::string& name,
-                             const std::vector<std::string>& settings) { return load_arch(name, settings); })
+      .def_static("load",
+                  [](const std::string& name, const std::vector<std::string>& settings) {
+                    notice_repeats("--set", settings);
+                    return load_arch(name, settings);
+                  })
       .def_ro("name", &Arch::name)
       .def_prop_ro("values", values_of)
       .def_prop_ro("target", [](const Arch& arch) { return target_name(arch.target); })
