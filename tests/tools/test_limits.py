@@ -1,6 +1,7 @@
 """Past each limit of docs/limits.md comes a refusal that names it, within a cap on memory and CPU time."""
 
 import os
+import re
 
 import pytest
 
@@ -132,6 +133,12 @@ def test_buffers_beyond_the_host(folder):
 def test_buffers_beyond_ulimit(folder, megabytes, cause):
     edit(folder, "[10, 100]", f"[{megabytes}Mi / 4]")
     assert cause in error_of(folder, preexec_fn=cap)
+
+
+@pytest.mark.skipif(SANITIZED, reason="needs the cap on memory")
+def test_threads_beyond_ulimit(folder):
+    edit(folder, "cdiv(N, BLOCK), 1, 1", "1 << 20")
+    assert re.search("try fewer --jobs|out of memory", error_of(folder, "--jobs=1024", preexec_fn=cap))
 
 
 def test_instructions(folder):

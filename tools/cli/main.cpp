@@ -1,5 +1,6 @@
 #include <csignal>
 #include <cstdio>
+#include <system_error>
 
 #include "tools/cli/command_line.h"
 #include "tools/report/json.h"
@@ -41,6 +42,10 @@ int run(const std::vector<std::string>& words) {
   } catch (const std::bad_alloc&) {
     return fail(InputError("out of memory"), as_json);
   } catch (const std::exception& error) {
+    if (const auto* failure = dynamic_cast<const std::system_error*>(&error);
+        failure != nullptr && failure->code() == std::errc::resource_unavailable_try_again) {
+      return fail(InputError("cannot start a thread, for a limit on memory or processes; try fewer --jobs"), as_json);
+    }
     return fail(InputError(fmt::format("internal error: {}", error.what())), as_json);
   }
 }
