@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "models/repeated_prediction.h"
 #include "models/timing/clock.h"
 #include "models/timing/sampling.h"
 #include "models/timing/timeline.h"
@@ -26,7 +27,7 @@ struct Sample {
 };
 
 Sample simulate(const Launch& launch, std::span<const Buffer> buffers, const Arch& arch, int workgroups_per_cu,
-                const PredictOptions& options, bool skips_matrix) {
+                const PredictOptions& options, bool skips_matrix, std::shared_ptr<const Traffic>* kept = nullptr) {
   const ClusterRunner::Settings settings{options.instruction_limit, skips_matrix};
   std::optional<Dispatch> dispatch;
   const auto fresh_memory = [&] {
@@ -35,7 +36,12 @@ Sample simulate(const Launch& launch, std::span<const Buffer> buffers, const Arc
   fresh_memory();
   const uint64_t resident =
       std::max<uint64_t>(1, static_cast<uint64_t>(workgroups_per_cu) * arch.compute_units() / volume(launch.cluster));
-  Traffic traffic = estimate_traffic(*dispatch, resident, settings);
+  const bool is_known = kept != nullptr && *kept;
+  Traffic traffic = is_known ? **kept : estimate_traffic(*dispatch, resident, settings);
+  if (kept != nullptr && !is_known) {
+    *kept = std::make_shared<Traffic>(traffic);
+    fresh_memory();  // as the later predictions will find it
+  }
   Sample sample{
       choose_sample(*dispatch, workgroups_per_cu, traffic.instructions_per_cluster), {}, std::move(traffic.failure)};
   const std::vector<IssueTraits> traits = issue_traits(dispatch->program, arch);
@@ -62,6 +68,11 @@ Sample simulate(const Launch& launch, std::span<const Buffer> buffers, const Arc
   for (TimedPlan& plan : sample.sampling.plans) {
     plan.clock_mhz = clock_mhz;
     plan.records_timeline = options.records_timeline;
+    if (kept != nullptr && clock_mhz == pilot.clock_mhz && plan.clusters == pilot.clusters &&
+        !options.records_timeline && !options.every_workgroup) {
+      sample.results.push_back(round);
+      continue;
+    }
     if (sample.failure.list().empty())
       std::ranges::move(run(plan, sample.sampling.units_per_plan), std::back_inserter(sample.results));
   }
@@ -244,12 +255,11 @@ void note_assumptions(const Sample& sample, const Program& program, const Arch& 
                                     is_validated ? "" : ", and no prediction for it was compared with a measurement"));
 }
 
-}  // namespace
-
-Prediction predict(const Launch& launch, std::span<const Buffer> buffers, const Arch& arch, const Occupancy& occupancy,
-                   const PredictOptions& options) {
+Prediction predict_with(const Launch& launch, std::span<const Buffer> buffers, const Arch& arch,
+                        const Occupancy& occupancy, const PredictOptions& options,
+                        std::shared_ptr<const Traffic>* traffic) {
   const Program& program = *launch.kernel.program;
-  Sample sample = simulate(launch, buffers, arch, occupancy.workgroups_per_cu, options, true);
+  Sample sample = simulate(launch, buffers, arch, occupancy.workgroups_per_cu, options, true, traffic);
   const bool has_matrix = std::ranges::count(program.instructions, Unit::matrix, &Instruction::unit) > 0;
   if (has_matrix && (sample.steered_by_unknown() != nullptr || !sample.failure.list().empty())) {
     sample = simulate(launch, buffers, arch, occupancy.workgroups_per_cu, options, false);
@@ -269,6 +279,19 @@ Prediction predict(const Launch& launch, std::span<const Buffer> buffers, const 
   }
   note_assumptions(sample, program, arch, prediction.assumptions);
   return prediction;
+}
+
+}  // namespace
+
+Prediction predict(const Launch& launch, std::span<const Buffer> buffers, const Arch& arch, const Occupancy& occupancy,
+                   const PredictOptions& options) {
+  return predict_with(launch, buffers, arch, occupancy, options, nullptr);
+}
+
+Prediction predict_again(const Launch& launch, std::span<const Buffer> buffers, const Arch& arch,
+                         const Occupancy& occupancy, const PredictOptions& options,
+                         std::shared_ptr<const Traffic>& traffic) {
+  return predict_with(launch, buffers, arch, occupancy, options, &traffic);
 }
 
 }  // namespace wavecast
