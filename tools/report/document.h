@@ -7,8 +7,10 @@
 
 namespace wavecast {
 
-// Numbers come back exactly as they were written. Refuses what is not JSON, naming `file` and the line.
-boost::json::value parse_json(std::string_view text, const std::string& file = "");
+// Numbers come back exactly as they were written. Refuses what is not JSON, naming `file` and the line. Of a key that
+// an object repeats the last counts, and it is added to `repeated_keys`.
+boost::json::value parse_json(std::string_view text, const std::string& file = "",
+                              std::vector<std::string>* repeated_keys = nullptr);
 
 // A place in a document. Whatever is missing, null or of another type reads as empty, since older reports lack keys.
 class Node {
