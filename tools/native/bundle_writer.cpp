@@ -144,6 +144,7 @@ uint64_t export_bundle(const NativeJob& native, const fs::path& given) {
   if (fs::exists(folder, ignored) && !(fs::is_directory(folder, ignored) && fs::is_empty(folder, ignored)))
     refuse("{} already exists; --export replaces nothing", given.string());
   try {
+    fs::remove_all(partial);  // a killed export may have had the same process number
     fs::create_directories(partial);
     BundleWriter(native, partial).write();
     uint64_t bytes = 0;
