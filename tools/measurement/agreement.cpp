@@ -83,24 +83,11 @@ void note_method(const Measurement& measurement, Agreement& agreement) {
   std::vector<std::string>& notes = agreement.notes;
   if (agreement.has_wrong_outputs) notes.emplace_back("the measured run's outputs were wrong");
   if (method.timer == "simulated") notes.emplace_back("the measurement is simulated");
-  if (measurement.kernels.front().hash.empty())
-    notes.emplace_back("the measurement has no hash, so its code was not checked");
+  std::ranges::copy(measurement.oddities, std::back_inserter(notes));
+  if (!measurement.has_hashes()) notes.emplace_back("the measurement has no hash, so its code was not checked");
   if (method.timer == "events" && method.runs_per_sample == 1 && error < -kOff &&
       agreement.timing.microseconds < kShortUs)
     notes.emplace_back("a pair of events around each run adds microseconds that the prediction leaves out");
-}
-
-// Whether to predict with warm caches. A simulated time was made with the machine's own setting.
-bool starts_warm(const TimingMethod& method, const Arch& arch, std::vector<std::string>& notes) {
-  const bool is_warm = arch.dispatch.warm_caches != 0;
-  if (method.caches_flushed || method.timer == "simulated") return is_warm;
-  if (!is_warm && arch.entries.at("dispatch.warm_caches").basis == "user") {
-    notes.emplace_back(
-        "the caches were not flushed between runs, but dispatch.warm_caches=0 keeps the prediction cold");
-    return false;
-  }
-  notes.emplace_back("the caches were not flushed between runs, so the prediction is with dispatch.warm_caches=1");
-  return true;
 }
 
 Agreement with_measurement(const MeasurementFile& file, NamedJob& named) {
@@ -115,7 +102,7 @@ Agreement with_measurement(const MeasurementFile& file, NamedJob& named) {
   located_at({file.file}, [&] { check_device(measurement.device, arch, agreement.notes); });
   // Only for this prediction: the job may serve other measurements.
   const int own =
-      std::exchange(arch.dispatch.warm_caches, starts_warm(measurement.method, arch, agreement.notes) ? 1 : 0);
+      std::exchange(arch.dispatch.warm_caches, starts_warm(measurement, named.job, agreement.notes) ? 1 : 0);
   add_prediction(named.job, agreement);
   arch.dispatch.warm_caches = own;
   note_method(measurement, agreement);
@@ -128,7 +115,8 @@ size_t launch_for(const MeasurementFile& file, NamedJobs& jobs, const std::strin
   for (size_t i = 0; i < jobs.size(); ++i) {
     const NamedJob& named = jobs.at(i, measured_arch);
     if (!difference(measurement, named.job)) return i;
-    if (namesake == nullptr && named.job.launches.front().kernel.name == measurement.kernels.front().name)
+    if (namesake == nullptr && !measurement.kernels.empty() &&
+        named.job.launches.front().kernel.name == measurement.kernels.front().name)
       namesake = &named;
   }
   const NamedJob& nearest = namesake != nullptr ? *namesake : jobs.at(0, measured_arch);

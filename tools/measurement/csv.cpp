@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/erase.hpp>
-#include <boost/locale/encoding_utf.hpp>
 #include <charconv>
 #include <cmath>
+#include <set>
 
 namespace wavecast {
 namespace {
@@ -51,20 +51,6 @@ char mark_shown_by(std::string_view digits) {
 
 }  // namespace
 
-std::string read_text_file(const std::filesystem::path& path) {
-  std::string bytes = read_file(path);
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
-    const size_t high = bytes[0] == '\xff' ? 1 : 0;
-    std::u16string units;
-    for (size_t at = 0; at + 1 < bytes.size(); at += 2)
-      units += static_cast<char16_t>(static_cast<uint8_t>(bytes[at + high]) << 8 |
-                                     static_cast<uint8_t>(bytes[at + 1 - high]));
-    bytes = boost::locale::conv::utf_to_utf<char>(units);
-  }
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.erase(0, 3);
-  return bytes;
-}
-
 std::optional<CsvReader> CsvReader::find_table(std::string_view text, const std::string& file,
                                                std::string_view key_column) {
   for (int line = 1; line <= kMostTitleLines && !text.empty(); ++line) {
@@ -94,6 +80,16 @@ std::optional<size_t> CsvReader::column(std::initializer_list<std::string_view> 
     if (found != header_.end()) return found - header_.begin();
   }
   return std::nullopt;
+}
+
+std::vector<size_t> CsvReader::repeated_columns() const {
+  std::set<std::string> seen;
+  std::vector<size_t> repeated;
+  for (size_t column = 0; column < header_.size(); ++column) {
+    const std::string name = simplified(header_[column]);
+    if (!name.empty() && !seen.insert(name).second) repeated.push_back(column);
+  }
+  return repeated;
 }
 
 bool CsvReader::read_cells() {

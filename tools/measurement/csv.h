@@ -17,6 +17,8 @@ class CsvReader {
   // Names match whatever their case, spaces and underscores. The first of `names` that the table has counts.
   [[nodiscard]] std::optional<size_t> column(std::initializer_list<std::string_view> names) const;
   [[nodiscard]] const std::vector<std::string>& header() const { return header_; }
+  // The columns that have the name of an earlier one.
+  [[nodiscard]] std::vector<size_t> repeated_columns() const;
 
   // Skips rows with nothing in the key column, such as totals, and repeats of the header.
   bool next_row();
@@ -43,8 +45,5 @@ class CsvReader {
   std::vector<std::string> header_, cells_;
   mutable std::optional<char> decimal_mark_;  // 0 when the table does not show it
 };
-
-// The file's text as UTF-8, without a byte order mark.
-std::string read_text_file(const std::filesystem::path& path);
 
 }  // namespace wavecast

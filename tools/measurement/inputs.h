@@ -13,6 +13,9 @@ struct MeasurementFile {
 struct MeasuredInputs {
   std::vector<MeasurementFile> measurements;
   std::vector<ProfilerFile> profiles;
+
+  // Of the measurement files, each once, with the first file that has it.
+  [[nodiscard]] std::vector<std::string> oddities() const;
 };
 
 // A folder stands for the measurement files and the rocprofv3 tables below it.

@@ -36,8 +36,10 @@ std::optional<std::string> difference(const MeasuredKernel& measured, const Laun
   };
   if (measured.grid != own.grid) return differs("grid", sizes_text(measured.grid), sizes_text(own.grid));
   if (measured.block != own.block) return differs("block", sizes_text(measured.block), sizes_text(own.block));
-  if (measured.cluster != own.cluster) return differs("cluster", sizes_text(measured.cluster), sizes_text(own.cluster));
-  if (measured.dynamic_lds != own.dynamic_lds) return differs("dynamic_lds", measured.dynamic_lds, own.dynamic_lds);
+  if (measured.cluster.value_or(launch.cluster) != launch.cluster)
+    return differs("cluster", sizes_text(measured.cluster.value_or(launch.cluster)), sizes_text(launch.cluster));
+  if (measured.dynamic_lds && *measured.dynamic_lds != launch.dynamic_lds)
+    return differs("dynamic_lds", *measured.dynamic_lds, launch.dynamic_lds);
   if (!measured.hash.empty() && measured.hash != own.hash) {
     return fmt::format(
         "it is of other code for {} (hash {:.8}, and the launch's is {:.8}); the source, its parameters "
@@ -74,6 +76,23 @@ std::filesystem::path find_measured_launch(const std::string& launch, const std:
 }
 
 bool names_arch(const std::filesystem::path& path) { return open_launch_file(path).root()["arch"].IsDefined(); }
+
+// Each run of such a microbenchmark takes another window of a pool that is larger than the caches.
+bool moves_to_fresh_memory(const Measurement& measurement, const Job& job) {
+  return measurement.launch == kCalibrationLaunch &&
+         std::ranges::any_of(job.launches.front().arguments,
+                             [](const Argument& one) { return one.name == "windows" && one.bits > 1; });
+}
+
+// Without its kernels, a measurement goes by the name of its launch and by its parameters.
+std::optional<std::string> difference_in_name(const Measurement& measurement, const Job& job) {
+  if (std::filesystem::path(measurement.launch).stem() != std::filesystem::path(job.file).stem())
+    return fmt::format("it is of the launch {}", quote(measurement.launch));
+  const auto& declared = job.reference_inputs->parameters.declared();
+  Parameters given = job.reference_inputs->parameters;
+  for (const std::string& assignment : measurement.parameters) given.override_with(assignment);
+  return given.declared() == declared ? std::nullopt : std::optional<std::string>("its parameters differ");
+}
 
 }  // namespace
 
@@ -116,6 +135,7 @@ void check_device(const MeasuredDevice& device, const Arch& arch, std::vector<st
 }
 
 std::optional<std::string> difference(const Measurement& measurement, const Job& job) {
+  if (measurement.kernels.empty()) return difference_in_name(measurement, job);
   if (measurement.kernels.size() != job.launches.size())
     return fmt::format("it has {} launch(es), and the launch file {}", measurement.kernels.size(), job.launches.size());
   for (size_t i = 0; i < job.launches.size(); ++i) {
@@ -124,10 +144,23 @@ std::optional<std::string> difference(const Measurement& measurement, const Job&
   return std::nullopt;
 }
 
+bool starts_warm(const Measurement& measurement, const Job& job, std::vector<std::string>& notes) {
+  const bool is_warm = job.arch.dispatch.warm_caches != 0;
+  // A simulated time was made with the machine's own setting.
+  if (measurement.method.caches_flushed || measurement.method.timer == "simulated") return is_warm;
+  if (moves_to_fresh_memory(measurement, job)) return false;
+  if (!is_warm && job.arch.entries.at("dispatch.warm_caches").basis == "user") {
+    notes.emplace_back(
+        "the caches were not flushed between runs, but dispatch.warm_caches=0 keeps the prediction cold");
+    return false;
+  }
+  notes.emplace_back("the caches were not flushed between runs, so the prediction is with dispatch.warm_caches=1");
+  return true;
+}
+
 Job job_of_measurement(const Measurement& measurement, const std::filesystem::path& file, Overrides overrides) {
   return located_at({file.string()}, [&] {
-    const std::string measured_arch = arch_of_device(measurement.device);
-    if (overrides.arch.empty()) overrides.arch = measured_arch;
+    if (overrides.arch.empty()) overrides.arch = arch_of_device(measurement.device);
     std::vector<std::string> unused_notes;
     check_device(measurement.device, load_arch(overrides.arch, overrides.settings), unused_notes);
     if (measurement.launch.empty()) refuse("the measurement does not name its launch");

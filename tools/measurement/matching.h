@@ -13,6 +13,9 @@ void check_device(const MeasuredDevice& device, const Arch& arch, std::vector<st
 // Why the measurement is not of this job, if it is not.
 std::optional<std::string> difference(const Measurement& measurement, const Job& job);
 
+// Whether the measured runs found the caches as the run before left them, so that they are to be predicted warm.
+bool starts_warm(const Measurement& measurement, const Job& job, std::vector<std::string>& notes);
+
 // The job that a measurement file names, with its parameters, on the machine of `overrides` or else the measured one.
 Job job_of_measurement(const Measurement& measurement, const std::filesystem::path& file, Overrides overrides);
 

@@ -8,6 +8,8 @@
 namespace wavecast {
 
 inline constexpr std::string_view kMeasurementFormat = "wavecast measurement";
+inline constexpr int kMeasurementVersion = 1;
+inline constexpr uint64_t kLargestMeasurementFile = 64 << 20;
 
 struct MeasuredDevice {
   std::string vendor;     // "amd" or "nvidia"
@@ -26,13 +28,16 @@ struct TimingMethod {
   bool caches_flushed = false;
 };
 
-// What identifies one launch.
+// What identifies one launch. What a file leaves out or empty is not checked.
 struct MeasuredKernel {
   std::string name;  // the symbol
   std::string hash;  // kernel_hash() for AMD code; for others, any hash of the code
-  Dim3 grid{1, 1, 1}, block{1, 1, 1}, cluster{1, 1, 1};
-  uint64_t dynamic_lds = 0;
+  Dim3 grid{1, 1, 1}, block{1, 1, 1};
+  std::optional<Dim3> cluster;
+  std::optional<uint64_t> dynamic_lds;
   std::vector<std::string> arguments;  // a scalar's bits as "0x80", or a buffer's size as "4096 bytes"
+
+  auto operator<=>(const MeasuredKernel&) const = default;
 };
 
 struct Spread {
@@ -50,11 +55,13 @@ struct Measurement {
   TimingMethod method;
   std::string launch;                   // the launch file or library kernel, as the user named it
   std::vector<std::string> parameters;  // each -D, as NAME=VALUE
-  std::vector<MeasuredKernel> kernels;  // one for each launch of the job
+  std::vector<MeasuredKernel> kernels;  // one for each launch of the job, or none
   std::vector<double> samples_us;       // each is the time of all of `kernels` together
   std::optional<bool> outputs_match;    // unset when nothing was compared
+  std::vector<std::string> oddities;    // of the file that it was read from: keys that are repeated or unknown
 
   [[nodiscard]] Spread spread() const { return spread_of(samples_us); }
+  [[nodiscard]] bool has_hashes() const { return !kernels.empty() && !kernels.front().hash.empty(); }
 };
 
 // The same for assembly text and the code object made from it, wherever either lies.

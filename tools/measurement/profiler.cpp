@@ -1,7 +1,12 @@
 #include "tools/measurement/profiler.h"
 
+#include <strings.h>
+
+#include <boost/algorithm/string/predicate.hpp>
 #include <cmath>
 
+#include "arch/spelling.h"
+#include "arch/text_file.h"
 #include "tools/measurement/csv.h"
 
 namespace wavecast {
@@ -30,9 +35,11 @@ struct Columns {
         grid{table.column({"Grid_Size_X", "Grid_Size"}), table.column({"Grid_Size_Y"}), table.column({"Grid_Size_Z"})},
         block{table.column({"Workgroup_Size_X", "Workgroup_Size"}), table.column({"Workgroup_Size_Y"}),
               table.column({"Workgroup_Size_Z"})} {
+    const std::vector<size_t> repeated = table.repeated_columns();
     for (size_t column = 0; column < table.header().size(); ++column) {
+      if (std::ranges::binary_search(repeated, column)) continue;
       for (const std::string_view unit : {"SQ_", "SQC_", "TCC_", "GL2C_", "GRBM_"}) {
-        if (trim(table.header()[column]).starts_with(unit)) own_counters.push_back(column);
+        if (boost::istarts_with(trim(table.header()[column]), unit)) own_counters.push_back(column);
       }
     }
   }
@@ -65,6 +72,11 @@ class DispatchReader {
     if (columns_.counter.has_value() != columns_.value.has_value())
       refuse_at(table.place(), "a counter file needs both the columns Counter_Name and Counter_Value");
     if (columns_.counter && !columns_.dispatch) refuse_at(table.place(), "a counter file needs the column Dispatch_Id");
+    if (const std::vector<size_t> repeated = table.repeated_columns(); !repeated.empty()) {
+      profile.oddities.push_back(fmt::format("{} has the column {} twice{}, and the first counts", profile.file,
+                                             quote(trim(table.header()[repeated.front()])),
+                                             repeated.size() > 1 ? ", like others" : ""));
+    }
     profile.has_counters = columns_.counter || !columns_.own_counters.empty();
     profile.has_times = (columns_.start && columns_.end) || columns_.duration;
     profile.has_axes = columns_.grid[1] && columns_.block[1];
@@ -128,7 +140,7 @@ class DispatchReader {
   void add_counter(ProfiledDispatch& dispatch, std::string_view name, size_t column) const {
     if (name.empty()) refuse_at(table_.place(), "Counter_Name is empty; the file may be cut short");
     // A derived counter that divided by zero.
-    if (table_.text(column).ends_with("nan") || table_.text(column).ends_with("inf")) return;
+    if (boost::iends_with(table_.text(column), "nan") || boost::iends_with(table_.text(column), "inf")) return;
     dispatch.counters[std::string(name.substr(0, name.find('[')))] += static_cast<double>(table_.number(column));
   }
 
@@ -141,13 +153,16 @@ class DispatchReader {
 
 // 1234_kernel_trace.csv goes with 1234_agent_info.csv.
 std::vector<ProfilerFile::Agent> agents_beside(const fs::path& path) {
-  const std::string name = path.filename().string();
+  const std::string name = lower_case(path.filename().string());
   const size_t kind = std::min(name.rfind("kernel_trace"), name.rfind("counter_collection"));
-  const fs::path agents =
-      path.parent_path() / (name.substr(0, kind == std::string::npos ? 0 : kind) + "agent_info.csv");
-  std::error_code ignored;
-  if (!fs::is_regular_file(agents, ignored)) return {};
-  return read_agents(read_text_file(agents), agents.string());
+  const std::string wanted = name.substr(0, kind == std::string::npos ? 0 : kind) + "agent_info.csv";
+  std::error_code error;
+  for (fs::directory_iterator entry(path.parent_path() / ".", error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (boost::iequals(entry->path().filename().string(), wanted) && entry->is_regular_file(error))
+      return read_agents(read_text(*entry), entry->path().lexically_normal().string());
+  }
+  return {};
 }
 
 [[noreturn]] void refuse_other_table(std::string_view text, const std::string& file) {
@@ -165,6 +180,10 @@ std::vector<ProfilerFile::Agent> agents_beside(const fs::path& path) {
 
 }  // namespace
 
+bool InAnyCase::operator()(const std::string& left, const std::string& right) const {
+  return strcasecmp(left.c_str(), right.c_str()) < 0;
+}
+
 std::vector<ProfilerFile::Agent> read_agents(std::string_view text, const std::string& file) {
   auto table = CsvReader::find_table(text, file, "Agent_Type");
   if (!table) return {};
@@ -175,12 +194,12 @@ std::vector<ProfilerFile::Agent> read_agents(std::string_view text, const std::s
   if (!target) refuse_at(table->place(), "a list of agents needs the column Name");
   std::vector<ProfilerFile::Agent> gpus;
   while (table->next_row()) {
-    if (table->text(type) != "GPU") continue;
-    const std::string_view name = table->text(target);
+    if (!boost::iequals(table->text(type), "GPU")) continue;
+    const std::string name = lower_case(table->text(target));
     const int count = units ? static_cast<int>(std::min<long double>(table->whole(*units), INT32_MAX)) : 0;
     gpus.push_back({{std::string(table->text(node)), fmt::format("Agent {}", table->text(logical)),
                      fmt::format("GPU {}", gpus.size())},
-                    {"amd", std::string(table->text(product)), std::string(name.substr(0, name.find(':'))), count,
+                    {"amd", std::string(table->text(product)), name.substr(0, name.find(':')), count,
                      clock ? static_cast<double>(table->whole(*clock)) : 0}});
   }
   return gpus;
@@ -188,7 +207,8 @@ std::vector<ProfilerFile::Agent> read_agents(std::string_view text, const std::s
 
 const MeasuredDevice* ProfilerFile::device_of(const std::string& agent) const {
   for (const Agent& gpu : gpus) {
-    if (gpu.names.contains(agent)) return &gpu.device;
+    if (std::ranges::any_of(gpu.names, [&](const std::string& name) { return boost::iequals(name, agent); }))
+      return &gpu.device;
   }
   const auto is_like_first = [&](const Agent& gpu) {
     return gpu.device.target == gpus.front().device.target &&

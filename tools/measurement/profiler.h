@@ -7,7 +7,12 @@
 
 namespace wavecast {
 
-using CounterValues = std::map<std::string, double>;
+struct InAnyCase {
+  bool operator()(const std::string& left, const std::string& right) const;
+};
+template <class Value>
+using ByCounter = std::map<std::string, Value, InAnyCase>;
+using CounterValues = ByCounter<double>;
 
 struct ProfiledDispatch {
   std::string agent, kernel_id;
@@ -30,6 +35,7 @@ struct ProfilerFile {
   double resolution_ns = 1;  // coarser once a spreadsheet has rounded the timestamps
   std::map<std::string, std::vector<ProfiledDispatch>> by_kernel;
   std::vector<Agent> gpus;  // from the agent_info.csv beside it, if there is one
+  std::vector<std::string> oddities;
 
   [[nodiscard]] const MeasuredDevice* device_of(const std::string& agent) const;
 };

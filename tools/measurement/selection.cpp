@@ -245,6 +245,7 @@ ProfiledLaunch select_launch(std::span<const ProfilerFile> files, const Launch& 
       keep_one_build(dispatches, launch, arch, notes);
     });
     selected.files.push_back(file.file);
+    std::ranges::copy(file.oddities, std::back_inserter(notes));
     found.emplace_back(&file, std::move(dispatches));
   }
   if (found.empty()) refuse_absent(files, launch, name);
@@ -253,7 +254,7 @@ ProfiledLaunch select_launch(std::span<const ProfilerFile> files, const Launch& 
 
   // Collecting counters disturbs the times, so a plain trace goes first.
   const bool has_trace = std::ranges::any_of(found, [](const auto& one) { return !one.first->has_counters; });
-  std::map<std::string, std::vector<double>> values, durations;
+  ByCounter<std::vector<double>> values, durations;
   for (const auto& entry : found) {
     const ProfilerFile& file = *entry.first;
     const std::string loss = why_times_are_lost(entry.second, file);
