@@ -1,20 +1,21 @@
 // Matrix instructions: their rates, how long they block the VALU, and the clock that their load leaves.
 #include "probe.h"
 
-// Instructions of 16 x 16 x kDepth on random operands, with kVectors vector instructions after each. Four sums take
-// turns.
-template <class Element, int kDepth, int kVectors = 0>
+// Instructions of kSide x kSide x kDepth on random operands, with kVectors vector instructions after each. Four sums
+// take turns.
+template <class Element, int kDepth, int kVectors = 0, int kSide = 16>
 __device__ void products(const Probe& probe, const auto& each_turn) {
   constexpr auto kFastest = mma_layout<Element>({1, 1});
-  static constexpr auto kLayout = kDepth == 0 ? kFastest : decltype(kFastest){{16, 16, kDepth}, true, {1, 1}};
+  static constexpr auto kLayout = kDepth == 0 ? kFastest : decltype(kFastest){{kSide, kSide, kDepth}, true, {1, 1}};
   constexpr int kK = kLayout.instruction[2],
-                kWidth = kK * 16 / kWaveSize * kBits<Element> < 128 ? kK * 16 / kWaveSize : 128 / kBits<Element>;
+                kWidth = kK * kSide / kWaveSize * kBits<Element> < 128 ? kK * kSide / kWaveSize : 128 / kBits<Element>;
   using Sum = std::conditional_t<std::is_same_v<Element, int8_t>, int, f32>;
   const auto* input = reinterpret_cast<const Element*>(probe.input);
-  const auto a = load<16, kK, operand_a<Element>(kLayout, kWidth)>(tensor(input, 16, kK));
-  const auto b = transpose(load<16, kK, operand_a<Element>(kLayout, kWidth)>(tensor(input, 32, kK).at(16, 0)));
+  const auto a = load<kSide, kK, operand_a<Element>(kLayout, kWidth)>(tensor(input, kSide, kK));
+  const auto b =
+      transpose(load<kSide, kK, operand_a<Element>(kLayout, kWidth)>(tensor(input, 2 * kSide, kK).at(kSide, 0)));
   const auto rhs = convert_layout<operand_b<Element>(kLayout, kWidth)>(b);
-  Tile<Sum, 16, 16, kLayout> sums[4];
+  Tile<Sum, kSide, kSide, kLayout> sums[4];
   unrolled<4>([&](int i) { sums[i] = map([](Sum sum) { return opaque(sum); }, sums[i]); });
   repeat(probe.turns, [&] {
     each_turn([&] {
@@ -27,9 +28,9 @@ __device__ void products(const Probe& probe, const auto& each_turn) {
   unrolled<4>([&](int i) { map([](Sum sum) { return opaque(sum); }, sums[i]); });
 }
 
-template <class Element, int kDepth = 0, int kVectors = 0>
+template <class Element, int kDepth = 0, int kVectors = 0, int kSide = 16>
 __device__ void products(const Probe& probe) {
-  products<Element, kDepth, kVectors>(probe, [](const auto& multiply) { multiply(); });
+  products<Element, kDepth, kVectors, kSide>(probe, [](const auto& multiply) { multiply(); });
 }
 
 WAVECAST_KERNEL(1) rate_f32(PROBE_ARGUMENTS) { products<f32>(PROBE); }
@@ -38,6 +39,21 @@ WAVECAST_KERNEL(1) rate_i8(PROBE_ARGUMENTS) { products<int8_t>(PROBE); }
 WAVECAST_KERNEL(1) rate_f8(PROBE_ARGUMENTS) { products<fp8>(PROBE); }
 #ifndef __gfx942__
 WAVECAST_KERNEL(1) rate_f4(PROBE_ARGUMENTS) { products<fp4>(PROBE); }
+#endif
+
+#ifndef __gfx1250__
+template <class Element>
+__device__ void large_products(const Probe& probe) {
+  products<Element, mma_layout<Element>({1, 1}).instruction[2] / 2, 0, 32>(probe);
+}
+
+WAVECAST_KERNEL(1) rate_large_f32(PROBE_ARGUMENTS) { large_products<f32>(PROBE); }
+WAVECAST_KERNEL(1) rate_large_f16(PROBE_ARGUMENTS) { large_products<f16>(PROBE); }
+WAVECAST_KERNEL(1) rate_large_i8(PROBE_ARGUMENTS) { large_products<int8_t>(PROBE); }
+WAVECAST_KERNEL(1) rate_large_f8(PROBE_ARGUMENTS) { large_products<fp8>(PROBE); }
+#endif
+#ifdef __gfx950__
+WAVECAST_KERNEL(1) rate_large_f4(PROBE_ARGUMENTS) { large_products<fp4>(PROBE); }
 #endif
 
 WAVECAST_KERNEL(1) f32_and_few_vectors(PROBE_ARGUMENTS) { products<f32, 0, 3>(PROBE); }
@@ -65,19 +81,36 @@ WAVECAST_KERNEL(4) power_with_reads(PROBE_ARGUMENTS) {
   });
 }
 
+// One wave multiplies, and its cycles are the kernel's. The others read for `delay` turns, and end sooner. So HBM can
+// be nearly as busy as it gets, and makes up much of the load.
+ANY_BLOCK_KERNEL power_beside_reads(PROBE_ARGUMENTS) {
+  constexpr int kLoads = 8;
+  const char* memory = fresh_memory(PROBE) + lane_offset(PROBE);
+  if (wave_id() == 0) return products<f16>(PROBE);
+  Walk walk{stride, footprint};
+  repeat(delay, [&] {
+    const char* first = memory + walk.next();
+    Lanes<unsigned, 4> values[kLoads];
+    unrolled<kLoads>(
+        [&](int i) { values[i] = *reinterpret_cast<const Lanes<unsigned, 4>*>(first + i * (stride / kLoads)); });
+    unrolled<kLoads>([&](int i) { keep(values[i]); });
+  });
+}
+
 #ifdef __gfx1250__
 WAVECAST_KERNEL(1) rate_short_f8(PROBE_ARGUMENTS) { products<fp8, 64>(PROBE); }
 WAVECAST_KERNEL(1) f16_and_few_vectors(PROBE_ARGUMENTS) { products<f16, 0, 6>(PROBE); }
 WAVECAST_KERNEL(1) f16_and_many_vectors(PROBE_ARGUMENTS) { products<f16, 0, 7>(PROBE); }
+WAVECAST_KERNEL(1) i8_and_vectors(PROBE_ARGUMENTS) { products<int8_t, 0, 14>(PROBE); }
 
-// The wave API has no sparse products.
-template <class Sum, int kVectors = 0>
-__device__ void sparse_products(const Probe& probe, const auto& multiply) {
+// For what the wave API lacks: sparse products, six-bit operands and the tall shape.
+template <class Sum, int kVectors = 0, int kSums = 8>
+__device__ void builtin_products(const Probe& probe, const auto& multiply) {
   const auto a = reinterpret_cast<const Lanes<int, 8>*>(probe.input)[lane_id()];
   const auto b = reinterpret_cast<const Lanes<int, 16>*>(probe.input)[kWaveSize + lane_id()];
   const int first_two_of_four = opaque(0x44444444);
-  Lanes<Sum, 8> sums[4];
-  unrolled<4>([&](int i) { sums[i] = opaque(Lanes<Sum, 8>{}); });
+  Lanes<Sum, kSums> sums[4];
+  unrolled<4>([&](int i) { sums[i] = opaque(Lanes<Sum, kSums>{}); });
   repeat(probe.turns, [&] {
     unrolled<32>([&](int i) {
       in_order([&] { sums[i % 4] = multiply(a, b, sums[i % 4], first_two_of_four); });
@@ -92,16 +125,27 @@ constexpr auto kSparseF16 = [] __device__(auto a, auto b, auto sum, int indices)
                                                   __builtin_bit_cast(Lanes<f16, 32>, b), sum, indices, false, false);
 };
 
-WAVECAST_KERNEL(1) rate_sparse_f16(PROBE_ARGUMENTS) { sparse_products<f32>(PROBE, kSparseF16); }
-WAVECAST_KERNEL(1) sparse_and_vectors(PROBE_ARGUMENTS) { sparse_products<f32, 6>(PROBE, kSparseF16); }
+WAVECAST_KERNEL(1) rate_sparse_f16(PROBE_ARGUMENTS) { builtin_products<f32>(PROBE, kSparseF16); }
+WAVECAST_KERNEL(1) sparse_and_vectors(PROBE_ARGUMENTS) { builtin_products<f32, 6>(PROBE, kSparseF16); }
 WAVECAST_KERNEL(1) rate_sparse_f8(PROBE_ARGUMENTS) {
-  sparse_products<f32>(PROBE, [](auto a, auto b, auto sum, int indices) {
+  builtin_products<f32>(PROBE, [](auto a, auto b, auto sum, int indices) {
     return __builtin_amdgcn_swmmac_f32_16x16x128_fp8_fp8(a, b, sum, indices, false, false);
   });
 }
 WAVECAST_KERNEL(1) rate_sparse_i8(PROBE_ARGUMENTS) {
-  sparse_products<int>(PROBE, [](auto a, auto b, auto sum, int indices) {
+  builtin_products<int>(PROBE, [](auto a, auto b, auto sum, int indices) {
     return __builtin_amdgcn_swmmac_i32_16x16x128_iu8(true, a, true, b, sum, indices, false, false);
+  });
+}
+WAVECAST_KERNEL(1) rate_f6(PROBE_ARGUMENTS) {
+  builtin_products<f32>(PROBE, [](auto /*a*/, auto b, auto sum, int /*indices*/) {
+    constexpr int kFp6 = 2;
+    return __builtin_amdgcn_wmma_f32_16x16x128_f8f6f4(kFp6, b, kFp6, b, 0, sum);
+  });
+}
+WAVECAST_KERNEL(1) rate_tall_f4(PROBE_ARGUMENTS) {
+  builtin_products<f32, 0, 16>(PROBE, [](auto a, auto b, auto sum, int /*indices*/) {
+    return __builtin_amdgcn_wmma_f32_32x16x128_f4(b, a, 0, sum);
   });
 }
 #endif

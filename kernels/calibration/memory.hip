@@ -20,6 +20,8 @@ __device__ void chase_from(const char* memory, const Probe& probe) {
 }
 
 WAVECAST_KERNEL(1) cold_chase(PROBE_ARGUMENTS) { chase_from(fresh_memory(PROBE), PROBE); }
+// Many waves load the memory system, and each one's time is still that of its round trips.
+ANY_BLOCK_KERNEL crowded_chase(PROBE_ARGUMENTS) { chase_from(fresh_memory(PROBE), PROBE); }
 
 // All lanes together first go through the footprint, which leaves its start in the nearest cache that holds it all.
 WAVECAST_KERNEL(1) warm_chase(PROBE_ARGUMENTS) {
@@ -86,12 +88,68 @@ __device__ void updates(const Probe& probe, const auto& update) {
 ANY_BLOCK_KERNEL narrow_reads(PROBE_ARGUMENTS) { reads<unsigned>(PROBE); }
 ANY_BLOCK_KERNEL double_reads(PROBE_ARGUMENTS) { reads<Lanes<unsigned, 2>>(PROBE); }
 ANY_BLOCK_KERNEL wide_reads(PROBE_ARGUMENTS) { reads<Wide>(PROBE); }
+// Each load is needed only when its register is, a turn later, so the loads in flight never run out. The barrier keeps
+// the waves together: one that is left over at the end could not fill the pipes alone.
+ANY_BLOCK_KERNEL steady_reads(PROBE_ARGUMENTS) {
+  constexpr int kLoads = 2 * kDepth;
+  const char* memory = fresh_memory(PROBE);
+  Walk walk{stride, footprint};
+  unsigned offsets[kLoads];
+  Wide values[kLoads] = {};
+  unrolled<kLoads>([&](int i) { offsets[i] = lane_offset(PROBE) + i * (stride / kLoads); });
+  repeat(turns, [&] {
+    const char* first = memory + walk.next();
+    unrolled<kLoads>([&](int i) {
+      in_order([&] {
+        keep(values[i]);
+        values[i] = read<Wide>(first + (offsets[i] = opaque(offsets[i])));
+      });
+    });
+    barrier();
+  });
+  unrolled<kLoads>([&](int i) { keep(values[i]); });
+}
+// From the first half of the workgroup's share to the second.
+ANY_BLOCK_KERNEL copies(PROBE_ARGUMENTS) {
+  char* memory = fresh_memory(PROBE) + lane_offset(PROBE);
+  Walk walk{stride, footprint / 2};
+  repeat(turns, [&] {
+    char* first = memory + walk.next();
+    Wide values[kDepth];
+    unrolled<kDepth>([&](int i) { values[i] = read<Wide>(first + i * (stride / kDepth)); });
+    unrolled<kDepth>(
+        [&](int i) { *reinterpret_cast<Wide*>(first + footprint / 2 + i * (stride / kDepth)) = values[i]; });
+  });
+}
 ANY_BLOCK_KERNEL writes(PROBE_ARGUMENTS) {
   updates(PROBE, [](char* address) { *reinterpret_cast<Wide*>(address) = 0; });
 }
 ANY_BLOCK_KERNEL atomics(PROBE_ARGUMENTS) {
   const f32 zero = opaque(0.f);
   updates(PROBE, [&](char* address) { atomicAdd(reinterpret_cast<f32*>(address), zero); });
+}
+
+WAVECAST_KERNEL(1) write_round_trips(PROBE_ARGUMENTS) {
+  updates(PROBE, [](char* address) {
+    *reinterpret_cast<unsigned*>(address) = 0;
+#ifdef __gfx1250__
+    asm volatile("s_wait_storecnt 0" ::: "memory");
+#else
+    asm volatile("s_waitcnt vmcnt(0)" ::: "memory");
+#endif
+  });
+}
+
+// Each workgroup waits for the flag of the one before. This alone changes the pool, which is small enough to restore.
+WAVECAST_KERNEL(1) relay(PROBE_ARGUMENTS) {
+  auto* own = reinterpret_cast<unsigned*>(fresh_memory(PROBE));
+  if (thread_id() != 0) return;
+  if (workgroup_id() > 0) {
+    const unsigned* earlier = own - share_bytes / sizeof *own;
+    while (__hip_atomic_load(earlier, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT) == 0) {
+    }
+  }
+  __hip_atomic_store(own, 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
 }
 
 template <int kCount>

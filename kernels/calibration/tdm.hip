@@ -31,6 +31,24 @@ WAVECAST_KERNEL(1) loads(PROBE_ARGUMENTS) {
   tdm::wait<0>();
 }
 
+// Copies that only fill zeros follow a burst of loads. They start once the last load is under way, so what can be in
+// flight overlaps with them. That shows the limit even where it is too high to slow a stream.
+WAVECAST_KERNEL(1) loads_then_fills(PROBE_ARGUMENTS) {
+  constexpr int kSlots = 8, kLoads = 16;
+  __shared__ LdsRing<f32, kSlots, kRows, kColumns> ring;
+  const auto rows = rows_of(PROBE);
+  Walk walk{stride, footprint};
+  unsigned slot = 0;
+  const auto load_from = [&](unsigned offset) {
+    tdm::load(ring[slot++ % kSlots], rows.at(offset / (kColumns * sizeof(f32)), 0));
+  };
+  repeat(turns, [&] {
+    repeat(kLoads, [&] { load_from(walk.next()); });
+    repeat(delay, [&] { load_from(footprint); });
+    tdm::wait<0>();
+  });
+}
+
 WAVECAST_KERNEL(1) stores(PROBE_ARGUMENTS) {
   __shared__ LdsTile<f32, kRows, kColumns> tile;
   const auto rows = rows_of(PROBE);
