@@ -1,6 +1,8 @@
 """`wavecast calibrate`, on parts of the suite. tools/validate/calibration.py fits the whole of it."""
 
+import fcntl
 import json
+import os
 import random
 import shutil
 
@@ -46,6 +48,47 @@ def test_recovers_altered_numbers_through_noise(tmp_path, target, numbers):
     assert written["lds.banks"] == report("arch", target)["keys"]["lds.banks"]
 
 
+def test_benchmarks_of_a_faint_number_are_repeated_as_the_noise_demands(tmp_path):
+    """A miss in the TLB is a fifth of a hop's time, and the limit on TDM's bytes in flight slows no stream."""
+    numbers = {"tlb.miss_latency": 85, "tdm.bytes_in_flight": 320_000}
+    noisy = simulated(tmp_path, "gfx1250", numbers, "--noise=2")
+    assert {key: number["after"] for key, number in by_key(noisy).items()} == pytest.approx(numbers, rel=0.05)
+    assert {number["status"] for number in noisy["parameters"]} == {"fitted"}
+    assert noisy["measurements"] > 15 * len(noisy["launches"])
+    steady = simulated(tmp_path, "gfx1250", numbers, "--noise=0.2", "--force", keys=["tlb.miss_latency"])
+    assert steady["measurements"] == 5 * len(steady["launches"])
+
+
+def by_hand(path, launch, parameters, microseconds, **more):
+    """The shortest file that docs/calibration.md allows."""
+    head = {"format": "wavecast measurement", "version": 1, "device": {"target": "gfx942"}}
+    path.write_text(json.dumps(head | {"launch": launch, "parameters": parameters, "samples_us": microseconds} | more))
+
+
+def test_fits_times_that_predict_gave_and_ignores_a_disturbed_one(tmp_path):
+    numbers, generator = {"lds.latency": 64, "dispatch.workgroup_cycles": 90}, random.Random(0)
+    keys, settings = ",".join(numbers), [f"--set={key}={value}" for key, value in numbers.items()]
+    for one in report("calibrate", "--list", "--arch=gfx942", "--fit", keys)["benchmarks"]:
+        words = (one["launch"], "--arch=gfx942", *settings, *(f"-D{each}" for each in one["parameters"]))
+        time = report("predict", *words)["timing"]["microseconds"]
+        for number, factor in enumerate([*(generator.gauss(1, 0.02) for _ in range(4)), 3]):
+            by_hand(tmp_path / f"{one['name']}.{number}.json", one["launch"], one["parameters"], time * factor)
+    result = report("calibrate", tmp_path, "--fit", keys, "--output", tmp_path / "fit.yaml")
+    assert {key: number["after"] for key, number in by_key(result).items()} == pytest.approx(numbers, rel=0.05)
+
+
+def test_a_chip_below_its_reported_clock_shows_in_all_benchmarks_alike(tmp_path):
+    benchmarks = report("calibrate", "--list", "--arch=gfx942", "--fit=issue,lds")["benchmarks"]
+    for one in {one["parameters"][1]: one for one in benchmarks}.values():
+        words = (one["launch"], "--arch=gfx942", "--set=clock.peak_mhz=1750", *(f"-D{x}" for x in one["parameters"]))
+        time = report("predict", *words)["timing"]["microseconds"]
+        device = {"target": "gfx942", "clock_mhz": 2100}
+        by_hand(tmp_path / f"{one['name']}.json", one["launch"], one["parameters"], time, device=device)
+    result = report("calibrate", tmp_path, "--fit=lds.latency", "--output", tmp_path / "again.yaml")
+    assert (result["peak_mhz"], by_key(result)["lds.latency"]["after"]) == (1750, 51)
+    assert report("arch", tmp_path / "again.yaml")["keys"]["clock.peak_mhz"]["basis"] == "fitted"
+
+
 def test_finds_lane_groups_and_line_sizes(tmp_path):
     numbers = {"lds.lane_groups.read_b128": 16, "lds.lane_groups.write_b64": 8, "l1.line_bytes": 64}
     result = simulated(tmp_path, "gfx1250", numbers, "--noise=2")
@@ -79,6 +122,16 @@ def test_runs_the_benchmarks_on_a_gpu(tmp_path):
     assert (result["extends"], result["simulated"]) == ("gfx1250", False)
     assert len(list((tmp_path / "gpu-measurements").glob("launch-*.json"))) == result["measurements"]
     assert "is not empty" in report(*words, "--force", env=stand_in(), status=2)["error"]
+
+
+def test_two_runs_do_not_save_into_one_folder(tmp_path):
+    (saved := tmp_path / "saved").mkdir()
+    other_run = os.open(saved, os.O_RDONLY)
+    fcntl.flock(other_run, fcntl.LOCK_EX)
+    result = simulated(tmp_path, "gfx942", {"lds.latency": 60}, "--save", saved, status=2)
+    os.close(other_run)
+    assert "another calibration" in result["error"]
+    assert not list(saved.iterdir())
 
 
 def test_without_a_gpu_it_says_so(tmp_path):
@@ -116,6 +169,39 @@ def test_fits_a_users_own_kernel_and_names_what_it_cannot_fix(tmp_path):
     assert report("arch", tmp_path / "fit.yaml")["keys"]["hbm.gb_per_second"]["basis"] == "documented"
 
 
+def test_runs_that_were_not_flushed_are_fitted_warm(tmp_path):
+    """These buffers stay in the memory-side cache, so a cold prediction would blame HBM."""
+    keys = "memory_cache.bytes_per_cycle,hbm.efficiency"
+    for size in (2**22, 3 * 2**21, 2**23):
+        settings = ("--set=dispatch.warm_caches=1", "--set=memory_cache.bytes_per_cycle=1800")
+        time = report("predict", SAMPLES / "copy.yaml", f"-DN={size}", *settings)["timing"]["microseconds"]
+        method = {"timer": "dispatch", "caches_flushed": False}
+        by_hand(tmp_path / f"{size}.json", str(SAMPLES / "copy.yaml"), [f"N={size}"], time, method=method)
+    result = report("calibrate", tmp_path, "--fit", keys, "--output", tmp_path / "fit.yaml")
+    assert {key: one["after"] for key, one in by_key(result).items()} == {
+        "memory_cache.bytes_per_cycle": pytest.approx(1800, rel=0.01)
+    }
+    assert any("dispatch.warm_caches=1" in note for note in result["notes"])
+    assert "warm_caches" not in (tmp_path / "fit.yaml").read_text()
+
+
+@pytest.mark.parametrize("factor", [0.6, 1e-6, 1e4])
+def test_a_number_that_no_value_fits_fails_and_stays(tmp_path, factor):
+    key = "hbm.efficiency"
+    time = report("predict", SAMPLES / "copy.yaml", f"-DN={2**25}")["timing"]["microseconds"]
+    by_hand(tmp_path / "run.json", str(SAMPLES / "copy.yaml"), [f"N={2**25}"], time * factor)
+    result = report("calibrate", tmp_path, "--fit", key, "--output", tmp_path / "fit.yaml", status=1)
+    assert [(one["key"], one["status"]) for one in result["unfixed"]] == [(key, "misfit")]
+    assert result["unfixed"][0]["reason"].startswith("no value from")
+    assert report("arch", tmp_path / "fit.yaml")["keys"][key] == report("arch", "gfx942")["keys"][key]
+
+
+def test_a_fit_that_leaves_most_launches_far_off_fails(tmp_path):
+    by_hand(tmp_path / "run.json", str(SAMPLES / "copy.yaml"), [], 8000)
+    result = wavecast("calibrate", tmp_path, "--fit=lds.latency", "--output", tmp_path / "fit.yaml")
+    assert (result.returncode, "most launches stay more than 25% off" in result.stdout) == (1, True)
+
+
 def test_the_result_extends_a_users_file_and_keeps_settings_and_odd_names(tmp_path):
     runs = copies(tmp_path / "runs", [256], name="a: {b} #c\n'")
     base, output = machine(tmp_path / "base.yaml", "gfx942", {"lds.latency": 77}), tmp_path / "runs/fit.yaml"
@@ -150,7 +236,8 @@ def test_refusals(tmp_path, words, cause):
 def test_every_kernel_of_the_suite_builds_and_ends(target):
     benchmarks = report("calibrate", "--list", "--arch", target)["benchmarks"]
     for benchmark in {tuple(one["parameters"][:2]): one for one in benchmarks}.values():
-        brief = [f"-D{one}" for one in (*benchmark["parameters"], "TURNS=1", "GROUPS=1")]
+        kept = [one for one in benchmark["parameters"] if not one.startswith(("TURNS=", "GROUPS="))]
+        brief = [f"-D{one}" for one in (*kept, "TURNS=1", "GROUPS=1")]
         result = report("predict", "calibration", "--arch", target, *brief)
         assert (result["finished"], result["spills"]["vgprs"]) == (True, 0), benchmark["name"]
 
@@ -161,12 +248,4 @@ def test_the_suite_covers_what_gfx1250_assumes():
     covered = tuple({key for benchmark in benchmarks for key in benchmark["depends"]})
     assumed = {key for key, entry in report("arch", "gfx1250")["keys"].items() if entry["basis"] == "assumed"}
     left = {key for key in assumed if not key.startswith((*covered, "memory_cache."))}
-    assert left == {
-        "dispatch.handoff_latency",
-        "hbm.turnaround_cost",
-        "issue.fetch_bytes",
-        "l2.dirty_share",
-        "l2.reader_drift",
-        "l2.write_extra_latency",
-        "tlb.page_bytes",
-    }
+    assert left == {"issue.fetch_bytes", "l2.dirty_share", "l2.reader_drift", "tlb.page_bytes"}

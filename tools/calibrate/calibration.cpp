@@ -10,10 +10,6 @@ namespace {
 
 using Keys = std::set<std::string>;
 
-bool is_within(std::string_view key, std::string_view section) {
-  return key.starts_with(section) && (key.size() == section.size() || key[section.size()] == '.');
-}
-
 // With the entries of `matrix.cycles` as that one name.
 Keys suite_keys(const Arch& arch) {
   Keys keys;
@@ -74,16 +70,67 @@ void settle_dependencies(Observation& observation, const Keys& chosen, const Key
   observation.keys = std::move(keys);
 }
 
+void estimate_times(std::vector<Observation>& observations) {
+  const double scatter = scatter_of(observations);
+  for (Observation& observation : observations) observation.measured = estimate_time(observation.medians_us, scatter);
+}
+
+// Predicted over measured, if most benchmarks of one workgroup are off by that same factor. They count different
+// cycles, and draw too little power to slow the clock, so the cause is then the peak clock.
+std::optional<double> common_factor(const Problem& problem) {
+  constexpr size_t kEnoughKernels = 20;
+  constexpr double kAlike = 0.05, kMost = 2.0 / 3, kNoticeable = 0.015;
+  Problem::Trial trial{problem.start()};
+  std::set<std::string> kernels;
+  for (size_t i = 0; i < problem.observations.size(); ++i) {
+    const Observation& observation = problem.observations[i];
+    const Launch& launch = observation.job.launches.front();
+    if (!observation.keys.empty() && volume(launch.grid) == 1 && kernels.insert(launch.kernel.name).second)
+      trial.observations.push_back(i);
+  }
+  if (kernels.size() < kEnoughKernels) return std::nullopt;
+  std::vector<double> factors;
+  const std::vector<PredictedTime> times = problem.predict({trial}).front();
+  for (size_t place = 0; place < times.size(); ++place)
+    factors.push_back(times[place].microseconds /
+                      problem.observations[trial.observations[place]].measured.microseconds);
+  const double median = spread_of(factors).median;
+  const auto alike = std::ranges::count_if(factors, [&](double one) { return std::abs(one / median - 1) < kAlike; });
+  if (static_cast<double>(alike) < kMost * static_cast<double>(factors.size()) || std::abs(median - 1) < kNoticeable)
+    return std::nullopt;
+  return median;
+}
+
+// One time cannot tell a slower clock from more cycles, so the device is believed unless the whole suite speaks against
+// it.
+void settle_peak_clock(Problem& problem, Calibration& calibration) {
+  const double own = calibration.arch.clock.peak_mhz;
+  if (calibration.arch.entries.at(std::string(kPeakClockKey)).basis == "user") return;
+  const auto take = [&](double mhz, bool is_reported) {
+    problem.machine = calibration.machine;
+    problem.machine.settings.push_back(fmt::format("{}={}", kPeakClockKey, mhz));
+    calibration.peak = {mhz, is_reported};
+  };
+  if (const double reported = calibration.device.clock_mhz; reported > 0 && std::abs(reported - own) >= 1)
+    take(reported, true);
+  if (const auto factor = common_factor(problem))
+    take(std::round((calibration.peak ? calibration.peak->mhz : own) * *factor), false);
+}
+
 }  // namespace
 
 std::vector<Benchmark> benchmarks_for(const Arch& arch, const std::vector<std::string>& keys) {
   std::vector<Benchmark> suite = calibration_suite(arch);
   const Keys covered = suite_keys(arch), chosen = chosen_keys(arch, keys);
-  if (!std::ranges::all_of(chosen, [&](const std::string& key) { return covers(covered, key); })) return suite;
+  if (keys.empty() || !std::ranges::all_of(chosen, [&](const std::string& key) { return covers(covered, key); }))
+    return suite;
+  // A key's own benchmarks are those that list it first. One that has none needs all that list it.
+  Keys leading;
+  for (const Benchmark& benchmark : suite) leading.insert(benchmark.keys.front());
   std::erase_if(suite, [&](const Benchmark& benchmark) {
-    return std::ranges::none_of(chosen,
-                                [&](const std::string& key) { return is_within(key, benchmark.keys.front()); }) &&
-           !keys.empty();
+    return std::ranges::none_of(chosen, [&](const std::string& key) {
+      return covers(leading, key) ? is_within(key, benchmark.keys.front()) : covers(benchmark.keys, key);
+    });
   });
   return suite;
 }
@@ -91,17 +138,12 @@ std::vector<Benchmark> benchmarks_for(const Arch& arch, const std::vector<std::s
 Calibration calibrate(const CalibrationRequest& request) {
   Gathered gathered = gather_measurements(request);
   Calibration calibration{gathered.machine, gathered.machine.load(), gathered.device, gathered.is_simulated};
-  calibration.notes = gathered.notes;
+  calibration.notes = std::move(gathered.notes);
   Problem problem{
       .machine = gathered.machine, .observations = std::move(gathered.observations), .threads = request.threads};
+  estimate_times(problem.observations);
+  settle_peak_clock(problem, calibration);
 
-  // A time alone cannot tell a slower clock from more cycles everywhere, so the device is believed.
-  const double device_mhz = gathered.device.clock_mhz;
-  if (device_mhz > 0 && std::abs(device_mhz - calibration.arch.clock.peak_mhz) >= 1 &&
-      calibration.arch.entries.at("clock.peak_mhz").basis != "user") {
-    calibration.peak_mhz = device_mhz;
-    problem.machine.settings.push_back(fmt::format("clock.peak_mhz={}", device_mhz));
-  }
   const Arch arch = problem.machine.load();
   const Keys covered = suite_keys(arch);
   Keys chosen = chosen_keys(arch, request.keys), used;
@@ -120,6 +162,10 @@ Calibration calibrate(const CalibrationRequest& request) {
   }
   if (problem.unknowns.empty()) refuse("no measured time depends on the numbers that are to be fitted");
   calibration.fit = fit(problem, request.progress);
+  for (const FittedNumber& number : calibration.fit.numbers) {
+    if (number.key == "hbm.efficiency" && number.status == FittedNumber::Status::misfit)
+      calibration.notes.emplace_back("if the memory has another peak rate, give it with --set hbm.gb_per_second=N");
+  }
 
   for (const auto& [key, entry] : arch.entries) {
     const bool is_absent = is_within(key, "memory_cache") && arch.memory_cache.bytes == 0;

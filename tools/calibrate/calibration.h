@@ -24,13 +24,20 @@ struct CalibrationRequest {
   std::function<void(double)> progress = [](double) {};
 };
 
+inline constexpr std::string_view kPeakClockKey = "clock.peak_mhz";
+
 struct Calibration {
+  struct PeakClock {
+    double mhz = 0;
+    bool is_reported = false;  // by the device; otherwise the times showed it
+  };
+
   Machine machine;  // that the fit started from
   Arch arch;
   MeasuredDevice device;
   bool is_simulated = false;
   size_t measurements = 0;
-  std::optional<double> peak_mhz;  // the device's, if that took the machine's place
+  std::optional<PeakClock> peak;  // if another took the machine's place
   Fit fit;
   std::vector<std::string> not_measured;  // assumed numbers that were not part of the fit
   std::vector<std::string> notes;

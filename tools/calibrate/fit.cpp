@@ -23,14 +23,25 @@ double distance_moved(const Unknown& unknown, double value) {
   return std::abs(unknown.to_scale(value) - unknown.to_scale(unknown.start));
 }
 
-// What the fit leaves is noise, and the model's own error. With few observations to spare, a usual figure stands in.
-Column noise_of(const Column& errors, size_t unknowns) {
+// What the fit leaves beyond the measurements' own scatter is the model's error, which repeats do not lower. With few
+// observations to spare, a usual figure stands in: their own standard error, or with almost none to spare 2%.
+Column noise_of(const Problem& problem, const Search& search, size_t unknowns) {
   constexpr double kUsual = 0.02, kUsualWeight = 2;
-  const double spare = static_cast<double>(errors.size() - std::min(errors.size(), unknowns));
-  double sum = kUsualWeight * kUsual * kUsual;
-  for (const double error : errors) sum += loss(error);
+  const Column &errors = search.errors(), &weights = search.weights();
+  const double spare_share = std::max(0.0, 1 - static_cast<double>(unknowns) / static_cast<double>(errors.size()));
+  double excess = 0, spare = 0, largest = 0;
+  for (size_t i = 0; i < errors.size(); ++i) {
+    excess += weights[i] * (loss(errors[i]) - spare_share * problem.observations[i].measured.variance);
+    spare += weights[i] * spare_share;
+    largest = std::max(largest, problem.observations[i].measured.variance);
+  }
+  const double usual = largest > 0 && spare >= kUsualWeight ? std::min(largest, kUsual * kUsual) : kUsual * kUsual;
+  const double of_model = (std::max(0.0, excess) + kUsualWeight * usual) / (spare + kUsualWeight);
   Column noise;
-  for (const double error : errors) noise.push_back(std::max(std::sqrt(sum / (spare + kUsualWeight)), std::abs(error)));
+  for (size_t i = 0; i < errors.size(); ++i) {
+    const double expected = std::sqrt(of_model + problem.observations[i].measured.variance);
+    noise.push_back(std::abs(errors[i]) > kSignificant * expected ? std::abs(errors[i]) : expected);
+  }
   return noise;
 }
 
@@ -45,14 +56,18 @@ class Judge {
       if (unknowns_[i].choices.empty()) open_.push_back(i);
     }
     noise_ =
-        noise_of(search.errors(), std::ranges::count_if(columns_, [](const Column& one) { return length(one) > 0; }));
+        noise_of(problem, search, std::ranges::count_if(columns_, [](const Column& one) { return length(one) > 0; }));
   }
 
   std::vector<FittedNumber> judge() && {
     for (size_t i = 0; i < unknowns_.size(); ++i) {
-      if (!unknowns_[i].choices.empty()) judge_choice(i);
+      unknowns_[i].choices.empty() ? judge_fit(i) : judge_choice(i);
     }
     while (settle_some()) {
+    }
+    for (size_t i = 0; i < unknowns_.size(); ++i) {
+      if (numbers_[i].status == Status::at_least) move_to_edge(i, -1);
+      if (numbers_[i].status == Status::at_most) move_to_edge(i, 1);
     }
     return std::move(numbers_);
   }
@@ -67,28 +82,88 @@ class Judge {
     return (up < down) == (number.status == Status::fitted) ? slopes.up : slopes.down;
   }
 
-  void leave(size_t i, std::string reason) {
-    numbers_[i] = {.status = Status::unfixed, .reason = std::move(reason)};
+  void leave(size_t i, std::string reason, Status status = Status::unfixed) {
+    numbers_[i] = {.status = status, .reason = std::move(reason)};
     std::erase(open_, i);
+  }
+
+  // The loss that an error of so many standard deviations adds to one of the unknown's observations.
+  [[nodiscard]] double loss_of_noise(size_t i, double deviations) const {
+    double largest = 0;
+    for (const size_t observation : search_.observations_of(i))
+      largest = std::max(largest, search_.weights()[observation] * loss(deviations * noise_[observation]));
+    return largest;
+  }
+
+  // The search may have gone some way into the hidden values, which a bound must not claim.
+  void move_to_edge(size_t i, int direction) {
+    constexpr double kStep = 0.025;
+    const Unknown& unknown = unknowns_[i];
+    std::vector<double> values = {search_.values()[i]};
+    for (int step = 0; step < 4; ++step) {
+      const double last = values.back();
+      values.push_back(unknown.allowed(last + direction * std::max(unknown.is_whole ? 1.0 : 0.0, kStep * last)));
+    }
+    const std::vector<double> losses = search_.losses_at(i, values);
+    size_t edge = 0;
+    while (edge + 1 < values.size() && losses[edge + 1] < losses.front() + loss_of_noise(i, 1)) ++edge;
+    // Among values that fit alike, the old one stays.
+    const auto [low, high] = std::minmax(values.front(), values[edge]);
+    const double chosen = unknown.start >= low && unknown.start <= high ? unknown.start : values[edge];
+    if (chosen != values.front()) search_.move(i, chosen);
+    search_.hold({i});
+  }
+
+  [[nodiscard]] std::string why_flat(size_t i) const {
+    const Unknown& unknown = unknowns_[i];
+    const double value = search_.values()[i];
+    std::vector<double> values = unknown.far_from(value);
+    std::ranges::stable_sort(values, {}, [&](double other) { return std::abs(other - value); });
+    values.push_back(value);
+    const std::vector<double> losses = search_.losses_at(i, values);
+    for (size_t place = 0; place < values.size(); ++place) {
+      if (losses[place] > losses.back() + loss_of_noise(i, kSignificant))
+        return fmt::format("another limit hides it near this value, but the data rule out {}",
+                           unknown.text(values[place]));
+    }
+    return "no measured time depends on it";
+  }
+
+  // Where the times that it bears on all stay off to one side, the range has ended or another limit has taken over.
+  void judge_fit(size_t i) {
+    constexpr double kOneSided = 0.8, kFaintSlope = 0.03;
+    const Column& slopes = search_.steepest(i);
+    double total = 0, side = 0, error = 0;
+    for (size_t observation = 0; observation < slopes.size(); ++observation) {
+      const double weight = slopes[observation] < kFaintSlope ? 0 : slopes[observation] * slopes[observation];
+      total += weight;
+      side += std::copysign(weight, search_.errors()[observation]);
+      error += weight * search_.errors()[observation];
+    }
+    if (total == 0 || std::abs(side) < kOneSided * total || std::abs(error) < kMissed * total) return;
+    const Unknown& unknown = unknowns_[i];
+    leave(i,
+          fmt::format("no value from {} to {} fits: with {}, the predictions are still {:.3g} times the measured times",
+                      unknown.text(unknown.low), unknown.text(unknown.high), unknown.text(search_.values()[i]),
+                      std::exp(error / total)),
+          Status::misfit);
   }
 
   void judge_choice(size_t i) {
     constexpr double kMisfit = 0.15;
-    double noise = 0, misfit = 0;
-    for (const size_t observation : search_.observations_of(i)) {
-      noise = std::max(noise, noise_[observation]);
+    double misfit = 0;
+    for (const size_t observation : search_.observations_of(i))
       misfit = std::max(misfit, std::abs(search_.errors()[observation]));
-    }
     std::vector<double> all(unknowns_[i].choices.size());
     std::iota(all.begin(), all.end(), 0);
     const std::vector<double> losses = search_.losses_at(i, all);
-    const double limit = losses[static_cast<size_t>(search_.values()[i])] + loss(kSignificant * noise);
+    const double limit = losses[static_cast<size_t>(search_.values()[i])] + loss_of_noise(i, kSignificant);
     const auto rivals = std::ranges::count_if(losses, [&](double other) { return other < limit; });
     // Where the old value is ruled out, the best of several is still a gain.
     if (rivals > 1) numbers_[i].status = Status::rough;
     if (rivals > 1 && losses.front() < limit)
       leave(i, fmt::format("{} of the {} values tried fit alike", rivals, all.size()));
-    if (misfit > kMisfit) leave(i, fmt::format("none of the {} values tried fits", all.size()));
+    if (misfit > kMisfit) leave(i, fmt::format("none of the {} values tried fits", all.size()), Status::misfit);
   }
 
   // Takes out what is exact or else the least certain, either of which tells more about the rest.
@@ -97,7 +172,7 @@ class Judge {
     columns.reserve(open_.size());
     for (const size_t i : open_) columns.push_back(columns_[i]);
     const std::vector<size_t> open = open_;
-    const std::vector<Uncertainty> found = uncertainties(columns, noise_);
+    const std::vector<Uncertainty> found = uncertainties(columns, search_.weights(), noise_);
     std::optional<size_t> worst;
     const auto rank = [&](size_t place) {
       return std::pair(unknowns_[open[place]].is_documented, found[place].deviation);
@@ -105,10 +180,14 @@ class Judge {
     for (size_t place = 0; place < open.size(); ++place) {
       const size_t i = open[place];
       const Unknown& unknown = unknowns_[i];
-      const double value = search_.values()[i], deviation = numbers_[i].deviation = found[place].deviation;
+      const double value = search_.values()[i];
+      // Any value that rounds to the same cycles fits alike.
+      const double rounding =
+          (unknown.to_scale(value + unknown.resolution) - unknown.to_scale(value)) / std::sqrt(12.0);
+      const double deviation = numbers_[i].deviation = std::max(found[place].deviation, rounding);
       const double moved = distance_moved(unknown, value);
       if (length(columns_[i]) == 0) {
-        leave(i, "no measured time depends on it");
+        leave(i, why_flat(i));
       } else if (unknown.is_whole && kClearSteps * deviation < unknown.to_scale(value + 1) - unknown.to_scale(value)) {
         numbers_[i].deviation = 0;
         std::erase(open_, i);
@@ -133,23 +212,44 @@ class Judge {
   std::vector<size_t> open_;
 };
 
+// If the data agree with the old value, it is better than a noisy copy: always where it is documented, and otherwise
+// where the copy would be rough.
+bool is_borne_out(const Unknown& unknown, double value, const FittedNumber& number) {
+  if (!unknown.choices.empty() || (!unknown.is_documented && number.deviation <= kPrecise)) return false;
+  return distance_moved(unknown, value) < 2 * number.deviation;
+}
+
 }  // namespace
+
+bool Fit::misses_most() const {
+  const auto is_far_off = [](const FittedLaunch& one) {
+    return std::abs(one.after_us / one.measured_us - 1) > kFarOff;
+  };
+  return 2 * std::ranges::count_if(launches, is_far_off) > std::ssize(launches);
+}
+
+bool Fit::has_failed() const {
+  return misses_most() || std::ranges::count(numbers, Status::misfit, &FittedNumber::status) != 0;
+}
 
 Fit fit(const Problem& problem, const std::function<void(double)>& progress) {
   Search search(problem);
   const Column errors_before = search.errors();
   search.run(progress);
   Fit result{Judge(problem, search).judge()};
-  std::vector<size_t> kept;
+  std::vector<size_t> kept, misfits;
   for (size_t i = 0; i < result.numbers.size(); ++i) {
-    const Unknown& unknown = problem.unknowns[i];
-    // A documented number that the data bear out is better than a noisy copy of it.
-    const bool is_borne_out =
-        unknown.is_documented && unknown.choices.empty() &&
-        distance_moved(unknown, search.values()[i]) < 2 * std::min(result.numbers[i].deviation, kPrecise);
-    if (result.numbers[i].status == Status::unfixed || is_borne_out) kept.push_back(i);
+    const FittedNumber& number = result.numbers[i];
+    if (number.status == Status::misfit) {
+      misfits.push_back(i);
+    } else if (number.status == Status::unfixed || is_borne_out(problem.unknowns[i], search.values()[i], number)) {
+      kept.push_back(i);
+    }
   }
-  search.give_up(kept);
+  // The other numbers are not to make up for one that fits nothing, so it goes back last.
+  search.hold(misfits);
+  if (search.give_up(kept)) search.descend();
+  search.give_up(misfits);
   for (size_t i = 0; i < result.numbers.size(); ++i) {
     const Unknown& unknown = problem.unknowns[i];
     FittedNumber& number = result.numbers[i];
@@ -159,7 +259,7 @@ Fit fit(const Problem& problem, const std::function<void(double)>& progress) {
     if (number.status == Status::fitted && number.deviation > kPrecise) number.status = Status::rough;
   }
   for (size_t i = 0; i < problem.observations.size(); ++i) {
-    const double measured = problem.observations[i].measured_us();
+    const double measured = problem.observations[i].measured.microseconds;
     result.launches.push_back({problem.observations[i].name, measured, measured * std::exp(errors_before[i]),
                                measured * std::exp(search.errors()[i])});
   }

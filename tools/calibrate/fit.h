@@ -5,6 +5,9 @@
 
 namespace wavecast {
 
+// A time that stays further off than this share is one that the model misses.
+inline constexpr double kMissed = 0.1, kFarOff = 0.25;
+
 struct FittedNumber {
   enum class Status : uint8_t {
     fitted,
@@ -12,12 +15,15 @@ struct FittedNumber {
     at_least,  // another limit hides larger values
     at_most,
     unfixed,  // keeps its value
+    misfit,   // likewise, because no value that it may take comes near the measurements
   };
 
   std::string key, before, after;
   Status status = Status::fitted;
   double deviation = 0;  // one standard deviation, as a share; zero where no other value fits
-  std::string reason;    // why it is unfixed
+  std::string reason;    // why it keeps its value
+
+  [[nodiscard]] bool is_left_out() const { return status == Status::unfixed || status == Status::misfit; }
 };
 
 struct FittedLaunch {
@@ -28,6 +34,10 @@ struct FittedLaunch {
 struct Fit {
   std::vector<FittedNumber> numbers;
   std::vector<FittedLaunch> launches;
+
+  // Whether most launches stay more than kFarOff from their measurements.
+  [[nodiscard]] bool misses_most() const;
+  [[nodiscard]] bool has_failed() const;
 };
 
 Fit fit(const Problem& problem, const std::function<void(double)>& progress);

@@ -1,7 +1,11 @@
 #include "tools/calibrate/gathering.h"
 
+#include <cmath>
+#include <numeric>
 #include <random>
+#include <utility>
 
+#include "tools/calibrate/save_folder.h"
 #include "tools/library/library.h"
 #include "tools/measurement/inputs.h"
 #include "tools/measurement/matching.h"
@@ -28,6 +32,17 @@ void name_from_suite(const Measurement& measurement, const std::vector<Benchmark
   }
 }
 
+void check_same_chip(const MeasurementFile& file, const MeasurementFile& first, const Arch& arch) {
+  MeasuredDevice device = file.measurement.device;
+  device.clock_mhz = 0;  // the fit takes care of that
+  std::vector<std::string> unused_notes;
+  check_device(device, arch, unused_notes);
+  if (device.name != first.measurement.device.name) {
+    refuse("this was measured on {}, and {} on {}; calibrate one chip at a time", quote(device.name), first.file,
+           quote(first.measurement.device.name));
+  }
+}
+
 Gathered from_files(const CalibrationRequest& request) {
   const MeasuredInputs inputs = read_measured(request.measured);
   if (!inputs.profiles.empty()) {
@@ -41,29 +56,33 @@ Gathered from_files(const CalibrationRequest& request) {
   const Arch arch = gathered.machine.load();
   const std::vector<Benchmark> suite = calibration_suite(arch);
 
-  std::map<std::string, size_t> places;
-  std::set<std::string> methods;
+  // Files repeat each other if they name the same launch, describe it alike, and were timed alike.
+  std::map<std::tuple<std::string, std::filesystem::path, std::vector<MeasuredKernel>, bool, std::string>, size_t>
+      places;
+  std::set<std::pair<std::string, bool>> methods;
+  std::set<std::string> notes;
   for (const MeasurementFile& file : inputs.measurements) {
     const Measurement& measurement = file.measurement;
-    std::vector<std::string> unused_notes;
-    located_at({file.file}, [&] {
-      check_device(measurement.device, arch, unused_notes);
-      if (measurement.device.name != gathered.device.name) {
-        refuse("this was measured on {}, and {} on {}; calibrate one chip at a time", quote(measurement.device.name),
-               first.file, quote(gathered.device.name));
-      }
-      if (measurement.outputs_match == false)
-        refuse("the measured run's outputs were wrong, so its time means nothing");
-    });
-    gathered.is_simulated |= measurement.method.timer == "simulated";
-    methods.insert(fmt::format("{} {}", measurement.method.timer, measurement.method.runs_per_sample > 1));
-    const std::string label = launch_label(measurement.launch, measurement.parameters);
-    auto place = places.find(label);
-    if (place == places.end() || difference(measurement, gathered.observations[place->second].job)) {
-      place = places.insert_or_assign(label, gathered.observations.size()).first;
+    const TimingMethod& method = measurement.method;
+    located_at({file.file}, [&] { check_same_chip(file, first, arch); });
+    if (measurement.outputs_match == false)
+      refuse_at({file.file}, "the measured run's outputs were wrong, so its time means nothing");
+    gathered.is_simulated |= method.timer == "simulated";
+    methods.emplace(method.timer, method.runs_per_sample > 1);
+    // Without a hash, launch files of one name in two folders would pass for each other.
+    const bool is_identified = measurement.has_hashes() || measurement.launch == kCalibrationLaunch;
+    const auto [place, is_new] =
+        places.try_emplace({launch_label(measurement.launch, measurement.parameters),
+                            is_identified ? "" : std::filesystem::path(file.file).parent_path(), measurement.kernels,
+                            method.caches_flushed, method.timer},
+                           gathered.observations.size());
+    if (is_new) {
       Observation& observation = gathered.observations.emplace_back();
       observation.job =
           job_of_measurement(measurement, file.file, {gathered.machine.name_or_path, gathered.machine.settings});
+      std::vector<std::string> cache_notes;
+      observation.is_warm = starts_warm(measurement, observation.job, cache_notes);
+      notes.insert(cache_notes.begin(), cache_notes.end());
       name_from_suite(measurement, suite, observation);
     }
     gathered.observations[place->second].medians_us.push_back(measurement.spread().median);
@@ -71,12 +90,20 @@ Gathered from_files(const CalibrationRequest& request) {
                      static_cast<double>(inputs.measurements.size()));
   }
   if (methods.size() > 1)
-    gathered.notes.emplace_back(
-        "the measurements were timed in different ways, and one cost of a launch must serve them all");
+    notes.emplace("the measurements were timed in different ways, and one cost of a launch must serve them all");
+  gathered.notes.assign(notes.begin(), notes.end());
+  std::ranges::copy(inputs.oddities(), std::back_inserter(gathered.notes));
   return gathered;
 }
 
-using Measurer = std::function<Measurement(const Job&)>;
+using Measurer = std::function<Measurement(const Job&, bool flushes)>;
+
+// How often to measure a benchmark for the precision that it asks for. A steady GPU needs no more than `rounds`.
+size_t rounds_needed(const Benchmark& benchmark, double scatter, int rounds) {
+  constexpr double kMostPerRound = 40;
+  const double wanted = benchmark.precision > 0 ? std::ceil(std::pow(scatter / benchmark.precision, 2)) : 0;
+  return static_cast<size_t>(std::clamp<double>(wanted, rounds, kMostPerRound * rounds));
+}
 
 // Goes through the whole suite in each round, so that a passing disturbance touches one measurement of a benchmark.
 Gathered run_suite(const CalibrationRequest& request, const MeasuredDevice& device, const Measurer& measure) {
@@ -91,22 +118,28 @@ Gathered run_suite(const CalibrationRequest& request, const MeasuredDevice& devi
     const Overrides overrides{gathered.machine.name_or_path, gathered.machine.settings, benchmark.parameters};
     gathered.observations.push_back({benchmark.name, read_launch_file(launch, overrides), {}, benchmark.keys});
   }
-  if (std::error_code error; !request.save_folder.empty()) {
-    std::filesystem::create_directories(request.save_folder, error);
-    if (error) refuse("cannot make the folder {}: {}", request.save_folder.string(), error.message());
-  }
-  const size_t total = suite.size() * request.rounds;
-  for (size_t done = 0; done < total; ++done) {
-    const Benchmark& benchmark = suite[done % suite.size()];
-    Observation& observation = gathered.observations[done % suite.size()];
-    Measurement measurement = located_at({"benchmark " + benchmark.name}, [&] { return measure(observation.job); });
+  const SaveFolder folder(request.save_folder);
+  const auto measure_once = [&](const Benchmark& benchmark, Observation& observation) {
+    Measurement measurement =
+        located_at({"benchmark " + benchmark.name}, [&] { return measure(observation.job, benchmark.flushes); });
     measurement.launch = kCalibrationLaunch;
     measurement.parameters = benchmark.parameters;
+    observation.is_warm = starts_warm(measurement, observation.job, unused_notes);
     observation.medians_us.push_back(measurement.spread().median);
-    if (!request.save_folder.empty())
-      write_measurement(request.save_folder / fmt::format("{}.{}.json", benchmark.name, done / suite.size() + 1),
-                        measurement);
-    request.progress(kMeasuringShare * static_cast<double>(done) / static_cast<double>(total));
+    folder.save(fmt::format("{}.{}.json", benchmark.name, observation.medians_us.size()), measurement);
+  };
+  // The first rounds show how much the measurements scatter, and so how many more are needed.
+  std::vector<size_t> needed(suite.size(), request.rounds);
+  for (size_t round = 0, done = 0; round < std::ranges::max(needed);) {
+    const auto total = static_cast<double>(std::reduce(needed.begin(), needed.end()));
+    for (size_t i = 0; i < suite.size(); ++i) {
+      if (round >= needed[i]) continue;
+      measure_once(suite[i], gathered.observations[i]);
+      request.progress(kMeasuringShare * static_cast<double>(done++) / total);
+    }
+    if (std::cmp_not_equal(++round, request.rounds)) continue;
+    const double scatter = scatter_of(gathered.observations);
+    for (size_t i = 0; i < suite.size(); ++i) needed[i] = rounds_needed(suite[i], scatter, request.rounds);
   }
   return gathered;
 }
@@ -118,7 +151,7 @@ Gathered from_simulation(const CalibrationRequest& request, const CalibrationReq
   std::mt19937_64 generator(simulation.seed);
   std::normal_distribution<double> normal;
   std::map<const Job*, Measurement> exact;
-  Gathered gathered = run_suite(request, device, [&](const Job& job) {
+  Gathered gathered = run_suite(request, device, [&](const Job& job, bool /*flushes*/) {
     if (!exact.contains(&job)) {
       exact[&job] = {.device = device,
                      .method = {"simulated"},
@@ -140,11 +173,18 @@ Gathered from_gpu(const CalibrationRequest& request) {
   } catch (const InputError& error) {
     refuse("{}. Without a GPU, calibrate reads measurement files: give --measured", error.cause());
   }
-  return run_suite(request, device,
-                   [&](const Job& job) { return run_natively(job, {.device = request.device}).measurement; });
+  return run_suite(request, device, [&](const Job& job, bool flushes) {
+    return run_natively(job, {.device = request.device, .flush_caches = flushes}).measurement;
+  });
 }
 
 }  // namespace
+
+double scatter_of(const std::vector<Observation>& observations) {
+  std::vector<Repeats> repeats;
+  std::ranges::transform(observations, std::back_inserter(repeats), &Observation::medians_us);
+  return pooled_scatter(repeats);
+}
 
 Gathered gather_measurements(const CalibrationRequest& request) {
   if (!request.measured.empty()) return from_files(request);

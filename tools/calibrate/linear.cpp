@@ -38,7 +38,7 @@ double loss(double error) {
 
 double loss_of_leaving(double distance) { return kPull * distance * distance; }
 
-std::vector<double> best_steps(const std::vector<Column>& slopes, const Column& errors,
+std::vector<double> best_steps(const std::vector<Column>& slopes, const Column& errors, const Column& weights,
                                const std::vector<double>& distances, const std::vector<std::optional<double>>& given) {
   MatrixXd free = matrix_of(slopes, std::ssize(errors));
   VectorXd left = vector_of(errors), steps = VectorXd::Zero(free.cols());
@@ -46,12 +46,14 @@ std::vector<double> best_steps(const std::vector<Column>& slopes, const Column& 
     left += free.col(column) * given[column].value_or(0);
     if (given[column]) free.col(column).setZero();
   }
-  VectorXd weights = VectorXd::Ones(free.rows());
+  VectorXd trust = vector_of(weights);
   for (int round = 0; round < kReweightings; ++round) {
-    const MatrixXd weighted = weights.asDiagonal() * free;
+    const MatrixXd weighted = trust.asDiagonal() * free;
     const VectorXd gradient = product(weighted.transpose(), left) + kPull * vector_of(distances);
     steps = -normal_equations(weighted, free).solve(gradient);
-    weights = kOutlier / (left + product(free, steps)).array().abs().max(kOutlier);
+    const VectorXd sizes = (left + product(free, steps)).array().abs().max(kOutlier);
+    if (round == 0 && sizes.maxCoeff() <= kOutlier) break;
+    trust = vector_of(weights).array() * kOutlier / sizes.array();
   }
   std::vector<double> result;
   result.reserve(given.size());
@@ -59,13 +61,14 @@ std::vector<double> best_steps(const std::vector<Column>& slopes, const Column& 
   return result;
 }
 
-std::vector<Uncertainty> uncertainties(const std::vector<Column>& slopes, const Column& noise) {
+std::vector<Uncertainty> uncertainties(const std::vector<Column>& slopes, const Column& weights, const Column& noise) {
   constexpr double kInseparable = 0.9;
   const MatrixXd matrix = matrix_of(slopes, std::ssize(noise));
-  const Eigen::LDLT<MatrixXd> equations = normal_equations(matrix, matrix);
+  const MatrixXd weighted = vector_of(weights).asDiagonal() * matrix;
+  const Eigen::LDLT<MatrixXd> equations = normal_equations(weighted, matrix);
   MatrixXd inverse = MatrixXd::Identity(matrix.cols(), matrix.cols());
   for (auto column : inverse.colwise()) column = equations.solve(VectorXd(column)).eval();
-  const MatrixXd from_noise = product(inverse, matrix.transpose()) * vector_of(noise).asDiagonal();
+  const MatrixXd from_noise = product(inverse, weighted.transpose()) * vector_of(noise).asDiagonal();
   // Where the data say nothing the start decides, and that may be off by a factor of e.
   const MatrixXd from_start = kPull * inverse;
   std::vector<Uncertainty> result;

@@ -14,8 +14,9 @@ double loss(double error);
 // The same for leaving the starting value. It is slight, and matters only where the data say nothing.
 double loss_of_leaving(double distance);
 
-// The steps with the least loss. `distances` are from the starting values, and a step that is given stays as it is.
-std::vector<double> best_steps(const std::vector<Column>& slopes, const Column& errors,
+// The steps with the least loss, in which each error counts with its weight. `distances` are from the starting values,
+// and a step that is given stays as it is.
+std::vector<double> best_steps(const std::vector<Column>& slopes, const Column& errors, const Column& weights,
                                const std::vector<double>& distances, const std::vector<std::optional<double>>& given);
 
 struct Uncertainty {
@@ -24,6 +25,6 @@ struct Uncertainty {
 };
 
 // Of each unknown, when each observation is off by its `noise`.
-std::vector<Uncertainty> uncertainties(const std::vector<Column>& slopes, const Column& noise);
+std::vector<Uncertainty> uncertainties(const std::vector<Column>& slopes, const Column& weights, const Column& noise);
 
 }  // namespace wavecast

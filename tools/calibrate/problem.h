@@ -1,10 +1,13 @@
 // What a fit works on: measured launches, the numbers that may change, and the model between them.
 #pragma once
 
+#include "tools/calibrate/noise.h"
 #include "tools/calibrate/unknowns.h"
 #include "tools/launch_file.h"
 
 namespace wavecast {
+
+struct Traffic;
 
 // Every time depends on this one, whatever an observation lists.
 inline constexpr std::string_view kLaunchCostKey = "dispatch.launch_cycles";
@@ -12,10 +15,10 @@ inline constexpr std::string_view kLaunchCostKey = "dispatch.launch_cycles";
 struct Observation {
   std::string name;
   Job job;
-  std::vector<double> medians_us;  // of each measurement of it
-  std::vector<std::string> keys;   // the numbers that its time may depend on
-
-  [[nodiscard]] double measured_us() const;
+  Repeats medians_us;
+  std::vector<std::string> keys;  // the numbers that its time may depend on
+  bool is_warm = false;           // it found the caches as the run before left them
+  Estimate measured;
 };
 
 using Values = std::vector<double>;  // one for each unknown
@@ -24,10 +27,8 @@ using Values = std::vector<double>;  // one for each unknown
 struct PredictedTime {
   double microseconds = 0, launch_share = 0;
 };
-PredictedTime predict_time(const Job& job, const Arch& arch);
-
-// Runs action(0) to action(count - 1) on that many threads, and passes the first exception on.
-void for_each_index(size_t count, int threads, const std::function<void(size_t)>& action);
+using JobTraffic = std::vector<std::shared_ptr<const Traffic>>;  // for each launch, as predict_again() keeps it
+PredictedTime predict_time(const Job& job, const Arch& arch, JobTraffic* traffic = nullptr);
 
 struct Problem {
   struct Trial {
@@ -39,8 +40,10 @@ struct Problem {
   std::vector<Unknown> unknowns;
   std::vector<Observation> observations;
   int threads = 1;
+  // By observation, and by the values of the unknowns that decide what the caches hold.
+  mutable std::map<std::pair<size_t, Values>, JobTraffic> known_traffic;
 
-  [[nodiscard]] Arch arch_at(const Values& values) const;
+  [[nodiscard]] Values start() const;
   // For each trial, the times of its observations.
   [[nodiscard]] std::vector<std::vector<PredictedTime>> predict(const std::vector<Trial>& trials) const;
 };

@@ -10,29 +10,38 @@ namespace {
 constexpr double kDifference = 0.1;  // for slopes: wide enough to step over the model's small jumps
 constexpr double kLongestStep = 0.7, kTrustedStep = 0.04;
 constexpr int kMostSteps = 7, kMostRounds = 2;
-constexpr double kSmallGain = 1e-5, kSmallShareOfLoss = 0.02;
+constexpr double kSmallGain = 1e-5, kSmallShareOfLoss = 0.02, kSettledShareOfLoss = 0.001;
 constexpr double kMisfit = 0.06, kNegligibleSlope = 0.002;
 
-bool is_coarse(const Unknown& unknown, double value) {
-  return unknown.is_whole && unknown.to_scale(value + 1) - unknown.to_scale(value) > 0.01;
-}
-
 double neighbour(const Unknown& unknown, double value, int direction) {
+  if (unknown.resolution > 0) return unknown.allowed(value + direction * 2 * unknown.resolution);
   const double moved = unknown.allowed(unknown.from_scale(unknown.to_scale(value) + direction * kDifference));
   return moved == value && unknown.is_whole ? unknown.allowed(value + direction) : moved;
 }
 
 // At a kink the two sides differ, and the one that leads downhill counts.
-Column downhill_side(const Search::Slopes& slopes, const Column& errors) {
+Column downhill_side(const Search::Slopes& slopes, const Column& errors, const Column& weights) {
   if (slopes.down.empty() || slopes.up.empty()) {
     Column only = slopes.down.empty() ? slopes.up : slopes.down;
     only.resize(errors.size());
     return only;
   }
   const auto gradient = [&](const Column& side) {
-    return std::inner_product(side.begin(), side.end(), errors.begin(), 0.0);
+    double sum = 0;
+    for (size_t i = 0; i < side.size(); ++i) sum += side[i] * errors[i] * weights[i];
+    return sum;
   };
   return -gradient(slopes.up) > gradient(slopes.down) ? slopes.up : slopes.down;
+}
+
+// However often a launch is measured, the model will not follow it to better than a part in a thousand.
+Column weights_of(const std::vector<Observation>& observations) {
+  constexpr double kFloor = 0.001 * 0.001;
+  double largest = 0;
+  for (const Observation& one : observations) largest = std::max(largest, one.measured.variance);
+  Column weights;
+  for (const Observation& one : observations) weights.push_back((kFloor + largest) / (kFloor + one.measured.variance));
+  return weights;
 }
 
 }  // namespace
@@ -43,23 +52,24 @@ Search::Search(const Problem& problem)
       is_held_(problem.unknowns.size()),
       errors_(everything_.size()),
       launch_shares_(everything_.size()),
+      weights_(weights_of(problem.observations)),
+      steepest_(problem.unknowns.size(), errors_),
       slopes_(problem.unknowns.size()),
       slopes_taken_at_(problem.observations.size()) {
   std::iota(everything_.begin(), everything_.end(), 0);
-  Values start;
   for (const Unknown& unknown : problem.unknowns) {
-    start.push_back(unknown.start);
     std::ranges::copy_if(everything_, std::back_inserter(affected_.emplace_back()), [&](size_t observation) {
       return unknown.key == kLaunchCostKey ||
              std::ranges::count(problem.observations[observation].keys, unknown.key) != 0;
     });
   }
-  move_to(std::move(start), everything_);
+  move_to(problem.start(), everything_);
 }
 
 double Search::error_of(size_t observation, const PredictedTime& time) const {
   constexpr double kEndless = 10;
-  return std::min(kEndless, std::log(time.microseconds / problem_.observations[observation].measured_us()));
+  if (std::isinf(time.microseconds)) return kEndless;
+  return std::log(time.microseconds) - std::log(problem_.observations[observation].measured.microseconds);
 }
 
 double Search::distance(size_t unknown, double from, double to) const {
@@ -69,7 +79,7 @@ double Search::distance(size_t unknown, double from, double to) const {
 
 double Search::loss_over(const std::vector<size_t>& observations, const Column& errors) const {
   double sum = 0;
-  for (const size_t observation : observations) sum += loss(errors[observation]);
+  for (const size_t observation : observations) sum += weights_[observation] * loss(errors[observation]);
   return sum;
 }
 
@@ -96,8 +106,8 @@ std::vector<size_t> Search::stale_observations(double least_error) const {
     for (const size_t observation : affected_[i]) {
       const Values& then = slopes_taken_at_[observation];
       const bool matters = std::abs(errors_[observation]) >= least_error;
-      if (then.empty() || (matters && std::abs(distance(i, then[i], values_[i])) > kDifference))
-        is_stale[observation] = true;
+      const double far = problem_.unknowns[i].is_coarse_at(values_[i]) ? 0 : kDifference;
+      if (then.empty() || (matters && std::abs(distance(i, then[i], values_[i])) > far)) is_stale[observation] = true;
     }
   }
   std::vector<size_t> stale;
@@ -145,6 +155,12 @@ const std::vector<Search::Slopes>& Search::slopes(double least_error) {
     }
   }
   for (const size_t observation : stale) slopes_taken_at_[observation] = values_;
+  for (size_t i = 0; i < values_.size(); ++i) {
+    for (const Column* side : {&slopes_[i].down, &slopes_[i].up}) {
+      std::ranges::transform(*side, steepest_[i], steepest_[i].begin(),
+                             [](double slope, double size) { return std::max(std::abs(slope), size); });
+    }
+  }
   return slopes_;
 }
 
@@ -159,7 +175,7 @@ Values Search::propose(const std::vector<Column>& slopes, const std::vector<doub
   }
   Values proposal = values_;
   while (true) {
-    const std::vector<double> steps = best_steps(slopes, errors_, distances, given);
+    const std::vector<double> steps = best_steps(slopes, errors_, weights_, distances, given);
     std::optional<size_t> firmest;
     double firmest_weight = -1;
     for (size_t i = 0; i < unknowns.size(); ++i) {
@@ -171,7 +187,7 @@ Values Search::propose(const std::vector<Column>& slopes, const std::vector<doub
       const double weight = is_cut ? 1e6 * std::abs(steps[i])
                                    : std::inner_product(slopes[i].begin(), slopes[i].end(), slopes[i].begin(), 0.0) /
                                          (1 + wanted * wanted);
-      if ((is_cut || is_coarse(unknown, wanted)) && weight > firmest_weight)
+      if ((is_cut || unknown.is_coarse_at(wanted)) && weight > firmest_weight)
         std::tie(firmest, firmest_weight) = std::pair(i, weight);
     }
     if (!firmest) return proposal;
@@ -185,7 +201,7 @@ void Search::descend() {
   Values exact_at = values_;
   for (int step = 0; step < kMostSteps; ++step) {
     std::vector<Column> downhill;
-    for (const Slopes& sides : slopes(kMisfit)) downhill.push_back(downhill_side(sides, errors_));
+    for (const Slopes& sides : slopes(kMisfit)) downhill.push_back(downhill_side(sides, errors_, weights_));
     const Values before = values_, proposal = propose(downhill, reach);
     const Column errors_before = errors_, shares_before = launch_shares_;
     Column expected = errors_;
@@ -196,7 +212,7 @@ void Search::descend() {
       if (std::abs(moved) > kTrustedStep) moved_far.insert(affected_[i].begin(), affected_[i].end());
     }
     const double loss_before = total_loss(before, errors_before);
-    if (loss_before - total_loss(proposal, expected) < kSmallGain + kSmallShareOfLoss * loss_before) break;
+    if (loss_before - total_loss(proposal, expected) < kSmallGain + kSettledShareOfLoss * loss_before) break;
 
     errors_ = expected;
     move_to(proposal, {moved_far.begin(), moved_far.end()});
@@ -221,7 +237,7 @@ std::vector<double> Search::losses_at(size_t unknown, const std::vector<double>&
   for (const std::vector<PredictedTime>& times : problem_.predict(trials)) {
     double& sum = losses.emplace_back(0);
     for (size_t place = 0; place < times.size(); ++place)
-      sum += loss(error_of(affected_[unknown][place], times[place]));
+      sum += weights_[affected_[unknown][place]] * loss(error_of(affected_[unknown][place], times[place]));
   }
   return losses;
 }
@@ -232,15 +248,9 @@ std::vector<double> Search::candidates_for(size_t unknown) const {
   const bool misfits =
       std::ranges::any_of(affected_[unknown], [&](size_t one) { return std::abs(errors_[one]) > kMisfit; });
   if (is_held_[unknown] || !misfits || described.key == kLaunchCostKey) return {};
+  if (described.choices.empty()) return described.far_from(value);
   std::vector<double> candidates(described.choices.size());
   std::iota(candidates.begin(), candidates.end(), 0);
-  if (described.choices.empty()) {
-    for (const double factor : {0.5, 0.75, 1.33, 2.0}) candidates.push_back(described.allowed(value * factor));
-    if (is_coarse(described, value))
-      candidates.insert(candidates.end(), {described.allowed(value - 1), described.allowed(value + 1)});
-  }
-  std::ranges::sort(candidates);
-  candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
   std::erase(candidates, value);
   return candidates;
 }
@@ -273,15 +283,23 @@ void Search::run(const std::function<void(double)>& progress) {
   descend();
 }
 
-void Search::give_up(const std::vector<size_t>& unknowns) {
+void Search::move(size_t unknown, double value) {
   Values values = values_;
-  for (const size_t i : unknowns) {
-    is_held_[i] = true;
-    values[i] = problem_.unknowns[i].start;
-  }
-  if (values == values_) return;
+  values[unknown] = value;
+  move_to(std::move(values), affected_[unknown]);
+}
+
+void Search::hold(const std::vector<size_t>& unknowns) {
+  for (const size_t i : unknowns) is_held_[i] = true;
+}
+
+bool Search::give_up(const std::vector<size_t>& unknowns) {
+  hold(unknowns);
+  Values values = values_;
+  for (const size_t i : unknowns) values[i] = problem_.unknowns[i].start;
+  if (values == values_) return false;
   move_to(std::move(values), everything_);
-  descend();
+  return true;
 }
 
 }  // namespace wavecast

@@ -20,12 +20,21 @@ class Search {
   explicit Search(const Problem& problem);
 
   void run(const std::function<void(double)>& progress);
-  // Puts these back to their starting values for good, and fits the others again.
-  void give_up(const std::vector<size_t>& unknowns);
+  void move(size_t unknown, double value);
+  // Keeps these as they are for good.
+  void hold(const std::vector<size_t>& unknowns);
+  // Puts these back to their starting values for good, and says whether any had left it.
+  bool give_up(const std::vector<size_t>& unknowns);
+  // Steps downhill from where it is.
+  void descend();
 
   [[nodiscard]] const Values& values() const { return values_; }
   // The logarithm of predicted over measured, for each observation.
   [[nodiscard]] const Column& errors() const { return errors_; }
+  // How much each error counts: 1 for the least precise measurement.
+  [[nodiscard]] const Column& weights() const { return weights_; }
+  // The size of the steepest slope that each observation has had. A limit may hide it by now.
+  [[nodiscard]] const Column& steepest(size_t unknown) const { return steepest_[unknown]; }
   [[nodiscard]] const std::vector<size_t>& observations_of(size_t unknown) const { return affected_[unknown]; }
   // Observations with a smaller error keep the slopes that they have.
   const std::vector<Slopes>& slopes(double least_error = 0);
@@ -40,7 +49,6 @@ class Search {
   void move_to(Values values, const std::vector<size_t>& observations);
   [[nodiscard]] std::vector<size_t> stale_observations(double least_error) const;
   [[nodiscard]] Values propose(const std::vector<Column>& slopes, const std::vector<double>& reach) const;
-  void descend();
   [[nodiscard]] std::vector<double> candidates_for(size_t unknown) const;
   bool try_single_values();
 
@@ -49,7 +57,8 @@ class Search {
   std::vector<std::vector<size_t>> affected_;  // by unknown
   std::vector<bool> is_held_;
   Values values_;
-  Column errors_, launch_shares_;
+  Column errors_, launch_shares_, weights_;
+  std::vector<Column> steepest_;  // by unknown
   std::vector<Slopes> slopes_;
   std::vector<Values> slopes_taken_at_;  // by observation
 };

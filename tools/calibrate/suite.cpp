@@ -19,10 +19,11 @@ std::string of_variant(const YAML::Node& node, size_t variant) {
 
 class Sizes {
  public:
-  Sizes(const Arch& arch, const std::string& pool) : arch_(arch) {
+  Sizes(const Arch& arch, const YAML::Node& named) : arch_(arch) {
     names_.provide("WAVE", [&arch] { return wave_size(arch.target); });
     names_.provide("CUS", [&arch] { return arch.compute_units(); });
-    names_.provide("pool", [bytes = evaluate(pool)] { return bytes; });
+    for (const auto& entry : named)
+      names_.provide(entry.first.Scalar(), [size = evaluate(entry.second.Scalar())] { return size; });
   }
 
   [[nodiscard]] int64_t evaluate(std::string expression) const {
@@ -50,7 +51,7 @@ bool suits(const YAML::Node& node, const Arch& arch, const Sizes& sizes) {
 
 std::vector<Benchmark> calibration_suite(const Arch& arch) {
   const YamlFile file("suite.yaml", kernel_sources().at("kernels/calibration/suite.yaml"));
-  const Sizes sizes(arch, file.root()["pool"].Scalar());
+  const Sizes sizes(arch, file.root()["sizes"]);
   std::vector<Benchmark> suite;
   for (const auto& entry : file.root()["benchmarks"]) {
     const YAML::Node node = entry.second;
@@ -62,7 +63,9 @@ std::vector<Benchmark> calibration_suite(const Arch& arch) {
       Benchmark benchmark{
           fmt::format("{}-{}", entry.first.Scalar(), variant + 1),
           {fmt::format("SOURCE={}.hip", kernel.parent_path().string()), "ENTRY=" + kernel.filename().string()},
-          texts(node["depends"])};
+          texts(node["depends"]),
+          node["precision"].as<double>(0) / 100,
+          node["flush"].as<bool>(false)};
       for (const auto& parameter : node["params"]) {
         benchmark.parameters.push_back(
             fmt::format("{}={}", parameter.first.Scalar(), sizes.evaluate(of_variant(parameter.second, variant))));

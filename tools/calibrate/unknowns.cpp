@@ -14,7 +14,7 @@ double shift_of(const Unknown& unknown) {
   // Where a latency is now taken to be nothing, single cycles of it would never show.
   if (unknown.start == 0 && unknown.key.ends_with("latency")) return 100;
   if (unknown.low > 0) return 0;
-  return unknown.is_whole ? 1 : 0.01;
+  return unknown.is_whole || unknown.start == 0 ? 1 : 0.01;
 }
 
 // The arch reader is the one place that knows each key's type and range, so it is asked.
@@ -109,6 +109,22 @@ double Unknown::to_scale(double value) const { return std::log(value + shift_of(
 double Unknown::from_scale(double position) const { return std::exp(position) - shift_of(*this); }
 double Unknown::allowed(double value) const { return std::stod(text(std::clamp(value, low, high))); }
 
+bool Unknown::is_coarse_at(double value) const { return is_whole && to_scale(value + 1) - to_scale(value) > 0.01; }
+
+std::vector<double> Unknown::far_from(double value) const {
+  std::set<double> values;
+  for (const double factor : {0.5, 0.75, 1.33, 2.0}) values.insert(allowed(value * factor));
+  if (is_coarse_at(value)) {
+    for (const double step : {-1, 1, 4, 12}) values.insert(allowed(value + step));
+  }
+  values.erase(value);
+  return {values.begin(), values.end()};
+}
+
+bool is_within(std::string_view key, std::string_view section) {
+  return key.starts_with(section) && (key.size() == section.size() || key[section.size()] == '.');
+}
+
 bool is_choice(const std::string& key) {
   return key.starts_with(kLaneGroups) || key.ends_with(".line_bytes") || key == "issue.fetch_bytes" ||
          key == "tlb.entries";
@@ -133,6 +149,7 @@ Unknown describe_unknown(const std::string& key, const Machine& machine, const A
   unknown.high =
       farthest_taken(machine, unknown, {std::max({start, shift_of(unknown), 1.0}) * kFarthestFactor, 16, 8, 1, 0.99});
   unknown.high = std::max(unknown.high, start);
+  if (key.ends_with("blocked_share")) unknown.resolution = 1.0 / arch.matrix.cycles.at("f32_16x16x4");
   return unknown;
 }
 

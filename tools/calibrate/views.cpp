@@ -16,7 +16,8 @@ namespace json = boost::json;
 using Status = FittedNumber::Status;
 using Time = double FittedLaunch::*;
 
-constexpr std::array<std::string_view, 5> kStatusNames = {"fitted", "rough", "at-least", "at-most", "unfixed"};
+constexpr std::array<std::string_view, 6> kStatusNames = {"fitted",  "rough",   "at-least",
+                                                          "at-most", "unfixed", "misfit"};
 
 double error_percent(const FittedLaunch& launch, Time time) { return 100 * (launch.*time / launch.measured_us - 1); }
 
@@ -54,27 +55,40 @@ void add_numbers(const Calibration& calibration, Page& page) {
   constexpr std::string_view kRow = "{:<39}{:>11}{:>11}  {}";
   const auto cell = [](const std::string& value) { return value.size() > 10 ? value.substr(0, 7) + "..." : value; };
   page.short_row("Fitted", fmt::format(kRow, "key", "before", "after", "certainty"));
-  if (calibration.peak_mhz) {
-    page.short_row("", fmt::format(kRow, "clock.peak_mhz", calibration.arch.clock.peak_mhz, *calibration.peak_mhz,
-                                   "as the device reports"));
+  if (const auto& peak = calibration.peak) {
+    page.short_row("", fmt::format(kRow, kPeakClockKey, calibration.arch.clock.peak_mhz, peak->mhz,
+                                   peak->is_reported ? "as the device reports" : "most times are off alike"));
   }
   std::map<std::string, std::vector<std::string>> unfixed;
   for (const FittedNumber& number : calibration.fit.numbers) {
     if (number.status == Status::unfixed) {
       unfixed[number.reason].push_back(number.key);
-    } else {
+    } else if (number.status != Status::misfit) {
       page.short_row("", fmt::format(kRow, number.key, cell(number.before), cell(number.after), certainty(number)));
     }
   }
   page.gap();
-  const char* label = "Not fixed";
+  const char* label = "NO FIT";
+  for (const FittedNumber& number : calibration.fit.numbers) {
+    if (number.status == Status::misfit)
+      page.row(std::exchange(label, ""), fmt::format("{} ({})", number.key, number.reason));
+  }
+  if (calibration.fit.misses_most())
+    page.row(label, fmt::format("most launches stay more than {}% off; other keys, or another machine, may fit them",
+                                100 * kFarOff));
+  label = "Not fixed";
   for (const auto& [reason, keys] : unfixed)
     page.row(std::exchange(label, ""), fmt::format("{} ({})", join(keys, ", "), reason));
-  if (!calibration.not_measured.empty()) page.row("Assumed", "not measured: " + join(calibration.not_measured, ", "));
+  constexpr size_t kMostListed = 12;
+  if (const std::vector<std::string>& left = calibration.not_measured; !left.empty()) {
+    page.row("Assumed",
+             "not measured: " + (left.size() > kMostListed ? fmt::format("{} numbers, which --json lists", left.size())
+                                                           : join(left, ", ")));
+  }
 }
 
 void add_misfits(const Fit& fit, Page& page) {
-  constexpr double kMisfitPercent = 10;
+  constexpr double kMisfitPercent = 100 * kMissed;
   constexpr size_t kMostShown = 6;
   std::vector<FittedLaunch> misfits = fit.launches;
   const auto size = [](const FittedLaunch& launch) { return std::abs(error_percent(launch, &FittedLaunch::after_us)); };
@@ -135,20 +149,22 @@ std::string to_text(const Calibration& calibration, const CalibrationFiles& file
 
 json::object to_json(const Calibration& calibration, const CalibrationFiles& files) {
   const auto value_json = [](const std::string& text) {
-    return text.find_first_of(",|") == std::string::npos && text.find('-') == std::string::npos
-               ? json::value(std::stod(text))
-               : json::value(text);
+    // Lane groups that are spelled out are no number.
+    size_t length = 0;
+    const double number = std::stod(text, &length);
+    return length == text.size() ? json::value(number) : json::value(text);
   };
   json::array parameters, unfixed, launches;
   for (const FittedNumber& number : calibration.fit.numbers) {
-    if (number.status == Status::unfixed) {
-      unfixed.push_back(json::object{{"key", number.key}, {"reason", number.reason}});
+    const std::string_view status = kStatusNames[static_cast<int>(number.status)];
+    if (number.is_left_out()) {
+      unfixed.push_back(json::object{{"key", number.key}, {"status", status}, {"reason", number.reason}});
       continue;
     }
     parameters.push_back(json::object{{"key", number.key},
                                       {"before", value_json(number.before)},
                                       {"after", value_json(number.after)},
-                                      {"status", kStatusNames[static_cast<int>(number.status)]},
+                                      {"status", status},
                                       {"deviation_percent", 100 * number.deviation}});
   }
   for (const FittedLaunch& launch : calibration.fit.launches) {
@@ -167,6 +183,8 @@ json::object to_json(const Calibration& calibration, const CalibrationFiles& fil
           {"device", to_json(calibration.device)},
           {"simulated", calibration.is_simulated},
           {"measurements", calibration.measurements},
+          {"passed", !calibration.fit.has_failed()},
+          {"peak_mhz", calibration.peak ? calibration.peak->mhz : calibration.arch.clock.peak_mhz},
           {"before", errors_json(&FittedLaunch::before_us)},
           {"after", errors_json(&FittedLaunch::after_us)},
           {"parameters", std::move(parameters)},
@@ -185,13 +203,17 @@ std::string arch_file_text(const Calibration& calibration, const std::filesystem
   for (const auto& [key, entry] : calibration.arch.entries) {
     if (entry.source == "--set") set_entry(root, key, YAML::Node(entry.value));
   }
-  if (const auto mhz = calibration.peak_mhz)
-    set_entry(root, "clock.peak_mhz", sourced(fmt::format("{}", *mhz), "measured", "as reported by " + device));
+  if (const auto& peak = calibration.peak) {
+    const std::string mhz = fmt::format("{}", peak->mhz);
+    set_entry(
+        root, kPeakClockKey,
+        peak->is_reported ? sourced(mhz, "measured", "as reported by " + device) : sourced(mhz, "fitted", device));
+  }
   std::string comments =
       fmt::format("# Written by 'wavecast calibrate'. The error on {}:\n# {}.\n",
                   counted(calibration.fit.launches.size(), "launch", "es"), error_line(calibration.fit));
   for (const FittedNumber& number : calibration.fit.numbers) {
-    if (number.status == Status::unfixed) {
+    if (number.is_left_out()) {
       comments += fmt::format("# Not fixed: {} ({}).\n", number.key, number.reason);
     } else {
       set_entry(root, number.key, sourced(number.after, "fitted", fmt::format("{} ({})", device, certainty(number))));

@@ -3,6 +3,7 @@
 
 #include <boost/json/value.hpp>
 
+#include "tools/calibrate/save_folder.h"
 #include "tools/calibrate/views.h"
 #include "tools/cli/command.h"
 #include "tools/cli/progress.h"
@@ -27,7 +28,9 @@ Outcome list_benchmarks(const CalibrationRequest& request) {
         {"name", benchmark.name},
         {"launch", kCalibrationLaunch},
         {"parameters", boost::json::array(benchmark.parameters.begin(), benchmark.parameters.end())},
-        {"depends", boost::json::array(benchmark.keys.begin(), benchmark.keys.end())}});
+        {"depends", boost::json::array(benchmark.keys.begin(), benchmark.keys.end())},
+        {"precision_percent", benchmark.precision > 0 ? boost::json::value(100 * benchmark.precision) : nullptr},
+        {"flush", benchmark.flushes}});
   }
   outcome.json["benchmarks"] = std::move(benchmarks);
   return outcome;
@@ -71,11 +74,7 @@ void check_outputs(const CalibrationFiles& files, const CalibrationRequest& requ
   } else if (!may_replace) {
     refuse("{} already exists; give another --output, or --force", files.arch.string());
   }
-  // Measurements of two occasions must not mix, and each took a GPU.
-  if (fs::exists(files.measurements, ignored) && !fs::is_empty(files.measurements, ignored)) {
-    refuse("{0} is not empty; fit what it holds with --measured {0}, or give another --save",
-           files.measurements.string());
-  }
+  SaveFolder::refuse_unless_empty(files.measurements);
 }
 
 Outcome run(const Arguments& arguments) {
@@ -91,7 +90,7 @@ Outcome run(const Arguments& arguments) {
   request.progress = [&](double share) { progress.set_share(share); };
   const Calibration calibration = calibrate(request);
   write_atomically(output, arch_file_text(calibration, output));
-  return {to_text(calibration, files), to_json(calibration, files)};
+  return {to_text(calibration, files), to_json(calibration, files), !calibration.fit.has_failed()};
 }
 
 const Registration kCalibrate(
@@ -108,7 +107,7 @@ const Registration kCalibrate(
            .machine()
            .repeated("fit", "KEY,...", "fit only these keys or sections")
            .value("device", "N", "the GPU to run on (default 0)")
-           .value("rounds", "N", "how often each benchmark is measured (default 5)")
+           .value("rounds", "N", "how often each benchmark is measured at least (default 5)")
            .value("save", "FOLDER", "where the measurements go (default: beside the arch file)")
            .flag("list", "only list the benchmarks")
            .value("simulate", "ARCH", "take the times from this machine's model, in place of a GPU")

@@ -5,6 +5,7 @@ import argparse
 import csv
 import json
 import random
+import resource
 import statistics
 import tempfile
 from dataclasses import dataclass, field
@@ -13,17 +14,28 @@ from pathlib import Path
 from curves import BENCHMARKS, LINE_BYTES, MACHINE
 from replay import Json, Row, Wavecast, add_shared_options, answer_of, wavecast_of
 
-TOLERANCE = 0.05
+TOLERANCE, NOISE_PERCENT = 0.05, 2
+MI300X = {"name": "AMD Instinct MI300X", "target": "gfx942"}
 SHARES = ("hbm.efficiency", "matrix.valu_blocked_share", "matrix.wide_valu_blocked_share")
 # What the curves can bear on. Each further key costs two more predictions of every point for each step.
-CURVE_KEYS = (
-    "hbm.efficiency,vector_memory.loaded_latency,memory_cache.bytes_per_cycle,l2.latency,dispatch.workgroup_cycles"
-)
+CURVE_KEYS = "hbm.efficiency,hbm.turnaround_cost,memory_cache.bytes_per_cycle,l2.latency,dispatch.workgroup_cycles"
+# The shipped machine has seen all of the curves. This one has peak rates and guesses in place of what they gave.
+UNFITTED = {
+    "hbm.efficiency": 1,
+    "hbm.turnaround_cost": 0,
+    "memory_cache.bytes_per_cycle": 8192,
+    "dispatch.workgroup_cycles": 64,
+}
 LONGEST_CHASE_KIB = 16384
 
 
 def ask(wavecast: Wavecast, *words: object) -> Json:
     return answer_of([str(wavecast.program), *map(str, words)])
+
+
+def measurement(device: Json, launch: str, parameters: list[str], microseconds: float) -> Json:
+    head = {"format": "wavecast measurement", "version": 1, "device": device}
+    return head | {"launch": launch, "parameters": parameters, "samples_us": [microseconds]}
 
 
 def altered(key: str, text: str, generator: random.Random) -> float | None:
@@ -40,12 +52,27 @@ def altered(key: str, text: str, generator: random.Random) -> float | None:
     return round(new) if round(new) != old else max(1, old + (1 if up or old == 1 else -1))
 
 
-def recover(wavecast: Wavecast, target: str, seed: int, rounds: int, only: str, folder: Path) -> Json:
-    """Alters every number that the suite depends on, or those that start with one of `only`, all at once."""
+def write_by_hand(wavecast: Wavecast, target: str, truth: Path, only: str, seed: int, folder: Path) -> None:
+    """One time for each benchmark, from `predict`, in the shortest file that docs/calibration.md allows."""
     generator = random.Random(seed)
-    depends = {
-        key for one in ask(wavecast, "calibrate", "--list", "--arch", target)["benchmarks"] for key in one["depends"]
-    }
+    folder.mkdir()
+    for one in ask(wavecast, "calibrate", "--list", "--arch", target, "--fit", only)["benchmarks"]:
+        timing = ask(wavecast, "predict", one["launch"], "--arch", truth, *(f"-D{p}" for p in one["parameters"]))
+        time = timing["timing"]["microseconds"] * generator.gauss(1, NOISE_PERCENT / 100)
+        point = measurement({"target": target}, one["launch"], one["parameters"], time)
+        (folder / f"{one['name']}.json").write_text(json.dumps(point))
+
+
+def cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def recover(wavecast: Wavecast, options: argparse.Namespace, folder: Path) -> Json:
+    """Alters the numbers that the suite depends on, all at once, and fits them from the shipped machine."""
+    target, only, generator = options.recover, options.fit, random.Random(options.seed)
+    benchmarks = ask(wavecast, "calibrate", "--list", "--arch", target)["benchmarks"]
+    depends = {key for one in benchmarks for key in one["depends"]}
     keys = wavecast.machine(target)["keys"]
     truth = {
         key: value
@@ -54,31 +81,45 @@ def recover(wavecast: Wavecast, target: str, seed: int, rounds: int, only: str, 
         and key.startswith(tuple(only.split(",")))
         and (value := altered(key, str(keys[key]["value"]), generator)) is not None
     }
+    if options.alter:
+        truth = dict(generator.sample(sorted(truth.items()), options.alter))
     (folder / "truth.yaml").write_text(json.dumps({"extends": target, **truth}))
-    options = ("--noise=2", f"--seed={seed}", f"--rounds={rounds}", "--jobs=1", "--fit", only)
-    result = ask(wavecast, "calibrate", "--simulate", folder / "truth.yaml", "--output", folder / "fit.yaml", *options)
-    numbers = [
-        one | {"truth": truth[one["key"]], "error": one["after"] / truth[one["key"]] - 1}
-        for one in result["parameters"]
-        if one["key"] in truth
-    ]
-    kept = {name: result[name] for name in ("before", "after", "unfixed", "not_measured")}
-    return {"target": target, "seed": seed, "numbers": numbers, "launches": len(result["launches"]), **kept}
+    noise = (f"--noise={NOISE_PERCENT}", f"--seed={options.seed}", f"--rounds={options.rounds}")
+    source: tuple[object, ...] = ("--simulate", folder / "truth.yaml", *noise)
+    if options.once:
+        write_by_hand(wavecast, target, folder / "truth.yaml", only, options.seed, folder / "runs")
+        source = (folder / "runs",)
+    start = cpu_seconds()
+    result = ask(wavecast, "calibrate", *source, "--output", folder / "fit.yaml", "--jobs=1", "--fit", only)
+    numbers = []
+    for one in result["parameters"]:
+        true = truth.get(one["key"], one["before"])
+        # A latency of nothing has no percent, so it is held against 100 cycles.
+        error = 0 if one["after"] == true else 1 if isinstance(true, str) else (one["after"] - true) / (true or 100)
+        numbers.append(one | {"truth": true, "error": error, "altered": one["key"] in truth})
+    kept = {name: result[name] for name in ("before", "after", "unfixed", "not_measured", "measurements")}
+    sizes = {"launches": len(result["launches"]), "cpu_seconds": cpu_seconds() - start}
+    return {"target": target, "seed": options.seed, "numbers": numbers, **sizes, **kept}
 
 
 def print_recovery(result: Json) -> None:
     before, after = (result[when]["mean_error_percent"] for when in ("before", "after"))
-    print(f"{result['target']}, seed {result['seed']}: {result['launches']} launches, {before:.1f}% to {after:.1f}%")
-    for status in ("fitted", "rough", "at-least", "at-most"):
-        errors = [abs(one["error"]) for one in result["numbers"] if one["status"] == status]
-        if errors:
-            close = sum(error <= TOLERANCE for error in errors)
-            print(f"  {status}: {close} of {len(errors)} within {TOLERANCE:.0%}, worst {max(errors):.1%}")
+    print(
+        f"{result['target']}, seed {result['seed']}: {result['measurements']} measurements of {result['launches']}",
+        f"launches, {before:.1f}% to {after:.1f}%, in {result['cpu_seconds']:.0f} CPU seconds",
+    )
+    groups: dict[str, list[Json]] = {}
     for one in result["numbers"]:
-        if abs(one["error"]) > TOLERANCE:
-            print(f"    {one['key']}: {one['after']} for {one['truth']} ({one['status']})")
+        groups.setdefault(one["status"] if one["altered"] else "not altered", []).append(one)
+    for name, numbers in sorted(groups.items()):
+        errors = [abs(one["error"]) for one in numbers]
+        close = sum(error <= TOLERANCE for error in errors)
+        print(f"  {name}: {close} of {len(errors)} within {TOLERANCE:.0%}, worst {max(errors):.1%}")
+        for one in numbers:
+            if abs(one["error"]) > TOLERANCE or name not in ("fitted", "not altered"):
+                print(f"    {one['key']}: {one['after']} for {one['truth']} (+-{one['deviation_percent']:.1f}%)")
     for one in result["unfixed"]:
-        print(f"  unfixed: {one['key']} ({one['reason']})")
+        print(f"  {one['status']}: {one['key']} ({one['reason']})")
 
 
 @dataclass(frozen=True)
@@ -93,20 +134,13 @@ class Recorder(Wavecast):
         return answer
 
 
-def measurement(launch: str, parameters: list[str], kernel: Json, microseconds: float) -> Json:
-    device = {"name": "AMD Instinct MI300X", "target": "gfx942"}
-    head = {"format": "wavecast measurement", "version": 1, "device": device}
-    return head | {"launch": launch, "parameters": parameters, "kernels": [kernel], "samples_us": [microseconds]}
-
-
 def stream_point(wavecast: Wavecast, row: Row, path: Path) -> Json:
     recorder = Recorder(wavecast.program)
     figure = BENCHMARKS[row["benchmark"]](recorder, row)
     ((launch, files, answer),) = recorder.seen
     for name, contents in (files | {path.name: json.dumps(launch).encode()}).items():
         (path.parent / name).write_bytes(contents)
-    kernel = {"name": launch["entry"], "dynamic_lds": launch["dynamic_lds"]} | {k: answer[k] for k in ("grid", "block")}
-    return measurement(str(path), [], kernel, answer["timing"]["microseconds"] * figure.predicted / figure.measured)
+    return measurement(MI300X, str(path), [], answer["timing"]["microseconds"] * figure.predicted / figure.measured)
 
 
 def chase_point(wavecast: Wavecast, row: Row) -> Json:
@@ -117,11 +151,10 @@ def chase_point(wavecast: Wavecast, row: Row) -> Json:
     start = ask(wavecast, "predict", "calibration", "--arch", MACHINE, "-DTURNS=0", *(f"-D{size}" for size in sizes))
     mhz = float(row["other"].split(";")[0].removeprefix("clock_mhz="))
     time = start["timing"]["microseconds"] + turns * hops_per_turn * float(row["value"]) / mhz
-    kernel = {"name": "warm_chase", "grid": start["grid"], "block": start["block"]}
-    return measurement("calibration", [*sizes, f"TURNS={turns}"], kernel, time)
+    return measurement(MI300X, "calibration", [*sizes, f"TURNS={turns}"], time)
 
 
-def hold_out(wavecast: Wavecast, curves: Path, every: int, folder: Path) -> Json:
+def hold_out(wavecast: Wavecast, curves: Path, every: int, unfitted: bool, folder: Path) -> Json:
     """Fits one point in `every`, and scores those half way between."""
     with curves.open(newline="") as table:
         rows = [
@@ -140,10 +173,11 @@ def hold_out(wavecast: Wavecast, curves: Path, every: int, folder: Path) -> Json
         path.parent.mkdir(exist_ok=True)
         path.write_text(json.dumps(point))
         names[str(path)] = row["benchmark"]
-    fitted = folder / "fit.yaml"
-    fit = ask(wavecast, "calibrate", folder / "seen", "--arch", MACHINE, "--fit", CURVE_KEYS, "-o", fitted, "--jobs=1")
+    start, fitted = folder / "start.yaml", folder / "fit.yaml"
+    start.write_text(json.dumps({"extends": MACHINE, **(UNFITTED if unfitted else {})}))
+    fit = ask(wavecast, "calibrate", folder / "seen", "--arch", start, "--fit", CURVE_KEYS, "-o", fitted, "--jobs=1")
     unseen: dict[str, dict[str, list[float]]] = {}
-    for when, arch in (("before", MACHINE), ("after", fitted)):
+    for when, arch in (("before", start), ("after", fitted)):
         for one in ask(wavecast, "compare", "--measured", folder / "unseen", "--arch", arch)["launches"]:
             for name in (names[one["files"][0]], "all"):
                 unseen.setdefault(name, {}).setdefault(when, []).append(abs(one["error_percent"]))
@@ -167,9 +201,12 @@ def main() -> None:
     source.add_argument("--recover", metavar="TARGET", help="alter this machine, and fit its times with 2%% noise")
     source.add_argument("--curves", type=Path, metavar="FILE.csv", help="the MI300X latency and stream sweeps")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=5, help="measurements of each benchmark")
+    parser.add_argument("--rounds", type=int, default=5, help="measurements of each benchmark, at least")
+    parser.add_argument("--alter", type=int, metavar="N", help="alter only so many numbers, and still fit all")
+    parser.add_argument("--once", action="store_true", help="fit files with a single time for each benchmark")
     parser.add_argument("--fit", default="", metavar="KEY,...", help="alter and fit only these keys or sections")
     parser.add_argument("--every", type=int, default=16, choices=(2, 4, 8, 16), help="fit one point in so many")
+    parser.add_argument("--unfitted", action="store_true", help="start from peak rates, not from the shipped MI300X")
     add_shared_options(parser)
     options = parser.parse_args()
     if options.set:
@@ -177,9 +214,9 @@ def main() -> None:
     wavecast = wavecast_of(parser, options)
     with tempfile.TemporaryDirectory() as folder:
         if options.curves:
-            result = hold_out(wavecast, options.curves, options.every, Path(folder))
+            result = hold_out(wavecast, options.curves, options.every, options.unfitted, Path(folder))
         else:
-            result = recover(wavecast, options.recover, options.seed, options.rounds, options.fit, Path(folder))
+            result = recover(wavecast, options, Path(folder))
     if options.json:
         print(json.dumps(result, indent=1))
     else:
