@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "arch/host/files.h"
 #include "arch/yaml.h"
 #include "tools/compile/sources.h"
 
@@ -79,8 +80,7 @@ std::vector<std::filesystem::path> copy_library_kernel(const std::string& name, 
       refuse("{} already exists; --copy replaces nothing", path.string());
     }
   }
-  std::filesystem::create_directories(folder, error);
-  if (error) refuse("cannot make the folder {}: {}", folder.string(), error.message());
+  make_folder(folder);
   for (const std::string& file : files) write_atomically(folder / file, library_file(file));
   return paths;
 }

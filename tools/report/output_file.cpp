@@ -1,23 +1,23 @@
 #include "tools/report/output_file.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
 #include <fstream>
 
+#include "arch/host/files.h"
 #include "arch/input.h"
-#include "tools/compile/sources.h"
 
 namespace wavecast {
 namespace {
 
 namespace fs = std::filesystem;
 
-fs::path resolved(const fs::path& path) {
-  std::error_code error;
-  const fs::path target = fs::weakly_canonical(fs::absolute(path), error);
-  return error ? fs::absolute(path) : target;
+bool is_standard_output(const fs::path& path) {
+  struct stat named{}, output{};
+  return path != "/dev/null" && stat(path.c_str(), &named) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
+         named.st_dev == output.st_dev && named.st_ino == output.st_ino;
 }
 
 bool is_replaceable(const fs::path& path, const OutputKind& kind) {
@@ -29,26 +29,26 @@ bool is_replaceable(const fs::path& path, const OutputKind& kind) {
 
 }  // namespace
 
-void check_output_path(const fs::path& path, const OutputKind& kind) {
+void check_output_path(const fs::path& path, const OutputKind& kind, const std::vector<std::string>& inputs) {
   if (path.empty()) refuse("the {} needs a file name", kind.noun);
   const auto fail = [&](std::string_view cause) {
     refuse("cannot write the {} to {}: {}", kind.noun, path.string(), cause);
   };
-  const fs::path target = resolved(path);
+  if (const std::string obstacle = obstacle_to_writing(path); !obstacle.empty()) fail(obstacle);
+  if (is_standard_output(path)) fail("that is the standard output, where the report goes");
   std::error_code error;
-  const fs::file_status status = fs::status(path, error);
-  if (fs::is_directory(status) || !path.has_filename()) fail("it names a folder");
-  if (error && status.type() != fs::file_type::not_found) fail(error.message());
-  if (fs::exists(status) && !fs::is_regular_file(status)) fail("it is not a plain file");
-  if (!fs::is_directory(target.parent_path(), error)) fail("its folder does not exist");
-  if (access(target.parent_path().c_str(), W_OK | X_OK) != 0) fail(std::strerror(errno));
-  if (fs::exists(status) && !is_replaceable(target, kind))
+  if (fs::is_block_file(path, error)) fail("it is a disk");
+  if (!fs::is_regular_file(path, error)) return;
+  if (!is_replaceable(fs::canonical(path), kind))
     fail(fmt::format("it holds something else; remove it, or give a name that ends in {}", kind.extensions.front()));
+  for (const std::string& input : inputs) {
+    if (fs::equivalent(path, input, error)) fail("it is an input of this run");
+  }
 }
 
 void write_output(const fs::path& path, const OutputKind& kind, std::string_view contents) {
   check_output_path(path, kind);
-  write_atomically(resolved(path), contents);
+  write_atomically(path, contents);
 }
 
 }  // namespace wavecast

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -13,8 +14,10 @@ struct OutputKind {
   std::vector<std::string_view> extensions;
 };
 
-void check_output_path(const std::filesystem::path& path, const OutputKind& kind);
-// Atomically, and through a symbolic link.
+// Call it before long work. `inputs` are files of that work, which the name must not mean.
+void check_output_path(const std::filesystem::path& path, const OutputKind& kind,
+                       const std::vector<std::string>& inputs = {});
+// Checks the path again, and then calls write_atomically().
 void write_output(const std::filesystem::path& path, const OutputKind& kind, std::string_view contents);
 
 }  // namespace wavecast

@@ -2,7 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "tools/compile/sources.h"
+#include "tools/compile/cache.h"
+#include "tools/content_hash.h"
 #include "tools/launch_document.h"
 #include "tools/report/document.h"
 #include "tools/report/json.h"
@@ -49,24 +50,23 @@ CachedResult::CachedResult(const Job& job, std::string_view question) {
     // Assembly may include other files.
     for (const Instruction& instruction : program.instructions) key += instruction.text;
   }
-  path_ = cache_folder() / "results" / content_hash(key);
+  entry_ = fs::path(kResultsFolder) / content_hash(key);
 }
 
 std::optional<boost::json::value> CachedResult::read() const {
-  std::error_code error;
-  if (!fs::is_regular_file(path_, error)) return std::nullopt;
-  // The entry starts with a hash of the rest.
-  const std::string text = read_file(path_);
-  const size_t end = text.find('\n');
-  if (end == std::string::npos || text.substr(0, end) != content_hash(text.substr(end + 1))) return std::nullopt;
-  return parse_json(text.substr(end + 1));
+  const fs::path path = cache_folder() / entry_;
+  const auto text = read_sealed(path);
+  if (!text) return std::nullopt;
+  mark_used(path);
+  return parse_json(*text);
 }
 
 void CachedResult::write(const boost::json::value& result) const {
-  std::error_code ignored;
-  fs::create_directories(path_.parent_path(), ignored);
-  const std::string text = format_json(result);
-  write_atomically(path_, content_hash(text) + "\n" + text);
+  try {
+    write_to_cache([&](const fs::path& cache) { write_cache_file(cache / entry_, sealed(compact_json(result))); });
+  } catch (const InputError&) {
+    return;  // The result is no worse for not being kept.
+  }
 }
 
 }  // namespace wavecast

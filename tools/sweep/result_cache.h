@@ -21,7 +21,7 @@ class CachedResult {
   void write(const boost::json::value& result) const;
 
  private:
-  std::filesystem::path path_;
+  std::filesystem::path entry_;  // within the cache
 };
 
 }  // namespace wavecast

@@ -210,9 +210,12 @@ std::string to_trace(const Report& report) {
   return std::move(writer).finish();
 }
 
-void check_trace_path(const std::filesystem::path& path) { check_output_path(path, kTraceFile); }
+void check_trace_path(const std::filesystem::path& path, const std::vector<std::string>& inputs) {
+  check_output_path(path, kTraceFile, inputs);
+}
 
 void save_trace(const std::filesystem::path& path, const Report& report) {
+  check_trace_path(path, {report.launch_file, report.inspection.kernel.program->file});
   write_output(path, kTraceFile, to_trace(report));
 }
 

@@ -1,0 +1,61 @@
+#include "tools/compile/macros.h"
+
+#include <algorithm>
+#include <set>
+
+namespace wavecast {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+
+// Adds the words of a file and of those that it includes in quotes. False if it might use other macros too.
+bool collect_words(const fs::path& path, std::set<std::string>& words, std::set<fs::path>& seen) {
+  std::error_code error;
+  if (!fs::is_regular_file(path, error)) return false;
+  if (!seen.insert(fs::weakly_canonical(path, error)).second) return true;
+  const std::string text = read_file(path);
+  if (text.find("##") != std::string::npos || text.find("\\\n") != std::string::npos) return false;
+  for (auto start = text.begin(); (start = std::find_if(start, text.end(), is_word_character)) != text.end();) {
+    const auto end = std::find_if_not(start, text.end(), is_word_character);
+    words.emplace(start, end);
+    start = end;
+  }
+  return std::ranges::all_of(split(text, "\n"), [&](std::string_view line) {
+    if (!line.starts_with('#') || !trim(line.substr(1)).starts_with("include")) return true;
+    const std::string_view name = trim(trim(line.substr(1)).substr(std::string_view("include").size()));
+    if (name.starts_with("<wavecast/") || name.starts_with("<hip/")) return true;
+    return name.starts_with('"') &&
+           collect_words(path.parent_path() / name.substr(1, name.find('"', 1) - 1), words, seen);
+  });
+}
+
+void check_macro(const std::string& name, const std::string& value) {
+  // Clang takes a name that starts with @ for a file of further arguments.
+  if (name.empty() || !std::ranges::all_of(name.substr(0, name.find('(')), is_word_character))
+    refuse("{} cannot name a parameter; use letters, digits and underscores", quote(name));
+  if (trim(value).find_first_of("\r\n") != std::string_view::npos)
+    refuse("the parameter {} has a line break, where clang would cut it off: {}", name, quote(value));
+}
+
+}  // namespace
+
+std::map<std::string, std::string> mentioned_macros(const Compilation& compilation) {
+  std::map<std::string, std::string> macros = compilation.macros;
+  for (const auto& [name, value] : macros) check_macro(name, value);
+  std::set<std::string> words;
+  std::set<fs::path> seen;
+  // Any flag but those for debug information could bring in more text.
+  const bool sees_all =
+      std::ranges::all_of(compilation.flags, [](const std::string& flag) { return flag.starts_with("-g"); });
+  if (!sees_all || !collect_words(compilation.source, words, seen)) return macros;
+  for (const auto& macro : macros) {
+    for (const auto word : split(macro.second, " +-*/%()<>,&|!?:{}")) words.emplace(word);
+  }
+  std::erase_if(macros,
+                [&](const auto& macro) { return !words.contains(macro.first) && !macro.first.starts_with('_'); });
+  return macros;
+}
+
+}  // namespace wavecast
