@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "arch/host/files.h"
 #include "sim/borrowed_memory.h"
 #include "tools/execution.h"
 #include "tools/npy.h"
@@ -82,9 +83,8 @@ void prepare_save_folder(const Job& job, const std::filesystem::path& folder) {
     if (buffer.name.find_first_of(std::string("/\0", 2)) != std::string::npos)
       refuse_at(buffer.place, "{} cannot be a file's name, so it cannot be saved", quote(buffer.name));
   }
+  make_folder(folder);
   std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) refuse("cannot make the folder {}: {}", folder.string(), error.message());
   // The folder may be the one that holds the inputs or the expected values.
   for (const Buffer& buffer : job.buffers) {
     const std::filesystem::path path = folder / (buffer.name + ".npy");

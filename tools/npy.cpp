@@ -11,6 +11,7 @@
 #include <fstream>
 #include <map>
 
+#include "arch/host/files.h"
 #include "arch/notice.h"
 #include "arch/text_file.h"
 #include "isa/text/expression.h"
@@ -178,18 +179,8 @@ void write_npy(const std::filesystem::path& path, const Buffer& buffer, const ui
                   buffer.dtype->bytes, fmt::join(buffer.shape, ", "), buffer.shape.size() == 1 ? "," : "");
   constexpr size_t kPrefixBytes = 10, kAlignment = 64;
   header.append(kAlignment - 1 - (kPrefixBytes + header.size()) % kAlignment, ' ').push_back('\n');
-  const std::filesystem::path partial = fmt::format("{}.{}.part", path.string(), getpid());
-  std::ofstream stream(partial, std::ios::binary);
-  stream << kMagic << '\1' << '\0' << static_cast<char>(header.size() & 0xff) << static_cast<char>(header.size() >> 8)
-         << header;
-  stream.write(reinterpret_cast<const char*>(data), static_cast<std::streamsize>(buffer.bytes()));
-  stream.close();
-  std::error_code error(stream ? 0 : errno, std::generic_category());
-  if (stream) std::filesystem::rename(partial, path, error);
-  if (stream && !error) return;
-  const std::string cause = error.message();
-  std::filesystem::remove(partial, error);
-  refuse("cannot write {}: {}", path.string(), cause);
+  const std::string version_and_length{1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};
+  write_atomically(path, {kMagic, version_and_length, header, {reinterpret_cast<const char*>(data), buffer.bytes()}});
 }
 
 }  // namespace wavecast

@@ -25,6 +25,8 @@ int fail(const InputError& error, bool as_json) {
 }
 
 int run(const std::vector<std::string>& words) {
+  // A write beyond the limit on file size is then an error like a full disk.
+  (void)std::signal(SIGXFSZ, SIG_IGN);
   const bool as_json = std::ranges::count(words, "--json") > 0;
   try {
     Outcome outcome = dispatch(words);

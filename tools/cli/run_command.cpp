@@ -23,7 +23,7 @@ void declare_launch_options(Options& options) {
 bool wants_timeline(const Arguments& arguments) {
   const bool html = arguments.has("html"), trace = arguments.has("trace");
   if (html) check_page_path(arguments.text("html"));
-  if (trace) check_trace_path(arguments.text("trace"));
+  if (trace) check_trace_path(arguments.text("trace"), {arguments.operand(), arguments.text("arch")});
   const auto file = [&](const char* option) {
     return std::filesystem::weakly_canonical(std::filesystem::absolute(arguments.text(option)));
   };

@@ -1,7 +1,6 @@
-#include <unistd.h>
-
+#include "arch/host/files.h"
 #include "sim/kernarg.h"
-#include "tools/compile/sources.h"
+#include "tools/content_hash.h"
 #include "tools/launch_document.h"
 #include "tools/native/bundle.h"
 
@@ -138,26 +137,12 @@ void check_arguments(const Job& job) {
 uint64_t export_bundle(const NativeJob& native, const fs::path& given) {
   check_buffers_can_move(native.job);
   check_arguments(native.job);
-  const fs::path folder = (fs::absolute(given) / "").lexically_normal().parent_path();
-  const fs::path partial = fmt::format("{}.{}.partial", folder.string(), getpid());
-  std::error_code ignored;
-  if (fs::exists(folder, ignored) && !(fs::is_directory(folder, ignored) && fs::is_empty(folder, ignored)))
-    refuse("{} already exists; --export replaces nothing", given.string());
-  try {
-    fs::remove_all(partial);  // a killed export may have had the same process number
-    fs::create_directories(partial);
-    BundleWriter(native, partial).write();
-    uint64_t bytes = 0;
-    for (const auto& file : fs::directory_iterator(partial)) bytes += file.file_size();
-    fs::rename(partial, folder);
-    return bytes;
-  } catch (const fs::filesystem_error& error) {
-    fs::remove_all(partial, ignored);
-    refuse("cannot write {}: {}", given.string(), error.code().message());
-  } catch (...) {
-    fs::remove_all(partial, ignored);
-    throw;
-  }
+  uint64_t bytes = 0;
+  write_folder_atomically(given, [&](const fs::path& draft) {
+    BundleWriter(native, draft).write();
+    for (const auto& file : fs::directory_iterator(draft)) bytes += file.file_size();
+  });
+  return bytes;
 }
 
 }  // namespace wavecast
