@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "arch/host/interruption.h"
 #include "models/timing/bystanders.h"
 #include "models/timing/compute_unit.h"
 #include "models/timing/timeline_recorder.h"
@@ -95,7 +96,9 @@ class TimedScheduler {
 
  private:
   void run() {
+    const auto* interruption = Interruptible::flag();
     while (!failed_ && freed_ == nullptr) {
+      Interruptible::check(interruption);
       Arbiter& first = *std::ranges::min_element(arbiters_, {}, &Arbiter::next_at);
       if (first.next == nullptr) break;
       // Queues that the SIMDs share may have filled since this one chose.
