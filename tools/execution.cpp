@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "arch/host/interruption.h"
 #include "sim/borrowed_memory.h"
 #include "sim/checks/barrier_use.h"
 #include "sim/checks/checks.h"
@@ -30,6 +31,12 @@ ExecutionOptions options_for(const Job& job, const Launch& launch, const Report&
   const uint64_t resident =
       static_cast<uint64_t>(report.inspection.occupancy.workgroups_per_cu) * job.arch.compute_units();
   options.resident_clusters = std::max<uint64_t>(1, resident / volume(launch.cluster));
+  if (const auto* flag = Interruptible::flag()) {
+    options.has_seen_enough = [flag, has_seen_enough = options.has_seen_enough] {
+      Interruptible::check(flag);
+      return has_seen_enough && has_seen_enough();
+    };
+  }
   return options;
 }
 
@@ -57,12 +64,13 @@ std::optional<NonFiniteElement> find_non_finite(const Buffer& buffer, const uint
 // One try at running the whole job.
 class Attempt {
  public:
-  Attempt(const Job& job, const RunOptions& options, bool watches_inputs, std::vector<Report> blank_reports)
+  Attempt(const Job& job, const RunOptions& options, std::set<const Buffer*> written_inputs,
+          std::vector<Report> blank_reports)
       : memory(job.buffers, GlobalMemory::Contents::exact),
         reports(std::move(blank_reports)),
         job_(job),
         options_(options) {
-    Checks::Settings settings{.watches_inputs = watches_inputs};
+    Checks::Settings settings{.written_inputs = std::move(written_inputs)};
     for (const Expectation& expectation : job.expectations) settings.outputs.push_back(expectation.buffer);
     if (options.check) checks_.emplace(std::move(settings));
   }
@@ -180,7 +188,9 @@ class Attempt {
     replay([&](size_t launch, const Dispatch& dispatch, ExecutionOptions options) {
       options.jobs = 1;
       options.observers = {search.observer_factory(launch)};
-      options.has_seen_enough = [&] { return search.is_over(); };
+      options.has_seen_enough = [&, is_stopped = options.has_seen_enough] {
+        return search.is_over() || (is_stopped && is_stopped());
+      };
       execute(dispatch, options);
       return !search.is_over();
     });
@@ -209,16 +219,24 @@ struct Outcome {
   GlobalMemory memory;
   std::vector<Report> reports;
   bool relied_on_wave_order;
+  std::set<const Buffer*> written_inputs;
 };
 
-Outcome run_until_settled(const Job& job, RunOptions options, const std::vector<Report>& blank_reports) {
-  for (bool watches_inputs = false;;) {
-    Attempt attempt(job, options, watches_inputs, blank_reports);
+Outcome run_until_settled(const Job& job, RunOptions options, const std::vector<Report>& blank_reports,
+                          std::set<const Buffer*> written_inputs) {
+  while (true) {
+    Attempt attempt(job, options, written_inputs, blank_reports);
     try {
-      if (attempt.run()) return {attempt.memory, std::move(attempt.reports), attempt.relied_on_wave_order()};
+      if (attempt.run())
+        return {attempt.memory, std::move(attempt.reports), attempt.relied_on_wave_order(), written_inputs};
       options.execution.jobs = 1;
-    } catch (const InputWasWritten&) {
-      watches_inputs = true;
+    } catch (const InputWasWritten& written) {
+      written_inputs.insert(written.buffer);
+      // A new start for each of many buffers would take quadratic time.
+      constexpr size_t kMostRestarts = 3;
+      if (written_inputs.size() < kMostRestarts) continue;
+      written_inputs.insert(nullptr);
+      for (const Buffer& buffer : job.buffers) written_inputs.insert(&buffer);
     }
   }
 }
@@ -231,20 +249,21 @@ std::multiset<std::string> lines_of(const Finding& finding) {
 
 // A lock, or an atomic whose result is tested, orders waves as they happen to reach it, and so can hide a race.
 void add_races_of_fixed_orders(const Job& job, RunOptions options, const std::vector<Report>& blank_reports,
-                               std::vector<Report>& reports) {
+                               Outcome& outcome) {
+  std::vector<Report>& reports = outcome.reports;
   const KeptResults results(job.buffers);
   options.execution.observers.clear();
   options.execution.progress = nullptr;
   for (const uint64_t order : kFixedOrders) {
     options.execution.schedule = {.seed = order};
-    const Outcome other = run_until_settled(job, options, blank_reports);
+    const Outcome other = run_until_settled(job, options, blank_reports, outcome.written_inputs);
     for (size_t i = 0; i < std::min(reports.size(), other.reports.size()); ++i) {
+      std::set<std::multiset<std::string>> known;
+      for (const Finding& finding : reports[i].findings) {
+        if (finding.kind == "race") known.insert(lines_of(finding));
+      }
       for (const Finding& finding : other.reports[i].findings) {
-        const auto is_same = [&](const Finding& known) {
-          return known.kind == finding.kind && lines_of(known) == lines_of(finding);
-        };
-        if (finding.kind == "race" && std::ranges::none_of(reports[i].findings, is_same))
-          reports[i].findings.push_back(finding);
+        if (finding.kind == "race" && known.insert(lines_of(finding)).second) reports[i].findings.push_back(finding);
       }
     }
   }
@@ -253,9 +272,9 @@ void add_races_of_fixed_orders(const Job& job, RunOptions options, const std::ve
 }  // namespace
 
 GlobalMemory execute_job(const Job& job, const RunOptions& options, std::vector<Report>& reports) {
-  Outcome outcome = run_until_settled(job, options, reports);
+  Outcome outcome = run_until_settled(job, options, reports, {});
   if (outcome.relied_on_wave_order && outcome.reports.back().finished)
-    add_races_of_fixed_orders(job, options, reports, outcome.reports);
+    add_races_of_fixed_orders(job, options, reports, outcome);
   reports = std::move(outcome.reports);
   std::vector<IgnoreRule> rules = job.ignored;
   rules.insert(rules.end(), options.ignored.begin(), options.ignored.end());

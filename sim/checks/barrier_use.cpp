@@ -1,9 +1,8 @@
 #include "sim/checks/barrier_use.h"
+#include "sim/checks/code_facts.h"
 
 namespace wavecast {
 namespace {
-
-using Op = BarrierRequest::Op;
 
 // How one wave has used the workgroup's barrier, or the cluster's.
 struct Use {
@@ -28,7 +27,7 @@ class BarrierUse final : public Observer {
       site_of_[&instruction - program_.instructions.data()] = static_cast<int>(sites_.size());
       sites_.push_back(&instruction);
     }
-    const uint64_t members = volume(dispatch.launch.cluster), waves = members * dispatch.launch.waves_per_workgroup();
+    const uint64_t members = volume(dispatch.launch.cluster), waves = waves_per_cluster(dispatch);
     of_workgroup_.resize(has_barriers ? waves : 0);
     of_cluster_.resize(has_barriers && members > 1 ? waves : 0);
   }
@@ -46,7 +45,7 @@ class BarrierUse final : public Observer {
     if (of_workgroup_.empty()) return;
     const int site = site_of_[wave.latest - program_.instructions.data()];
     if (site < 0) return;
-    const size_t index = wave.index_in_cluster * workgroup.waves.size() + wave.index_in_workgroup;
+    const size_t index = wave_number(workgroup, wave);
     note(of_workgroup_[index], BarrierRequest::kWorkgroup, site, wave, instruction);
     if (!of_cluster_.empty()) note(of_cluster_[index], BarrierRequest::kCluster, site, wave, instruction);
   }
@@ -76,11 +75,11 @@ class BarrierUse final : public Observer {
     }
     const BarrierRequest& request = wave.request.barrier;
     if (request.id != id) return;
-    if (request.op == Op::signal || request.op == Op::signal_is_first || request.op == Op::signal_and_wait) {
+    if (is_signal(request)) {
       ++use.signals;
       use.latest_signal = wave.latest;
     }
-    if (request.op != Op::wait && request.op != Op::signal_and_wait) return;
+    if (!is_wait(request)) return;
     ++use.waits;
     ++use.at[site];
   }
@@ -106,8 +105,7 @@ class BarrierUse final : public Observer {
       return cluster.findings.add("barrier", program_, {skipped, store}, [&] {
         return fmt::format(
             "only some waves reach this {}: {} skips it and goes on to the store, having passed {} in all while {} "
-            "passes {}; "
-            "the barriers that follow then pair up wrongly, or a wave's end stands in for one",
+            "passes {}; the barriers that follow then pair up wrongly, or a wave's end stands in for one",
             barrier, name_of(cluster, first + (&use - uses.data())), use.waits,
             name_of(cluster, first + (most - uses.begin())), most->waits);
       });

@@ -9,7 +9,7 @@ namespace wavecast {
 namespace {
 
 bool may_be_written(const Buffer* buffer, const Checks::Settings& settings) {
-  return settings.watches_inputs || std::ranges::count(settings.outputs, buffer) != 0 ||
+  return settings.written_inputs.contains(buffer) || std::ranges::count(settings.outputs, buffer) != 0 ||
          (buffer != nullptr && buffer->initial <= Buffer::Initial::constant);
 }
 
@@ -96,7 +96,7 @@ class Checks::Checker final : public Observer {
     footprint_.trace(step);
     for (const Piece& piece : footprint_.writes) {
       if (piece.region >= kFirstGlobalRegion && piece.bytes != 0 && !shared_.garbage[piece.region - kFirstGlobalRegion])
-        throw InputWasWritten();
+        throw InputWasWritten(shared_.dispatch.memory.allocations()[piece.region - kFirstGlobalRegion].buffer);
     }
     memory_races_.check(step, footprint_);
     garbage_.transfer(step, footprint_);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <set>
 
 #include "sim/observer.h"
 
@@ -10,14 +11,18 @@ namespace wavecast {
 class GarbageMemory;
 
 // Thrown out of the execution when a kernel writes what the checks took for an input.
-struct InputWasWritten : std::exception {};
+struct InputWasWritten : std::exception {
+  explicit InputWasWritten(const Buffer* buffer) : buffer(buffer) {}
+
+  const Buffer* buffer;  // null for memory that is no buffer, such as a kernel's global variables
+};
 
 class Checks {
  public:
   struct Settings {
     std::vector<const Buffer*> outputs;  // garbage that ends up in these is a finding; if empty, in any buffer
-    // Otherwise reads of what look like inputs go unrecorded, which saves most of the time and memory.
-    bool watches_inputs = false;
+    // Reads of what look like inputs go unrecorded, which saves most of the time and memory; but not of these.
+    std::set<const Buffer*> written_inputs;
   };
 
   explicit Checks(Settings settings);

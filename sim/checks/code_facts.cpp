@@ -1,5 +1,6 @@
 #include "sim/checks/code_facts.h"
 
+#include "sim/checks/spelling.h"
 #include "sim/polling_loops.h"
 
 namespace wavecast {
@@ -19,8 +20,6 @@ Stream stream_in(Counter counter, const Instruction& instruction) {
   }
 }
 
-bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-
 InstructionFacts facts_of(const Instruction& instruction) {
   InstructionFacts facts{.crosses_lanes = crosses_lanes(instruction)};
   for (int index = kCounterCount; index-- > 0;) {
@@ -28,19 +27,16 @@ InstructionFacts facts_of(const Instruction& instruction) {
     facts.stream = stream_in(static_cast<Counter>(index), instruction);
     facts.streams |= 1 << static_cast<int>(facts.stream);
   }
-  facts.is_scoped =
-      instruction.effect == Effect::memory && contains(instruction.text, " sc0") && !contains(instruction.text, " nt");
-  facts.swaps = instruction.memory.result >= 0 &&
-                std::ranges::any_of(std::array{"cmps", "xchg", "swap"},
-                                    [&](const char* part) { return contains(instruction.mnemonic(), part); });
+  facts.is_scoped = instruction.effect == Effect::memory && has_any(instruction.text, {" sc0"}) &&
+                    !has_any(instruction.text, {" nt"});
+  facts.swaps = instruction.memory.result >= 0 && has_any(instruction.mnemonic(), {"cmps", "xchg", "swap"});
   if (instruction.effect == Effect::fence) {
     // Narrower scopes stop short of the caches that lie between workgroups.
-    const bool is_wide = std::ranges::any_of(std::array{"sc1", "SCOPE_DEV", "SCOPE_SYS"},
-                                             [&](const char* scope) { return contains(instruction.text, scope); });
-    facts.writes_back = is_wide && contains(instruction.mnemonic(), "_wb");
-    facts.invalidates = is_wide && contains(instruction.mnemonic(), "inv");
+    const bool is_wide = has_any(instruction.text, {"sc1", "SCOPE_DEV", "SCOPE_SYS"});
+    facts.writes_back = is_wide && has_any(instruction.mnemonic(), {"_wb"});
+    facts.invalidates = is_wide && has_any(instruction.mnemonic(), {"inv"});
     facts.invalidates_in_cluster =
-        facts.invalidates || (contains(instruction.text, "SCOPE_SE") && contains(instruction.mnemonic(), "inv"));
+        facts.invalidates || (has_any(instruction.text, {"SCOPE_SE"}) && has_any(instruction.mnemonic(), {"inv"}));
   }
   return facts;
 }
@@ -58,12 +54,6 @@ std::string wait_text(Stream stream, int count, Target target) {
   const std::string_view name = counter_name(counter_of(stream, target), target);
   return target == Target::gfx1250 ? fmt::format("s_wait_{} {}", name, count)
                                    : fmt::format("s_waitcnt {}({})", name, count);
-}
-
-bool crosses_lanes(const Instruction& instruction) {
-  return instruction.unit == Unit::matrix || instruction.memory.transpose_bits != 0 ||
-         contains(instruction.mnemonic(), "lane") || contains(instruction.mnemonic(), "_fi_") ||
-         contains(instruction.text, "fi:1");
 }
 
 uint32_t multicast_mask(const Wave& wave, const Instruction& instruction) {
@@ -97,7 +87,9 @@ CodeFacts::CodeFacts(const Kernel& kernel) : lds(kernel), has_mbarriers(may_use_
   }
 }
 
-std::string Step::actor() const { return fmt::format("{}, wave {}", workgroup.name(), wave.index_in_workgroup); }
+std::string actor_name(const Workgroup& workgroup, const ResidentWave& wave) {
+  return fmt::format("{}, wave {}", workgroup.name(), wave.index_in_workgroup);
+}
 
 std::string register_name(bool is_vector, int index, Target target) {
   if (is_vector) {

@@ -27,9 +27,6 @@ Counter counter_of(Stream stream, Target target);
 // "s_waitcnt vmcnt(2)" or "s_wait_loadcnt 2"
 std::string wait_text(Stream stream, int count, Target target);
 
-// Whether it may read or write vector lanes that EXEC leaves out.
-bool crosses_lanes(const Instruction& instruction);
-
 // The workgroups that the wave's latest load is meant for, as bits; 0 unless it is a multicast.
 uint32_t multicast_mask(const Wave& wave, const Instruction& instruction);
 
@@ -57,6 +54,28 @@ struct CodeFacts {
   bool polls_lds = false, lds_atomics_return = false, reads_global_flags = false;
 };
 
+// The checks number the waves of a cluster through.
+inline size_t waves_per_cluster(const Dispatch& dispatch) {
+  return dispatch.launch.waves_per_workgroup() * volume(dispatch.launch.cluster);
+}
+inline int wave_number(const Workgroup& workgroup, const ResidentWave& wave) {
+  return static_cast<int>(wave.index_in_cluster * workgroup.waves.size() + wave.index_in_workgroup);
+}
+// "workgroup (3, 0, 0), wave 1"
+std::string actor_name(const Workgroup& workgroup, const ResidentWave& wave);
+
+// And a wave's registers: the scalar ones, then the vector ones.
+inline int register_slots(const Dispatch& dispatch) { return sreg::kCount + dispatch.vector_rows(); }
+inline int slot_of(const Operand& operand) { return (operand.is_vector() ? sreg::kCount : 0) + operand.index; }
+
+inline bool is_signal(const BarrierRequest& request) {
+  using Op = BarrierRequest::Op;
+  return request.op == Op::signal || request.op == Op::signal_is_first || request.op == Op::signal_and_wait;
+}
+inline bool is_wait(const BarrierRequest& request) {
+  return request.op == BarrierRequest::Op::wait || request.op == BarrierRequest::Op::signal_and_wait;
+}
+
 // One instruction as one wave executes it.
 struct Step {
   Workgroup& workgroup;
@@ -75,13 +94,12 @@ struct Step {
         code(code),
         facts(code.of[pc]),
         pc(pc),
-        wave_index(static_cast<int>(wave.index_in_cluster * workgroup.waves.size() + wave.index_in_workgroup)) {}
+        wave_index(wave_number(workgroup, wave)) {}
 
   [[nodiscard]] const Program& program() const { return workgroup.dispatch.program; }
   // The vector lanes whose registers it can touch.
   [[nodiscard]] LaneMask lanes() const { return facts.crosses_lanes ? wave.all_lanes() : wave.exec(); }
-  // "workgroup (3, 0, 0), wave 1"
-  [[nodiscard]] std::string actor() const;
+  [[nodiscard]] std::string actor() const { return actor_name(workgroup, wave); }
 };
 
 // "v3", "a0", "s12", "vcc"

@@ -1,6 +1,7 @@
 #include "sim/checks/float_operands.h"
 
 #include "arch/input.h"
+#include "sim/checks/spelling.h"
 
 namespace wavecast {
 namespace {
@@ -19,8 +20,7 @@ bool names_high_half(std::string_view text, size_t position) {
   if (position < operands.size() &&
       operands[position].substr(0, operands[position].find(' ')).find(".h") != std::string_view::npos)
     return true;
-  if (position == 0)
-    return text.find("dst_sel:WORD_1") != std::string_view::npos || text.find("mixhi") != std::string_view::npos;
+  if (position == 0) return has_any(text, {"dst_sel:WORD_1", "mixhi"});
   return text.find(fmt::format("src{}_sel:WORD_1", position - 1)) != std::string_view::npos ||
          has_bit(text, "op_sel:[", position - 1);
 }
@@ -28,13 +28,10 @@ bool names_high_half(std::string_view text, size_t position) {
 // Whether the operand's value is none of those that the result is made from.
 bool is_no_source(const Instruction& instruction, size_t position) {
   const Operand& operand = instruction.operands[position];
-  const auto is_named = [&](std::string_view part) {
-    return instruction.mnemonic().find(part) != std::string_view::npos;
-  };
   if ((!operand.read && !operand.is_constant()) || (operand.is_scalar() && operand.index >= sreg::kVcc)) return true;
-  if (position == 0) return !is_named("mac_") && !is_named("dot2c");
+  if (position == 0) return !has_any(instruction.mnemonic(), {"mac_", "dot2c"});
   // The steps of a division pass through infinities and NaNs, which its last one mends.
-  return position == 1 && is_named("fixup");
+  return position == 1 && has_any(instruction.mnemonic(), {"fixup"});
 }
 
 }  // namespace

@@ -61,7 +61,7 @@ GarbageFlow::GarbageFlow(const Dispatch& dispatch, std::span<const std::shared_p
     scratch_.emplace_back(kScratchRegion, uint64_t{dispatch.scratch_per_lane()} * lanes * waves, unwritten);
     for (int wave = 0; wave < waves; ++wave) registers_.emplace_back(dispatch);
   }
-  for (int index = 0; index < sreg::kCount + dispatch.vector_rows(); ++index) {
+  for (int index = 0; index < register_slots(dispatch); ++index) {
     const bool is_scalar = index < sreg::kCount;
     every_register_.push_back({is_scalar ? Operand::Kind::scalar : Operand::Kind::vector, Operand::Slot::fixed, 1, true,
                                true, static_cast<uint16_t>(is_scalar ? index : index - sreg::kCount)});

@@ -17,7 +17,7 @@ Difference unwritten(int slot) { return slot == sreg::kScc ? kUnwrittenBit : kUn
 GarbageRegisters::GarbageRegisters(const Dispatch& dispatch)
     : dispatch_(dispatch),
       lane_count_(wave_size(dispatch.program.target)),
-      lanes_(sreg::kCount + dispatch.vector_rows()),
+      lanes_(register_slots(dispatch)),
       origins_(lanes_.size()),
       has_row_(lanes_.size()) {}
 

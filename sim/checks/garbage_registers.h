@@ -40,12 +40,11 @@ class GarbageRegisters {
                const Origin& origin);
 
  private:
-  static int slot_of(const Operand& operand) { return (operand.is_vector() ? sreg::kCount : 0) + operand.index; }
   Difference* row_to_write(int slot);
 
   const Dispatch& dispatch_;
   int lane_count_;
-  // Each is by slot: the scalar registers, then the vector ones.
+  // Each is by slot.
   std::vector<LaneMask> lanes_;
   std::vector<Origin> origins_;
   std::vector<uint8_t> has_row_;  // otherwise the lanes with garbage are unwritten ones

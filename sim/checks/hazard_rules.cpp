@@ -1,4 +1,5 @@
 #include "sim/checks/hazard_rules.h"
+#include "sim/checks/spelling.h"
 
 namespace wavecast {
 namespace {
@@ -8,15 +9,6 @@ constexpr int kLongestValuHazard = 5;
 
 bool is_named(const Instruction& instruction, std::initializer_list<std::string_view> beginnings) {
   return std::ranges::any_of(beginnings, [&](std::string_view name) { return instruction.text.starts_with(name); });
-}
-
-bool mentions_any(const Instruction& instruction, std::initializer_list<std::string_view> marks) {
-  return std::ranges::any_of(marks,
-                             [&](std::string_view mark) { return instruction.text.find(mark) != std::string::npos; });
-}
-
-bool is_dpp(const Instruction& instruction) {
-  return mentions_any(instruction, {"_dpp", " row_", " quad_perm", " wave_"});
 }
 
 int cycles_of(const Instruction& matrix, const Arch& arch) {
@@ -80,7 +72,7 @@ int after_valu_writes_vector(const Instruction& first, const RegisterUse& second
   if (next.unit == Unit::matrix) return 2;
   if (next.unit != Unit::valu) return 0;
   if ((second.position == 1 && is_dpp(next)) || is_named(next, {"v_permlane"})) return 2;
-  if (is_named(next, {"v_readlane", "v_readfirstlane"}) || mentions_any(first, {"dst_sel:WORD", "dst_sel:BYTE"}))
+  if (is_named(next, {"v_readlane", "v_readfirstlane"}) || has_any(first.text, {"dst_sel:WORD", "dst_sel:BYTE"}))
     return 1;
   return first.rate == ValuRate::transcendental && next.rate != ValuRate::transcendental && !second.operand().written
              ? 1
@@ -90,7 +82,7 @@ int after_valu_writes_vector(const Instruction& first, const RegisterUse& second
 // The guides do not list a buffer load into LDS, and AMD's own kernels give it no wait state.
 bool reads_m0_early(const Instruction& instruction) {
   return (instruction.memory.is_copy() && !is_named(instruction, {"buffer_load"})) ||
-         is_named(instruction, {"s_movrel"}) || mentions_any(instruction, {"addtid"});
+         is_named(instruction, {"s_movrel"}) || has_any(instruction.text, {"addtid"});
 }
 
 // More than 64 bits of data are read after the instruction has issued, unless an SGPR gives a buffer's offset.

@@ -63,8 +63,7 @@ int LdsSignals::phases_awaited(const Step& step, std::span<const Piece> pieces, 
     step.workgroup.cluster.findings.add("race", step.program(), {&arrival, &step.instruction}, [&] {
       return fmt::format(
           "a wait on the mbarrier at {} ({}) passes only if it looks before this arrival completes another phase: it "
-          "names "
-          "the wrong phase, the mbarrier expects too few arrivals, or the arrival does not wait for the waiter",
+          "names the wrong phase, the mbarrier expects too few arrivals, or the arrival does not wait for the waiter",
           step.code.lds.describe(offset), step.actor());
     });
     break;

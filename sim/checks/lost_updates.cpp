@@ -1,6 +1,7 @@
 #include "sim/checks/lost_updates.h"
 
 #include "sim/checks/footprint.h"
+#include "sim/checks/spelling.h"
 
 namespace wavecast {
 namespace {
@@ -21,19 +22,12 @@ bool has_a_thread_for_each_lane(const Program& program) {
 
 // What a move, or an addition of a constant, makes its result `written` from. Null for any other instruction.
 const Operand* only_input(const Instruction& instruction, const Operand& written, bool& adds) {
-  std::string_view text = instruction.text;
-  std::span<const Operand> operands(instruction.operands.data(), instruction.operands.size());
-  if (const size_t second = text.find(":: "); second != std::string_view::npos) {
-    // Each half of a dual instruction has its result first, and then its sources.
-    const auto next = std::ranges::find_if(operands.subspan(1), &Operand::written);
-    const auto split = static_cast<size_t>(next - operands.begin());
-    const bool is_first = &written == operands.data();
-    text = is_first ? text : text.substr(second + 3);
-    operands = is_first ? operands.first(split) : operands.subspan(split);
-  }
-  const auto is = [&](const char* part) { return text.substr(0, text.find(' ')).find(part) != std::string_view::npos; };
-  const bool is_sum = is("_add") || is("_sub");
-  if (is("_dpp") || !(is_sum || is("_mov_b") || is("readfirstlane"))) return nullptr;
+  const auto parts = parts_of(instruction);
+  const InstructionPart& part = &written == instruction.operands.data() ? parts.front() : parts.back();
+  const std::span operands(instruction.operands.data() + part.first, instruction.operands.data() + part.end);
+  const std::string_view name = part.text.substr(0, part.text.find(' '));
+  const bool is_sum = has_any(name, {"_add", "_sub"});
+  if (is_dpp(instruction) || !(is_sum || has_any(name, {"_mov_b", "readfirstlane"}))) return nullptr;
   const Operand* input = nullptr;
   for (const Operand& operand : operands) {
     adds |= is_sum && operand.is_constant() && operand.value != 0;

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <boost/container/small_vector.hpp>
+#include "sim/checks/race_words.h"
 
 namespace wavecast {
 namespace {
@@ -11,34 +12,6 @@ using Action = MemoryOp::Action;
 using Kind = Touch::Kind;
 
 bool is_async(Stream stream) { return stream == Stream::async_load || stream == Stream::async_store; }
-
-std::string describe(const Touch& touch, const Instruction& instruction) {
-  if (touch.kind == Kind::arrival) return "an mbarrier arrival";
-  if (instruction.memory.action == Action::atomic) return "an atomic update";
-  const std::string_view verb = touch.only_reads() ? "read" : "write";
-  if (instruction.effect == Effect::tensor) return fmt::format("a TDM {}", verb);
-  if (!instruction.memory.is_copy()) return fmt::format("a {}", verb);
-  return fmt::format("{} {}", instruction.counts_in(Counter::async) ? "an async copy's" : "a direct-to-LDS load's",
-                     verb);
-}
-
-std::string explain(Gap gap, Target target) {
-  const bool is_gfx9 = target != Target::gfx1250;
-  switch (gap) {
-    case Gap::invalidation:
-      return fmt::format("the reader sees the flag but may read a stale cache line; it needs an acquire fence ({})",
-                         is_gfx9 ? "buffer_inv sc1" : "global_inv scope:SCOPE_DEV");
-    case Gap::write_back:
-      return fmt::format("the data may still be in a cache when the flag is set; it needs a release fence ({})",
-                         is_gfx9 ? "buffer_wbl2 sc1" : "global_wb scope:SCOPE_DEV");
-    case Gap::wait:
-      return fmt::format(
-          "the flag is set before the earlier access has been waited for; it needs a release fence before the flag "
-          "(__threadfence(); after a store, {})",
-          is_gfx9 ? "buffer_wbl2 sc1 and s_waitcnt vmcnt(0)" : "global_wb scope:SCOPE_DEV and s_wait_storecnt 0");
-    default: return "nothing orders the two workgroups; that takes a release and an acquire on one atomic";
-  }
-}
 
 // On gfx1250 an atomic of the narrowest scope may be done in the compute unit's own cache. Buffer atomics
 // are left out: they come from intrinsics, whose scope the compiler does not set.
@@ -138,9 +111,9 @@ class MemoryRaces::Side final : public Toucher {
     const bool uses_mbarriers = in_lds && races_.lds_[step.workgroup.index.member].signals.has_mbarriers();
     step.workgroup.cluster.findings.add("race", step.program(), {&other, &step.instruction}, [&] {
       return fmt::format(
-          "{} of {} ({}) may overlap {} by {}: {}{}", describe(touch, step.instruction),
+          "{} of {} ({}) may overlap {} by {}: {}{}", describe_access(touch, step.instruction),
           describe_place(step.workgroup.dispatch, step.code.lds, piece.region, offset), step.actor(),
-          describe(earlier, other), actor_of(earlier), missing_edge(earlier),
+          describe_access(earlier, other), actor_of(earlier), missing_edge(earlier),
           uses_mbarriers ? ". If an mbarrier is meant to order them, check its count and the phase waited for" : "");
     });
   }
@@ -199,7 +172,7 @@ class MemoryRaces::Side final : public Toucher {
     const Target target = step.program().target;
     if (are_both_flags(earlier))
       return "an atomic of workgroup scope is not atomic for other workgroups; it needs agent scope (scope:SCOPE_DEV)";
-    if (earlier.cluster != touch.cluster) return explain(gap_to(earlier), target);
+    if (earlier.cluster != touch.cluster) return hand_off_advice(gap_to(earlier), target);
     if (earlier.wave == touch.wave) {
       // The present instruction is already counted, but the wait must come before it.
       const int later = races_.ordering_.of(touch.wave).in(earlier.stream).count_after(earlier.time) -
@@ -209,8 +182,7 @@ class MemoryRaces::Side final : public Toucher {
     const bool is_near = shares_workgroup(earlier);
     const std::string_view barrier = is_near ? "barrier" : "cluster barrier";
     if (clock_.at(earlier.wave, Stream::issued) < earlier.time) {
-      return is_near ? barrier_advice(step.program(), earlier.pc, step.pc)
-                     : fmt::format("a cluster barrier is missing between them{}", kUnmetWaves);
+      return is_near ? barrier_advice(step.program(), earlier.pc, step.pc) : std::string(kClusterBarrierAdvice);
     }
     if (!is_near && gap_in_cluster(earlier) == Gap::invalidation) {
       return "the reader may get a stale cache line; it needs an acquire fence (global_inv scope:SCOPE_SE) after the "

@@ -57,8 +57,7 @@ class Multicasts final : public Observer {
         const auto [mask, asking, silent] = entry.second;
         return fmt::format(
             "{} asks for a multicast with the mask {:#x}, but {} makes no equal request; that one receives nothing, "
-            "and "
-            "the load waits for its timeout",
+            "and the load waits for its timeout",
             cluster.workgroups[asking].name(), mask, cluster.workgroups[silent].name());
       });
     }
@@ -88,8 +87,7 @@ class Multicasts final : public Observer {
           fmt::format("leaves out the sender, which is number {} in its cluster", wave.index_in_cluster);
       if (mask >> members != 0) fault = fmt::format("names workgroups that a cluster of {} does not have", members);
       if (members == 1) fault = "must be 0, for the launch has no clusters";
-      return fmt::format("the multicast mask {:#x} {} ({}, wave {})", mask, fault, workgroup.name(),
-                         wave.index_in_workgroup);
+      return fmt::format("the multicast mask {:#x} {} ({})", mask, fault, actor_name(workgroup, wave));
     });
     return false;
   }

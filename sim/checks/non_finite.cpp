@@ -7,6 +7,7 @@
 #include "arch/input.h"
 #include "sim/checks/float_operands.h"
 #include "sim/checks/footprint.h"
+#include "sim/checks/spelling.h"
 
 namespace wavecast {
 namespace {
@@ -24,12 +25,10 @@ Class worst_of(std::span<const double> values) {
 }
 
 bool reads_other_lanes(const Instruction& instruction) {
-  return crosses_lanes(instruction) || instruction.unit == Unit::lds ||
-         std::ranges::any_of(std::array{"_dpp", " row_", " quad_perm"},
-                             [&](const char* mark) { return instruction.text.find(mark) != std::string::npos; });
+  return crosses_lanes(instruction) || instruction.unit == Unit::lds || is_dpp(instruction);
 }
 
-// An instruction, or one half of a dual one.
+// An InstructionPart.
 struct Operation {
   std::string mnemonic;
   int first, end;  // its operands
@@ -37,18 +36,13 @@ struct Operation {
 };
 
 std::vector<Operation> operations_of(const Instruction& instruction, Target target) {
-  const auto operation = [&](std::string_view text, int first, int end) {
-    Instruction part{.unit = instruction.unit, .text = std::string(trim(text))};
+  std::vector<Operation> operations;
+  for (const auto& [text, first, end] : parts_of(instruction)) {
+    Instruction part{.unit = instruction.unit, .text = std::string(text)};
     part.operands.assign(instruction.operands.begin() + first, instruction.operands.begin() + end);
-    return Operation{std::string(part.mnemonic()), first, end, FloatOperands::of(part, target)};
-  };
-  const std::string_view text = instruction.text;
-  const auto count = static_cast<int>(instruction.operands.size());
-  const size_t separator = text.find("::");
-  if (separator == std::string_view::npos) return {operation(text, 0, count)};
-  int second = 1;
-  while (second < count && !instruction.operands[second].written) ++second;
-  return {operation(text.substr(0, separator), 0, second), operation(text.substr(separator + 2), second, count)};
+    operations.push_back({std::string(part.mnemonic()), first, end, FloatOperands::of(part, target)});
+  }
+  return operations;
 }
 
 }  // namespace
@@ -62,8 +56,7 @@ class NonFiniteSearch::Watcher final : public Observer {
         watched_(dispatch.memory.allocations().size(), true),
         footprint_(dispatch, watched_),
         target_(dispatch.memory.of_buffer(owner.output_).data.get() + owner.element_ * owner.output_.dtype->bytes),
-        rows_(dispatch.launch.waves_per_workgroup() * volume(dispatch.launch.cluster),
-              std::vector<Row>(sreg::kCount + dispatch.vector_rows())) {
+        rows_(waves_per_cluster(dispatch), std::vector<Row>(register_slots(dispatch))) {
     for (const Instruction& instruction : dispatch.program.instructions) {
       operations_.push_back(operations_of(instruction, dispatch.program.target));
       reads_other_lanes_.push_back(reads_other_lanes(instruction));
@@ -124,8 +117,7 @@ class NonFiniteSearch::Watcher final : public Observer {
   };
 
   Tag& tag_of(const Step& step, const Operand& operand, int dword, int lane) {
-    return rows_[step.wave_index][(operand.is_vector() ? sreg::kCount : 0) + operand.index + dword]
-                [operand.is_vector() ? lane : 0];
+    return rows_[step.wave_index][slot_of(operand) + dword][operand.is_vector() ? lane : 0];
   }
 
   Tag any_tag_of(const Step& step, const Operand& operand, int lane) {

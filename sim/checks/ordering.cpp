@@ -32,7 +32,7 @@ int Outstanding::count_after(uint32_t time) const {
 Ordering::Ordering(const Dispatch& dispatch)
     : target_(dispatch.program.target),
       waves_per_workgroup_(dispatch.launch.waves_per_workgroup()),
-      waves_(waves_per_workgroup_ * volume(dispatch.launch.cluster)),
+      waves_(waves_per_cluster(dispatch)),
       barriers_(volume(dispatch.launch.cluster)) {}
 
 void Ordering::start() {
@@ -123,13 +123,13 @@ void Ordering::synchronize(const Step& step) {
   const int id = request.op == Op::wait && request.id >= 0 ? step.wave.joined_barrier : request.id;
   if (!barrier_exists(step.workgroup.cluster, id)) return;
   if (request.op == Op::init && id > 0) barrier(step.workgroup, id) = {};
-  if (request.op == Op::signal || request.op == Op::signal_is_first || request.op == Op::signal_and_wait) {
+  if (is_signal(request)) {
     Barrier& state = barrier(step.workgroup, id);
     state.signalled.join(order.clock);
     state.is_open = true;
   }
   complete_if_released(step.workgroup, id);
-  if (request.op != Op::wait && request.op != Op::signal_and_wait) return;
+  if (!is_wait(request)) return;
   order.is_blocked = step.wave.state == State::at_barrier;
   if (!order.is_blocked) pass_barrier(order, scope_of_barrier(id));
 }

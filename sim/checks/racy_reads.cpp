@@ -1,25 +1,9 @@
 #include "sim/checks/racy_reads.h"
 
 #include "sim/checks/garbage_flow.h"
+#include "sim/checks/race_words.h"
 
 namespace wavecast {
-
-std::string barrier_advice(const Program& program, uint32_t first_pc, uint32_t second_pc) {
-  const std::span code(program.instructions);
-  const Instruction &first = code[first_pc], &second = code[second_pc];
-  const bool is_in_loop = std::ranges::any_of(code.subspan(first_pc), [&](const Instruction& later) {
-    return (later.flow == Flow::conditional || later.flow == Flow::jump) && later.target <= first_pc;
-  });
-  if (first_pc == second_pc && !is_in_loop)
-    return "both are the same store, so it needs an atomic, or only one thread may store there";
-  const bool is_one_line =
-      first.source_line != 0 && first.source_line == second.source_line && first.source_file == second.source_file;
-  const bool is_update = is_one_line && std::ranges::all_of(std::array{&first, &second}, [](const Instruction* access) {
-                           return access->effect == Effect::memory && access->memory.action <= MemoryOp::Action::store;
-                         });
-  return fmt::format("{}a barrier is missing between them",
-                     is_update ? "if several threads update it, that needs an atomic; otherwise " : "");
-}
 
 class RacyReads::Tracer final : public Observer {
  public:
@@ -32,7 +16,7 @@ class RacyReads::Tracer final : public Observer {
               [this](const Step& step, const Origin& origin, std::string_view what) {
                 report(step, origin, [&] { return fmt::format("decides {}", what); });
               }),
-        times_(dispatch.launch.waves_per_workgroup() * volume(dispatch.launch.cluster)) {}
+        times_(waves_per_cluster(dispatch)) {}
 
   [[nodiscard]] bool watches_every_instruction() const override { return true; }
 
@@ -132,8 +116,7 @@ class RacyReads::Tracer final : public Observer {
           members[word.wave / waves].name(), word.wave % waves,
           write.memory.action == MemoryOp::Action::atomic ? "an atomic update" : "a write",
           is_near ? fmt::format("wave {}", word.writer % waves) : members[word.writer / waves].name(), harm(),
-          is_near ? barrier_advice(step.program(), origin.pc, word.write_pc)
-                  : fmt::format("a cluster barrier is missing between them{}", kUnmetWaves));
+          is_near ? barrier_advice(step.program(), origin.pc, word.write_pc) : std::string(kClusterBarrierAdvice));
     });
   }
 

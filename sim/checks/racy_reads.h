@@ -12,12 +12,6 @@
 
 namespace wavecast {
 
-// The other way in which a cluster barrier can be missing.
-inline constexpr std::string_view kUnmetWaves = ", or the workgroup's waves do not meet before one of them signals it";
-
-// What is missing between two accesses by waves of one workgroup that have not met.
-std::string barrier_advice(const Program& program, uint32_t first_pc, uint32_t second_pc);
-
 class RacyReads {
  public:
   struct Word {

@@ -5,8 +5,6 @@
 namespace wavecast {
 namespace {
 
-int first_slot(const Operand& operand) { return (operand.is_vector() ? sreg::kCount : 0) + operand.index; }
-
 Stream result_stream(const Step& step) {
   const Access& access = step.wave.request.access;
   const bool is_flat =
@@ -31,9 +29,9 @@ bool may_use_other_half(const Instruction& load, const Step& step) {
 }  // namespace
 
 RegisterRaces::RegisterRaces(const Dispatch& dispatch, const Ordering& ordering)
-    : ordering_(ordering), waves_(dispatch.launch.waves_per_workgroup() * volume(dispatch.launch.cluster)) {
+    : ordering_(ordering), waves_(waves_per_cluster(dispatch)) {
   for (WaveLoads& loads : waves_) {
-    loads.registers.resize(sreg::kCount + dispatch.vector_rows());
+    loads.registers.resize(register_slots(dispatch));
     loads.is_pending.resize(loads.registers.size());
   }
 }
@@ -46,7 +44,7 @@ void RegisterRaces::start() {
 }
 
 void RegisterRaces::check_register(const Step& step, const Operand& operand, int index) {
-  Load& load = waves_[step.wave_index].registers[first_slot(operand) + index];
+  Load& load = waves_[step.wave_index].registers[slot_of(operand) + index];
   if ((load.lanes & (operand.is_vector() ? step.lanes() : ~LaneMask{0})) == 0) return;
   // A full counter retires operations without any wait.
   if (load.time <= ordering_.of(step.wave_index).in(load.stream).retired()) return;
@@ -75,7 +73,7 @@ void RegisterRaces::check_operands(const Step& step) {
   const uint8_t* is_pending = waves_[step.wave_index].is_pending.data();
   for (const Operand& operand : step.instruction.operands) {
     if (operand.is_constant()) continue;
-    const uint8_t* first = is_pending + first_slot(operand);
+    const uint8_t* first = is_pending + slot_of(operand);
     for (int index = 0; index < operand.count; ++index) {
       if (first[index] != 0) check_register(step, operand, index);
     }
@@ -102,7 +100,7 @@ void RegisterRaces::note(const Step& step) {
     if (!operand.written || (operand.is_scalar() && operand.index == sreg::kDiscard)) continue;
     for (int index = 0; index < operand.count; ++index) {
       if (step.instruction.memory.block && (step.wave.request.access.block_mask >> index & 1) == 0) continue;
-      const int slot = first_slot(operand) + index;
+      const int slot = slot_of(operand) + index;
       loads.registers[slot] = load;
       if (operand.is_scalar()) loads.registers[slot].lanes = 1;
       if (std::exchange(loads.is_pending[slot], 1) == 0) loads.pending.push_back(slot);
