@@ -1,14 +1,11 @@
 #include "tools/cli/command.h"
 #include "tools/cli/progress.h"
 #include "tools/html/pages.h"
-#include "tools/report/output_file.h"
 #include "tools/sweep/sweep.h"
 #include "tools/sweep/views.h"
 
 namespace wavecast::cli {
 namespace {
-
-const OutputKind kCsv{"table", "rank,arch,", {".csv"}};
 
 SweepRequest read_request(const Arguments& arguments) {
   SweepRequest request{.launch = arguments.operand(),
@@ -30,14 +27,14 @@ Outcome run(const Arguments& arguments) {
   const auto most_rows = static_cast<size_t>(arguments.integer("top", kUsualSweepRows, 1, INT32_MAX));
   const std::string csv = arguments.text("csv");
   const bool writes_csv = arguments.has("csv") && csv != "-";
-  if (writes_csv) check_output_path(csv, kCsv);
+  if (writes_csv) check_csv_path(csv);
   if (arguments.has("html")) check_page_path(arguments.text("html"));
   const boost::json::value sweep =
       run_sweep(request, [&](const std::string& activity, const std::vector<std::string>& tasks) {
         ProgressLine progress(activity, tasks.size() == 1 ? "the variant" : fmt::format("{} variants", tasks.size()));
         return run_tasks_here(tasks, request.jobs, [&](double share) { progress.set_share(share); });
       });
-  if (writes_csv) write_output(csv, kCsv, sweep_csv(sweep));
+  if (writes_csv) save_csv(csv, sweep_csv(sweep));
   if (arguments.has("html")) save_page(arguments.text("html"), sweep_page(sweep));
   return {csv == "-" ? sweep_csv(sweep) : sweep_text(sweep, most_rows), sweep.as_object(),
           Node(sweep)["clean"].is_true(), Node(sweep)["error"].text()};

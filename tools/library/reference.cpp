@@ -3,6 +3,7 @@
 #include <Eigen/Core>
 #include <numbers>
 
+#include "arch/host/interruption.h"
 #include "sim/borrowed_memory.h"
 
 namespace wavecast {
@@ -83,7 +84,14 @@ Matrix unshuffled(const Matrix& shuffled, Index run) {
 // The one form of product that is instantiated, since each costs seconds to compile.
 Matrix times_transposed(const Matrix& a, const Matrix& b) {
   require(a.cols() == b.cols(), "both factors to have the same K");
-  return a * b.transpose();
+  constexpr Index kRowsAtOnce = 256;
+  Matrix product(a.rows(), b.rows());
+  for (Index row = 0; row < a.rows(); row += kRowsAtOnce) {
+    Interruptible::check();
+    const Index rows = std::min(kRowsAtOnce, a.rows() - row);
+    product.middleRows(row, rows).noalias() = a.middleRows(row, rows) * b.transpose();
+  }
+  return product;
 }
 
 Matrix gemm(Inputs inputs) {

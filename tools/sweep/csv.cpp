@@ -1,9 +1,12 @@
 #include "arch/input.h"
+#include "tools/report/output_file.h"
 #include "tools/report/printable.h"
 #include "tools/sweep/views.h"
 
 namespace wavecast {
 namespace {
+
+const OutputKind kCsvFile{"table", "rank,arch,", {".csv"}};
 
 std::string text_cell(std::string text) {
   // A spreadsheet would take these for the start of a formula.
@@ -62,5 +65,9 @@ std::string sweep_csv(Node sweep) {
   }
   return text;
 }
+
+void check_csv_path(const std::filesystem::path& path) { check_output_path(path, kCsvFile); }
+
+void save_csv(const std::filesystem::path& path, std::string_view table) { write_output(path, kCsvFile, table); }
 
 }  // namespace wavecast

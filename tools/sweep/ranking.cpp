@@ -61,14 +61,14 @@ json::array axes_of(const json::array& rows) {
   json::array axes;
   const auto add = [&](const char* kind, const std::string& name) {
     json::array values;
+    std::map<std::string, size_t> positions;
     for (const Node row : rows) {
       const Node value = row[kind].value().is_object() ? row[kind][name] : row[kind];
       // A variant can fail before its machine is known.
       if (name == "arch" && value.value() == "") continue;
-      auto* entry = std::ranges::find(values, value.value(), [](const json::value& one) { return one.at("value"); });
-      if (entry == values.end())
-        entry = &values.emplace_back(json::object{{"value", value.value()}, {"microseconds", nullptr}});
-      json::value& best = entry->at("microseconds");
+      const auto [position, is_new] = positions.try_emplace(value.text(), values.size());
+      if (is_new) values.push_back(json::object{{"value", value.value()}, {"microseconds", nullptr}});
+      json::value& best = values[position->second].at("microseconds");
       if (!row["error"].exists() && (best.is_null() || time_of(row) < best.as_double())) best = time_of(row);
     }
     if (values.size() > 1) axes.push_back(json::object{{"kind", kind}, {"name", name}, {"values", std::move(values)}});
@@ -131,14 +131,14 @@ std::vector<size_t> fastest_first(const json::array& rows) {
   return order;
 }
 
-json::object ranked(const json::array& rows) {
+json::object ranked(json::array rows) {
+  const bool is_clean = std::ranges::none_of(rows, [](Node row) { return row["status"].text() == "wrong"; });
+  json::object document{{"clean", is_clean}, {"axes", axes_of(rows)}};
   json::array variants;
-  for (const size_t i : fastest_first(rows)) variants.push_back(rows[i]);
+  for (const size_t i : fastest_first(rows)) variants.push_back(std::move(rows[i]));
   compare_with_winners(variants);
   for (json::value& variant : variants) variant.as_object().erase("report");
   const Node first = variants.front();
-  const bool is_clean = std::ranges::none_of(rows, [](Node row) { return row["status"].text() == "wrong"; });
-  json::object document{{"clean", is_clean}, {"axes", axes_of(rows)}};
   if (is_clean && first["error"].exists()) document["error"] = "no variant can run: " + first["error"].text();
   if (first["check"]["refused"].is_true())
     document["error"] = "the winner cannot be checked: " + first["check"]["skipped"].text();

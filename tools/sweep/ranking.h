@@ -1,4 +1,4 @@
-// A sweep's rows, and their order. docs/exploring.md lists the keys.
+// A sweep's rows, and their order. docs/sweep-and-diff.md lists the keys.
 #pragma once
 
 #include "tools/report/document.h"
@@ -14,6 +14,6 @@ void add_check(boost::json::object& row, Node result);
 std::vector<size_t> fastest_first(const boost::json::array& rows);
 
 // `variants`, `axes` and `clean`, and `error` if no variant can run.
-boost::json::object ranked(const boost::json::array& rows);
+boost::json::object ranked(boost::json::array rows);
 
 }  // namespace wavecast

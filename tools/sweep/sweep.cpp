@@ -45,9 +45,8 @@ class Sweep {
 
   void predict() {
     std::vector<std::string> tasks;
-    for (const json::value& variant : variants_) tasks.push_back(format_json(prediction_task(variant)));
-    const json::array results = run("predicting", tasks);
-    for (size_t i = 0; i < results.size(); ++i) rows_.push_back(row_of(variants_[i], results[i]));
+    for (const json::value& variant : variants_) tasks.push_back(compact_json(prediction_task(variant)));
+    run("predicting", tasks, [&](size_t i, Node result) { rows_.push_back(row_of(variants_[i], result)); });
   }
 
   // Returns whether any was run. A wrong one drops out, so that the next call takes the one after it.
@@ -56,16 +55,15 @@ class Sweep {
     std::vector<std::string> tasks;
     for (const size_t i : chosen) {
       const int jobs = std::max(1, request_.jobs / static_cast<int>(chosen.size()));
-      tasks.push_back(format_json(check_task(variants_[i], jobs)));
+      tasks.push_back(compact_json(check_task(variants_[i], jobs)));
     }
-    const json::array results = run("checking", tasks);
-    for (size_t i = 0; i < chosen.size(); ++i) add_check(rows_[chosen[i]].as_object(), results[i]);
+    run("checking", tasks, [&](size_t i, Node result) { add_check(rows_[chosen[i]].as_object(), result); });
     return !chosen.empty();
   }
 
-  [[nodiscard]] json::object document() const {
+  [[nodiscard]] json::object document() && {
     json::object document{{"schema", kJsonSchema}, {"launch", request_.launch}};
-    for (auto& entry : ranked(rows_)) document[entry.key()] = std::move(entry.value());
+    for (auto& entry : ranked(std::move(rows_))) document[entry.key()] = std::move(entry.value());
     document["check_at"] = array_of(request_.check_parameters);
     document["stats"] = {{"reused", reused_}};
     return document;
@@ -94,15 +92,16 @@ class Sweep {
     return task;
   }
 
-  json::array run(const std::string& activity, const std::vector<std::string>& tasks) {
-    json::array results;
-    if (tasks.empty()) return results;
-    for (const std::string& result : run_tasks_(activity, tasks)) {
-      results.push_back(parse_json(result));
-      reused_ += Node(results.back())["reused"].is_true() ? 1 : 0;
-    }
+  void run(const std::string& activity, const std::vector<std::string>& tasks,
+           const std::function<void(size_t, Node result)>& take) {
+    if (tasks.empty()) return;
+    std::vector<std::string> results = run_tasks_(activity, tasks);
     if (results.size() != tasks.size()) throw std::logic_error("a sweep's tasks and results differ in number");
-    return results;
+    for (size_t i = 0; i < results.size(); ++i) {
+      const json::value result = parse_json(std::exchange(results[i], {}));
+      reused_ += Node(result)["reused"].is_true() ? 1 : 0;
+      take(i, result);
+    }
   }
 
   std::vector<size_t> unchecked_winners() {
@@ -149,7 +148,7 @@ json::object run_sweep(const SweepRequest& request, const TaskRunner& run_tasks)
   sweep.predict();
   while (sweep.check_winners()) {
   }
-  json::object document = sweep.document();
+  json::object document = std::move(sweep).document();
   document["stats"].as_object()["sweep_seconds"] =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return document;
@@ -161,7 +160,7 @@ std::vector<std::string> run_tasks_here(const std::vector<std::string>& tasks, i
   std::atomic<size_t> next = 0, done = 0;
   const auto work = [&] {
     for (size_t i = next++; i < tasks.size(); i = next++) {
-      results[i] = run_sweep_task(tasks[i], {tasks.size() == 1 ? progress : nullptr});
+      results[i] = run_sweep_task(tasks[i], tasks.size() == 1 ? progress : nullptr);
       progress(static_cast<double>(++done) / static_cast<double>(tasks.size()));
     }
   };

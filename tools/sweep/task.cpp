@@ -12,12 +12,16 @@ namespace {
 
 namespace json = boost::json;
 
+std::string lds_misfit(uint64_t needed, uint64_t present) {
+  return fmt::format("needs {} bytes of LDS, of {}", grouped(needed), grouped(present));
+}
+
 // Why the compiled kernel does not fit the machine, or nothing.
 std::string misfit_of(const Job& job) {
   for (const Launch& launch : job.launches) {
     const auto threads = static_cast<int>(volume(launch.block));
     if (launch.lds_bytes() > static_cast<uint64_t>(job.arch.lds.bytes))
-      return fmt::format("needs {} bytes of LDS, of {}", grouped(launch.lds_bytes()), grouped(job.arch.lds.bytes));
+      return lds_misfit(launch.lds_bytes(), job.arch.lds.bytes);
     check_launch(launch, job.arch);
     const Occupancy occupancy = kernel_occupancy(launch.kernel, threads, launch.dynamic_lds, job.arch);
     if (occupancy.workgroups_per_cu == 0)
@@ -30,8 +34,7 @@ std::string misfit_of(const Job& job) {
 std::string lds_misfit_in(const InputError& error) {
   const auto parts = split(error.cause(), "()");
   if (parts.size() < 4 || parts[0] != "local memory" || parts[2] != "exceeds limit") return "";
-  return fmt::format("needs {} bytes of LDS, of {}", grouped(std::stoull(std::string(parts[1]))),
-                     grouped(std::stoull(std::string(parts[3]))));
+  return lds_misfit(std::stoull(std::string(parts[1])), std::stoull(std::string(parts[3])));
 }
 
 // A sweep holds thousands of reports and shows no instruction of any, so only the worst conflict is kept.
@@ -45,19 +48,18 @@ void slim_down(json::object& report) {
   }
 }
 
-json::object make_report(const Job& job, Node task, const TaskWatch& watch) {
+json::object make_report(const Job& job, Node task, const std::function<void(double)>& progress) {
   const auto limit = task["max_instructions"].value().to_number<uint64_t>();
-  if (!task["check"].is_true()) return to_json(predict_job(job, limit));
+  if (!task["check"].is_true()) return to_json(predict_job(job, PredictOptions{limit}));
   RunOptions options{.timing = false};
   options.execution.jobs = static_cast<int>(task["jobs"].number());
   options.execution.instruction_limit = limit;
-  options.execution.progress = watch.progress;
-  options.execution.has_seen_enough = watch.is_stopped;
+  options.execution.progress = progress;
   for (const Node rule : task["ignore"].items()) options.ignored.push_back(IgnoreRule::parse(rule.text()));
   return to_json(run_job(job, options));
 }
 
-void do_task(Node task, const TaskWatch& watch, json::object& result) {
+void do_task(Node task, const std::function<void(double)>& progress, json::object& result) {
   if (task["fingerprint"].text() != source_fingerprint())
     refuse("this worker has another version of wavecast than the sweep was started with");
   Screening screening = screen_task(task);
@@ -75,8 +77,7 @@ void do_task(Node task, const TaskWatch& watch, json::object& result) {
   std::optional<json::value> report = task["fresh"].is_true() ? std::nullopt : cached.read();
   result["reused"] = report.has_value();
   if (!report) {
-    report = make_report(*job, task, watch);
-    if (task["check"].is_true() && watch.is_stopped && watch.is_stopped()) refuse("the run was interrupted");
+    report = make_report(*job, task, progress);
     slim_down(report->as_object());
     cached.write(*report);
   }
@@ -95,11 +96,11 @@ Screening screen_task(Node task) {
   return {outline.arch, outline.misfit};
 }
 
-std::string run_sweep_task(const std::string& task, const TaskWatch& watch) {
+std::string run_sweep_task(const std::string& task, const std::function<void(double)>& progress) {
   json::object result;
   try {
     const json::value parsed = parse_json(task);
-    do_task(parsed, watch, result);
+    do_task(parsed, progress, result);
   } catch (const InputError& error) {
     const std::string misfit = lds_misfit_in(error);
     result.insert({{"error", misfit.empty() ? error.what() : misfit}, {"pruned", !misfit.empty()}});
@@ -108,7 +109,7 @@ std::string run_sweep_task(const std::string& task, const TaskWatch& watch) {
   } catch (const std::exception& error) {
     result["error"] = fmt::format("internal error: {}", error.what());
   }
-  return format_json(result);
+  return compact_json(result);
 }
 
 }  // namespace wavecast

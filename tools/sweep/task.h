@@ -9,15 +9,11 @@
 
 namespace wavecast {
 
-struct TaskWatch {
-  std::function<void(double)> progress;  // of a checked run
-  std::function<bool()> is_stopped;      // ends a checked run early, with an error
-};
-
 // A task has a variant's keys, and `fingerprint`, `launch`, `where`, `max_instructions` and `fresh`. With `check` it
 // also has `jobs` and `ignore`.
 // The result has `arch`, and either `report` and `reused`, or `error` and `pruned`. Bad input is never thrown.
-std::string run_sweep_task(const std::string& task, const TaskWatch& watch = {});
+// `progress` is that of a checked run.
+std::string run_sweep_task(const std::string& task, const std::function<void(double)>& progress = nullptr);
 
 // Why the task's variant is left out without a compile, or nothing. Throws if the launch cannot be read with it.
 struct Screening {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <set>
 
 namespace wavecast {
 namespace {
@@ -48,11 +49,13 @@ std::vector<Axis> parse_assignments(const std::vector<std::string>& assignments,
 // Replaces each variant by one for each distinct value.
 template <class Assign>
 void multiply(json::array& variants, const std::vector<std::string>& values, const Assign& assign) {
+  std::vector<std::string> distinct;
+  std::set<std::string_view> seen;
+  std::ranges::copy_if(values, std::back_inserter(distinct),
+                       [&](const auto& value) { return seen.insert(value).second; });
   json::array product;
   for (const json::value& variant : variants) {
-    for (auto value = values.begin(); value != values.end(); ++value) {
-      if (std::find(values.begin(), value, *value) == value) assign(product.emplace_back(variant).as_object(), *value);
-    }
+    for (const std::string& value : distinct) assign(product.emplace_back(variant).as_object(), value);
   }
   variants = std::move(product);
 }

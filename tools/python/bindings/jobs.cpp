@@ -1,11 +1,12 @@
 // Jobs: read from a file or put together, given the caller's memory, and run.
-#include <future>
+#include <atomic>
 
 #include "sim/borrowed_memory.h"
 #include "tools/caller_arrays.h"
 #include "tools/driver.h"
 #include "tools/library/library.h"
 #include "tools/python/bindings/bindings.h"
+#include "tools/python/bindings/interruptibly.h"
 
 namespace wavecast::python {
 namespace {
@@ -39,45 +40,30 @@ Job make_job(const Arch& arch, const Kernel& kernel, const std::array<Dim3, 3>& 
 
 Job read_job(const std::string& launch, const std::string& arch, std::vector<std::string> settings,
              std::vector<std::string> parameters) {
-  const nb::gil_scoped_release others_may_run;
-  return read_launch_file(
-      find_launch(launch),
-      {.arch = arch, .settings = std::move(settings), .parameters = std::move(parameters), .reports_warnings = true});
+  const Overrides overrides{.arch = arch, .settings = std::move(settings), .parameters = std::move(parameters), .reports_warnings = true};
+  return interruptibly([&] { return read_launch_file(find_launch(launch), overrides); });
 }
 
-// The job runs on another thread, so that this one can answer Ctrl-C and show progress.
 Report run(const Job& job, bool check, bool timing, int jobs, uint64_t instruction_limit,
            const std::vector<std::string>& ignored, const std::optional<nb::callable>& on_progress, bool timeline) {
-  constexpr std::chrono::milliseconds kPollInterval(100);
-  std::atomic<bool> is_cancelled = false;
   std::atomic<double> share = 0;
   RunOptions options{.check = check, .timing = timing, .timeline = timeline};
   options.execution = {.jobs = jobs, .instruction_limit = instruction_limit};
-  options.execution.has_seen_enough = [&] { return is_cancelled.load(); };
   options.execution.progress = [&](double done) { share = done; };
   options.ignored = parse_rules(ignored);
-
-  std::future<Report> report = std::async(std::launch::async, [&] { return run_job(job, options); });
-  const auto is_ready = [&] {
-    const nb::gil_scoped_release others_may_run;
-    return report.wait_for(kPollInterval) == std::future_status::ready;
+  const auto show_progress = [&] {
+    if (on_progress) (*on_progress)(share.load());
   };
   try {
-    while (!is_ready()) {
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      if (on_progress) (*on_progress)(share.load());
-    }
-    return report.get();
+    return interruptibly([&] { return run_job(job, options); }, show_progress);
   } catch (...) {
-    is_cancelled = true;
-    if (report.valid()) report.wait();
     undo_writes(job);
     throw;
   }
 }
 
 Report predict(const Job& job, uint64_t instruction_limit, const std::vector<std::string>& ignored, bool timeline) {
-  Report report = predict_job(job, instruction_limit, timeline);
+  Report report = interruptibly([&] { return predict_job(job, {instruction_limit, timeline}); });
   if (report.finished) report.ignored += remove_ignored(parse_rules(ignored), {}, report.findings);
   return report;
 }
@@ -105,7 +91,7 @@ void bind_jobs(nb::module_& module) {
       .def("was_written", was_written)
       .def("original_contents", original_contents)
       .def("run", run, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg() = false)
-      .def("predict", predict, nb::arg(), nb::arg(), nb::arg() = false, nb::call_guard<nb::gil_scoped_release>());
+      .def("predict", predict, nb::arg(), nb::arg(), nb::arg() = false);
 }
 
 }  // namespace wavecast::python

@@ -1,7 +1,9 @@
 // Machines and kernels.
 #include "arch/notice.h"
 #include "tools/compile/compiler.h"
+#include "tools/parameters.h"
 #include "tools/python/bindings/bindings.h"
+#include "tools/python/bindings/interruptibly.h"
 
 namespace wavecast::python {
 namespace {
@@ -12,11 +14,20 @@ std::map<std::string, std::string> values_of(const Arch& arch) {
   return values;
 }
 
+using Texts = std::map<std::string, std::string>;
+
+Parameters declare_all(const Texts& values) {
+  Parameters parameters;
+  for (const auto& [name, value] : values) parameters.declare(name, value);
+  return parameters;
+}
+
 Kernel read_kernel(const std::filesystem::path& path, const Arch* arch, const std::string& entry,
-                   std::map<std::string, std::string> macros, std::vector<std::string> flags) {
-  const nb::gil_scoped_release others_may_run;
-  return load_or_compile(path, {entry, arch != nullptr ? std::optional(arch->target) : std::nullopt},
-                         {.macros = std::move(macros), .flags = std::move(flags)});
+                   const Texts& parameters, std::vector<std::string> flags) {
+  const KernelChoice choice{entry, arch != nullptr ? std::optional(arch->target) : std::nullopt};
+  return interruptibly([&] {
+    return load_or_compile(path, choice, {.macros = declare_all(parameters).macros(), .flags = std::move(flags)});
+  });
 }
 
 std::vector<uint32_t> argument_sizes(const Kernel& kernel) {
@@ -35,6 +46,9 @@ int vector_registers(const Kernel& kernel) {
 }  // namespace
 
 void bind_kernels(nb::module_& module) {
+  module.def("evaluate", [](std::string_view expression, const Texts& parameters) {
+    return declare_all(parameters).evaluate(expression);
+  });
   nb::class_<Arch>(module, "Arch")
       .def_static("load",
                   [](const std::string& name, const std::vector<std::string>& settings) {

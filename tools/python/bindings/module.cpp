@@ -1,5 +1,6 @@
 #include "tools/cli/command_line.h"
 #include "tools/python/bindings/bindings.h"
+#include "tools/python/bindings/interruptibly.h"
 #include "tools/report/json.h"
 #include "tools/report/printable.h"
 
@@ -17,9 +18,8 @@ void raise_input_error(const std::exception_ptr& thrown, void* /*payload*/) {
 }
 
 std::pair<std::string, std::string> run_command(std::vector<std::string> words) {
-  const nb::gil_scoped_release others_may_run;
-  const cli::Outcome outcome = cli::dispatch(std::move(words));
-  return {format_json(outcome.json), valid_utf8(for_terminal(outcome.text))};
+  const cli::Outcome outcome = interruptibly([&] { return cli::dispatch(std::move(words)); });
+  return {format_json(outcome.json), for_terminal(outcome.text)};
 }
 
 }  // namespace
@@ -33,6 +33,7 @@ NB_MODULE(_core, module) {
   module.attr("SCHEMA") = wavecast::kJsonSchema;
   module.def("command", run_command);
   module.def("for_terminal", wavecast::for_terminal);
+  bind_files(module);
   bind_kernels(module);
   bind_reports(module);
   bind_jobs(module);

@@ -56,7 +56,7 @@ void bind_reports(nb::module_& module) {
       .def_prop_ro("finding_count", [](const Report& report) { return report.findings.size(); })
       .def_ro("wave_instructions", &Report::wave_instructions)
       .def("json", [](const Report& report) { return format_json(to_json(report)); })
-      .def("text", [](const Report& report) { return valid_utf8(for_terminal(to_text(report))); })
+      .def("text", [](const Report& report) { return for_terminal(to_text(report)); })
       .def("save_html",
            [](const Report& report, const std::filesystem::path& path) { save_page(path, report_page(report)); })
       .def("save_trace", [](const Report& report, const std::filesystem::path& path) { save_trace(path, report); })

@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include "arch/host/interruption.h"
 #include "tools/diff/diff.h"
 #include "tools/html/pages.h"
 #include "tools/python/bindings/bindings.h"
@@ -48,7 +49,8 @@ std::pair<std::string, std::string> sweep(const std::string& launch, const Texts
 }
 
 std::string sweep_task(const std::string& task, const Stop* stop) {
-  return run_sweep_task(task, {.is_stopped = [stop] { return stop != nullptr && stop->is_set; }});
+  const Interruptible scope(stop != nullptr ? &stop->is_set : nullptr);
+  return run_sweep_task(task);
 }
 
 std::pair<std::string, std::string> diff(const std::string& a, const std::string& b) {
@@ -72,7 +74,10 @@ void bind_sweeps(nb::module_& module) {
     return sweep_csv(document);
   });
   module.def("sweep_page", [](const std::string& text) { return sweep_page(parse_json(text)); });
+  module.def("save_csv", save_csv);
+  module.def("save_page", save_page);
   module.def("diff", diff);
+  module.def("diff_page", [](const std::string& text) { return diff_page(parse_json(text)); });
 }
 
 }  // namespace wavecast::python

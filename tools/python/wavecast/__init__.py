@@ -1,6 +1,7 @@
 """Run, check and time AMD GPU kernels without the GPU. `wavecast.triton` does so for Triton and Gluon programs."""
 
 from wavecast._command import VERSION as __version__
+from wavecast.diffing import Cause, Diff, diff
 from wavecast.errors import InputError, KernelStoppedError
 from wavecast.launch import Launch, Shape
 from wavecast.queries import inspect, layout, occupancy
@@ -21,7 +22,7 @@ from wavecast.results import (
     Timing,
 )
 from wavecast.running import predict, run
-from wavecast.sweeping import Cause, Diff, Sweep, Variant, diff, sweep
+from wavecast.sweeping import Sweep, Variant, sweep
 
 __all__ = [
     "Cause",

@@ -4,18 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
 from typing import Any
 
 from wavecast import _core
-
-Path = str | os.PathLike[str]
-Values = Mapping[str, object]
-
-
-def assignments(values: Values | None) -> list[str]:
-    """NAME=VALUE words, as -D and --set take them."""
-    return [f"{name}={int(value) if isinstance(value, bool) else value}" for name, value in (values or {}).items()]
+from wavecast._options import Path, text_of
 
 
 def call(name: str, operand: Path | None = None, /, **options: object) -> tuple[dict[str, Any], str]:
@@ -26,7 +18,7 @@ def call(name: str, operand: Path | None = None, /, **options: object) -> tuple[
         if value is True:
             words.append(option)
         elif value is not None and value is not False:
-            words += [f"{option}={item}" for item in (value if isinstance(value, list) else [value])]
+            words += [f"{option}={text_of(item)}" for item in (value if isinstance(value, list) else [value])]
     document, text = _core.command(words)
     return {"schema": _core.SCHEMA} | json.loads(document), text
 

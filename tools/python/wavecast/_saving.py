@@ -7,7 +7,7 @@ import json
 import math
 import re
 import shutil
-import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -22,28 +22,30 @@ _FORMAT_VERSION = 1
 _NUMPY_FLOATS = ("f16", "f32", "f64")
 
 
-def save_launch(launch: BoundLaunch, folder: Path, ran: _core.Job | None = None, description: str = "") -> Path:
-    """After the job has `ran`, buffers are saved as they were before, and what it wrote as their expected contents."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} already exists; saving replaces nothing")
+def save_launch(
+    launch: BoundLaunch,
+    folder: Path,
+    ran: _core.Job | None = None,
+    keys: Mapping[str, object] | None = None,
+) -> Path:
+    """After the job has `ran`, buffers are saved as they were before, and what it wrote as their expected contents.
+
+    `keys` go into the launch file, in place of those that `launch` gives.
+    """
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".saving-") as scratch:
-            draft = Path(scratch, "launch")
-            draft.mkdir()
-            _write(launch, draft, ran, description)
-            draft.rename(folder)
+        _core.write_folder(folder, lambda draft: _write(launch, draft, ran, keys or {}))
     except OSError as error:
         raise InputError(f"cannot save the launch in {folder}: {error.strerror}") from error
     return folder / "launch.yaml"
 
 
-def _write(launch: BoundLaunch, folder: Path, ran: _core.Job | None, description: str) -> None:
+def _write(launch: BoundLaunch, folder: Path, ran: _core.Job | None, keys: Mapping[str, object]) -> None:
     kernel_file = "kernel" + launch.kernel.file.suffix
-    shutil.copyfile(launch.kernel.file, folder / kernel_file)
+    if "kernel" not in keys:
+        shutil.copyfile(launch.kernel.file, folder / kernel_file)
     top = {
         "version": _FORMAT_VERSION,
-        "description": description,
+        "description": None,
         "kernel": kernel_file,
         "entry": launch.kernel.name,
         "arch": _write_arch(launch.arch, folder),
@@ -51,6 +53,7 @@ def _write(launch: BoundLaunch, folder: Path, ran: _core.Job | None, description
         "block": launch.block,
         "cluster": launch.cluster if launch.cluster != (1, 1, 1) else None,
         "dynamic_lds": launch.dynamic_lds,
+        **keys,
     }
     lines = [f"{key}: {_yaml(value)}" for key, value in top.items() if value]
     buffers = [_write_buffer(launch.buffers[index], index, folder, ran) for index in range(len(launch.buffers))]
@@ -76,7 +79,7 @@ def _yaml(value: object) -> str:
         return "{" + ", ".join(f"{key}: {_yaml(item)}" for key, item in value.items()) + "}"
     if isinstance(value, str) and re.fullmatch(r"-?\w[\w.+-]*", value, re.ASCII) and value.lower() != "null":
         return value
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False, default=int)
 
 
 def _write_buffer(buffer: Buffer, index: int, folder: Path, ran: _core.Job | None) -> dict[str, object]:
@@ -88,7 +91,11 @@ def _write_buffer(buffer: Buffer, index: int, folder: Path, ran: _core.Job | Non
     stem = f"{index}-{re.sub(r'[^A-Za-z0-9_.]', '_', buffer.name)[:100]}"
 
     def write(key: str, file: str, contents: bytes | memoryview) -> None:
-        np.save(folder / file, np.frombuffer(contents, f"<{kind}{width}").reshape(buffer.shape))
+        # np.save loses the cause of an error, such as a full disk.
+        header = {"descr": np.dtype(f"<{kind}{width}").str, "fortran_order": False, "shape": tuple(buffer.shape)}
+        with (folder / file).open("wb") as stream:
+            np.lib.format.write_array_header_1_0(stream, header)
+            stream.write(contents)
         entry[key] = file
 
     present = buffer.contents()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import pathlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,10 +11,12 @@ import numpy as np
 
 from wavecast import _core
 from wavecast._arrays import dtype_name, view_of
-from wavecast._bound import BoundLaunch, Buffer, Pointer, Scalar, dim3
-from wavecast._command import Path, Values, assignments
+from wavecast._bound import BoundLaunch, Buffer, Dim3, Pointer, Scalar, dim3
+from wavecast._options import Path, Values, assignments, listed, texts_of
 from wavecast._saving import save_launch
 from wavecast.errors import InputError
+
+Size = int | str
 
 
 @dataclass(frozen=True)
@@ -30,15 +33,16 @@ class Launch:
 
     `args` is a list, or a dict that names them for reports. Each is a NumPy array, a CPU torch tensor, a `Shape`, a
     number, or None for a null pointer. A Python number takes the size that the kernel declares for it.
+    A size may be an expression of `params`, `WAVE` and `CUS`, such as "cdiv(N, BLOCK)", so that it follows a sweep.
     """
 
     kernel: Path
-    grid: int | Sequence[int]
-    block: int | Sequence[int]
+    grid: Size | Sequence[Size]
+    block: Size | Sequence[Size]
     args: Sequence[object] | Mapping[str, object] = ()
     arch: Path | None = None
-    dynamic_lds: int = 0
-    cluster: int | Sequence[int] | None = None
+    dynamic_lds: Size = 0
+    cluster: Size | Sequence[Size] | None = None
     entry: str | None = None
     params: Values = field(default_factory=dict)
     flags: Sequence[str] = ()
@@ -48,23 +52,42 @@ class Launch:
         return save_launch(bind(self), pathlib.Path(folder))
 
 
+def save_with_source(launch: Launch, bound: BoundLaunch, folder: pathlib.Path) -> pathlib.Path:
+    """As `Launch.save`, but the file names the source and keeps the expressions, so that its parameters can change."""
+    flags = listed(launch.flags)
+    keys = {
+        "kernel": os.path.abspath(launch.kernel),
+        "entry": launch.entry,
+        "params": texts_of(launch.params),
+        "flags": flags and [*flags, f"-working-directory={os.getcwd()}"],
+        **{key: getattr(launch, key) for key in ("grid", "block", "cluster", "dynamic_lds")},
+    }
+    return save_launch(bound, folder, keys=keys)
+
+
 def bind(
     launch: Launch, arch: Path | None = None, params: Values | None = None, settings: Values | None = None
 ) -> BoundLaunch:
     named = arch or launch.arch
-    machine = _core.Arch.load(str(named), assignments(settings)) if named else None
-    macros = dict(word.split("=", 1) for word in assignments({**launch.params, **(params or {})}))
-    kernel = _core.Kernel.load(launch.kernel, machine, launch.entry or "", macros, list(launch.flags))
-    if launch.dynamic_lds < 0:
-        raise InputError(f"dynamic_lds cannot be {launch.dynamic_lds}")
-    cluster = launch.cluster or [max(size, 1) for size in kernel.cluster or [1]]
+    machine = _core.Arch.load(os.fspath(named), assignments(settings)) if named else None
+    parameters = texts_of({**launch.params, **(params or {})})
+    kernel = _core.Kernel.load(launch.kernel, machine, launch.entry or "", parameters, listed(launch.flags))
+    machine = machine or _core.Arch.load(kernel.target, assignments(settings))
+    names = texts_of({"WAVE": machine.wave_size, "CUS": machine.compute_units}) | parameters
+
+    def number(size: Size) -> int:
+        return _core.evaluate(size, names) if isinstance(size, str) else size
+
+    def numbers(given: Size | Sequence[Size], what: str) -> Dim3:
+        return dim3(
+            number(given) if isinstance(given, str) or not isinstance(given, Sequence) else [*map(number, given)], what
+        )
+
+    if (dynamic_lds := number(launch.dynamic_lds)) < 0:
+        raise InputError(f"dynamic_lds cannot be {dynamic_lds}")
+    cluster = numbers(launch.cluster or [max(size, 1) for size in kernel.cluster or [1]], "cluster")
     bound = BoundLaunch(
-        machine or _core.Arch.load(kernel.target, assignments(settings)),
-        kernel,
-        dim3(launch.grid, "grid"),
-        dim3(launch.block, "block"),
-        dim3(cluster, "cluster"),
-        launch.dynamic_lds,
+        machine, kernel, numbers(launch.grid, "grid"), numbers(launch.block, "block"), cluster, dynamic_lds
     )
     args = launch.args if isinstance(launch.args, Mapping) else {f"arg{i}": arg for i, arg in enumerate(launch.args)}
     # Where a struct is given as its members, positions no longer tell sizes.

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import os
-import tempfile
 import warnings
 from collections.abc import Generator
 from typing import Any
 
 import pytest
 
+from wavecast import _core
 from wavecast.errors import InputError
 from wavecast.triton import LaunchRecord, Simulation, activation
 from wavecast.triton.options import Options, declare_flags, options_from_flags
@@ -31,7 +31,7 @@ class _Watcher:
         self.simulation = self.stack.enter_context(activation.activated(options))
         self._launched: list[LaunchRecord] = []
         self.simulation.listeners.append(self._launched.append)
-        folder = self.stack.enter_context(tempfile.TemporaryDirectory(prefix="wavecast-"))
+        folder = self.stack.enter_context(_core.TemporaryFolder())
         self._children = SpoolReader(folder)
         self._environment = options.child_environment(folder)
 

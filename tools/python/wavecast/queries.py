@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from wavecast._command import Path, Values, assignments, call
+from wavecast._command import call
 from wavecast._gluon import spell_layout
+from wavecast._options import Path, Values, assignments
 from wavecast.results import Inspection, Layout, Occupancy
 
 

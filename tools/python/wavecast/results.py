@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from os import PathLike
 from typing import Any, Generic, TypeVar, overload
 
 from wavecast import _core
+from wavecast._options import Path
 from wavecast.errors import InputError
 
 T = TypeVar("T")
@@ -60,11 +60,9 @@ def each(convert: Callable[[Any], T]) -> Callable[[Any], list[T]]:
     return lambda values: [convert(value) for value in values or []]
 
 
-def shares(values: dict[str, float]) -> dict[str, float]:
-    return dict(values)
-
-
 class Location(Result):
+    """A place in the source, and the instruction there."""
+
     file = Key(str)
     line = Key(int)
     assembly_file = Key(str)
@@ -89,6 +87,8 @@ class Finding(Result):
 
 
 class Output(Result):
+    """How a buffer compares with what was expected of it."""
+
     name = Key(str)
     match = Key(bool)
     elements = Key(int)
@@ -98,6 +98,8 @@ class Output(Result):
 
 
 class LineCost(Result):
+    """A source line's share of the waves' time."""
+
     file = Key(str)
     line = Key(int)
     share = Key(float)
@@ -106,6 +108,8 @@ class LineCost(Result):
 
 
 class Timing(Result):
+    """The predicted time, and what limits it."""
+
     cycles = Key(int)
     clock_mhz = Key(float)
     microseconds = Key(float)
@@ -114,12 +118,14 @@ class Timing(Result):
     speedup_if_lifted = Key(float)
     matrix_tflops = Key(float)
     hbm_bytes = Key(float)
-    utilization = Key(shares)
-    wave_time = Key(shares)
+    utilization: Key[dict[str, float]] = Key(dict)
+    wave_time: Key[dict[str, float]] = Key(dict)
     lines = Key(each(LineCost))
 
 
 class Occupancy(Result):
+    """How many waves and workgroups fit a compute unit."""
+
     waves_per_simd = Key(int)
     workgroups_per_cu = Key(int)
     limiter = Key(str)
@@ -127,6 +133,8 @@ class Occupancy(Result):
 
 
 class Registers(Result):
+    """What a wave is given, and the most that it needs at once."""
+
     vgprs = Key(int)
     agprs = Key(int)
     sgprs = Key(int)
@@ -135,6 +143,8 @@ class Registers(Result):
 
 
 class Spills(Result):
+    """Registers that the compiler has put in scratch memory."""
+
     vgprs = Key(int)
     sgprs = Key(int)
     in_loops = Key(int)
@@ -150,6 +160,8 @@ class Lds(Result):
 
 
 class Stats(Result):
+    """What the simulation itself took."""
+
     wave_instructions = Key(int)
     execute_seconds = Key(float)
     predict_seconds = Key(float)
@@ -168,6 +180,8 @@ class Layout(Result):
 
 
 class Inspection(Result):
+    """What is known of a kernel without running it."""
+
     kernel = Key(str)
     arch = Key(str)
     target = Key(str)
@@ -179,6 +193,8 @@ class Inspection(Result):
 
 
 class Report(Inspection):
+    """What `run` and `predict` return."""
+
     finished = Key(bool)
     outputs_match = Key(optional(bool))
     outputs = Key(each(Output))
@@ -195,17 +211,17 @@ class Report(Inspection):
         """A timeline stays in the process that recorded it."""
         return self.__dict__ | {"_recorded": None}
 
-    def save_html(self, path: str | PathLike[str]) -> None:
+    def save_html(self, path: Path) -> None:
         """Writes the page that --html does. The report must come from a call with `timeline=True`."""
         self._with_timeline().save_html(path)
 
-    def save_trace(self, path: str | PathLike[str]) -> None:
+    def save_trace(self, path: Path) -> None:
         """Writes the trace that --trace does. The report must come from a call with `timeline=True`."""
         self._with_timeline().save_trace(path)
 
     def _with_timeline(self) -> _core.Report:
         if self._recorded is None:
-            raise InputError("this report has no timeline; give timeline=True to run() or predict()")
+            raise InputError("this report has no timeline; give timeline=True to run(), predict() or simulate()")
         return self._recorded
 
     @property

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from wavecast import _core
 from wavecast._arrays import view_of
 from wavecast._bound import Buffer
-from wavecast._command import Path, Values, assignments
+from wavecast._options import Path, Values, assignments, host_threads, listed, positive
 from wavecast.errors import InputError
 from wavecast.launch import Launch, bind
 from wavecast.results import Report
@@ -36,9 +36,8 @@ def run(
     `timeline` records what `Report.save_html` and `save_trace` need, which can take 100 MB.
     """
     job = _job(launch, arch, params, settings, buffers)
-    rules = [ignore] if isinstance(ignore, str) else list(ignore)
     limit = positive(max_instructions, "max_instructions")
-    return report_of(job.run(check, timing, host_threads(jobs), limit, rules, None, timeline), timeline)
+    return report_of(job.run(check, timing, host_threads(jobs), limit, listed(ignore), None, timeline), timeline)
 
 
 def predict(
@@ -61,16 +60,6 @@ def report_of(report: _core.Report, timeline: bool = False) -> Report:
     if timeline:
         result._recorded = report
     return result
-
-
-def host_threads(jobs: int | None) -> int:
-    return len(os.sched_getaffinity(0)) if jobs is None else min(positive(jobs, "jobs"), 1024)
-
-
-def positive(number: int, name: str) -> int:
-    if not 0 < number < 2**63:
-        raise InputError(f"{name} must be 1 or more, not {number}")
-    return number
 
 
 def _job(

@@ -15,7 +15,7 @@ from types import ModuleType
 from typing import Any
 
 from wavecast import _core
-from wavecast._command import Path, Values, assignments
+from wavecast._options import Path, Values, assignments, from_any_folder, listed
 from wavecast.errors import InputError
 from wavecast.triton.options import Options
 from wavecast.triton.simulation import Simulation
@@ -152,12 +152,32 @@ def simulate(
     max_run: int | None = None,
     save: Path | None = None,
     save_findings: Path | None = None,
+    html: Path | None = None,
+    timeline: bool = False,
 ) -> contextlib.AbstractContextManager[Simulation]:
-    """Inside the `with` block, Triton kernels run on the simulated machine. The options are the command's flags."""
+    """Inside the `with` block, Triton kernels run on the simulated machine. The options are the command's flags.
+
+    `timeline` lets each launch's report `save_html` and `save_trace`, which can take 100 MB for each distinct one.
+    """
     if not can_import("triton"):
         raise InputError(missing("triton"))
-    folders = [None if folder is None else str(folder) for folder in (save, save_findings)]
-    rules = [ignore] if isinstance(ignore, str) else list(ignore)
+
+    def absolute(folder: Path | None) -> str | None:
+        return os.path.abspath(folder) if folder else None
+
     return activated(
-        Options(str(arch), assignments(settings), check, timing, jobs, rules, max_instructions, max_run, *folders)
+        Options(
+            arch=from_any_folder(arch),
+            settings=assignments(settings),
+            check=check,
+            timing=timing,
+            jobs=jobs,
+            ignore=listed(ignore),
+            max_instructions=max_instructions,
+            max_run=max_run,
+            save=absolute(save),
+            save_findings=absolute(save_findings),
+            html=absolute(html),
+            timeline=timeline,
+        )
     )

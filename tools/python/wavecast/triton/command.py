@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import os
 import signal
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NoReturn
 
 from wavecast import _core
@@ -19,6 +20,8 @@ from wavecast.triton.options import Options, declare_flags, options_from_flags
 from wavecast.triton.records import SpoolReader
 
 _FINDING, _BAD_INPUT = 1, 2
+_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_received: set[int] = set()
 
 
 class _Parser(argparse.ArgumentParser):
@@ -65,13 +68,27 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
     return flags
 
 
-def _run_program(flags: argparse.Namespace, options: Options, spool: str) -> int:
+def _is_in_foreground() -> bool:
+    with contextlib.suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
+        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    return False
+
+
+def _run_program(flags: argparse.Namespace, options: Options, spool: Path) -> int:
+    """A signal goes to the program, so that what it has launched until then is still reported."""
     command = [sys.executable, "-m" if flags.module else "--", *flags.program]
     environment = os.environ | options.child_environment(spool)
     with subprocess.Popen(command, env=environment, stdout=sys.stderr if flags.json else None) as program:
-        # Ctrl-C reaches the program by itself, and what it launched until then is still reported.
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        signal.signal(signal.SIGTERM, lambda number, frame: program.terminate())
+
+        def pass_on(number: int, frame: object) -> None:
+            _received.add(number)
+            # Ctrl-C has reached the program by itself.
+            if number != signal.SIGINT or not _is_in_foreground():
+                program.send_signal(number)
+
+        for number in _ENDING_SIGNALS:
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, pass_on)
         status = program.wait()
     return status if status >= 0 else 128 - status
 
@@ -81,7 +98,7 @@ def _run(flags: argparse.Namespace) -> tuple[int, dict[str, Any]]:
     arch = options.load_arch()
     if not activation.can_import("triton"):
         raise InputError(activation.missing("triton"))
-    with tempfile.TemporaryDirectory(prefix="wavecast-") as folder:
+    with _core.TemporaryFolder() as folder:
         status = _run_program(flags, options, folder)
         spool = SpoolReader(folder)
         spool.read()
@@ -105,5 +122,9 @@ def main(words: Sequence[str]) -> int:
     if "error" in document:
         print(_core.for_terminal(f"wavecast: {document['error']}"), file=sys.stderr)
     if as_json:
-        print(json.dumps({key: value for key, value in document.items() if value is not None}, indent=2))
+        print(json.dumps({key: value for key, value in document.items() if value is not None}, indent=2), flush=True)
+    # A shell ends its loop only for a command that dies by the signal.
+    if status - 128 in _received:
+        signal.signal(status - 128, signal.SIG_DFL)
+        signal.raise_signal(status - 128)
     return status

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from wavecast import _core
-from wavecast.errors import InputError
+from wavecast._options import from_any_folder
 
 # Child processes find the options here, and so are simulated too.
 VARIABLE = "WAVECAST_TRITON_OPTIONS"
@@ -30,24 +30,23 @@ class Options:
     max_run: int | None = None
     save: str | None = None
     save_findings: str | None = None
+    html: str | None = None
+    timeline: bool = False
     spool: str | None = None  # the folder where this process leaves its records for its parent
 
     def load_arch(self) -> _core.Arch:
         """Also refuses what is wrong with the other options."""
         for rule in self.ignore:
             _core.check_ignore_rule(rule)
-        for folder in filter(None, (self.save, self.save_findings)):
-            try:
-                Path(folder).mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise InputError(f"cannot make the folder {folder}: {error.strerror}") from error
+        for folder in filter(None, (self.save, self.save_findings, self.html)):
+            _core.make_folder(folder)
         return _core.Arch.load(self.arch, self.settings)
 
-    def child_environment(self, spool: str) -> dict[str, str]:
+    def child_environment(self, spool: Path) -> dict[str, str]:
         """What makes another Python process, and any that it starts, use the simulator."""
         package = Path(_core.__file__).parent
         folders = [str(package / "triton" / "startup"), *filter(None, [os.environ.get("PYTHONPATH")])]
-        given = {"package": str(package.parent), "options": dataclasses.asdict(self) | {"spool": spool}}
+        given = {"package": str(package.parent), "options": dataclasses.asdict(self) | {"spool": str(spool)}}
         return {VARIABLE: json.dumps(given), "PYTHONPATH": os.pathsep.join(folders)}
 
 
@@ -60,14 +59,9 @@ def _count(text: str) -> int:
     raise argparse.ArgumentTypeError(f"takes a whole number of 1 or more, not {text!r}")
 
 
-def _absolute_if_file(name: str) -> str:
-    """The program may change its working directory."""
-    return os.path.abspath(name) if os.path.isfile(name) else name
-
-
 _FLAGS: dict[str, dict[str, Any]] = {
     "arch": {
-        "type": _absolute_if_file,
+        "type": from_any_folder,
         "metavar": "ARCH",
         "help": "a target (gfx950), a product (mi355x) or a YAML file",
     },
@@ -84,6 +78,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     },
     "save": {"type": os.path.abspath, "metavar": "FOLDER", "help": "save each distinct launch with its data"},
     "save-findings": {"type": os.path.abspath, "metavar": "FOLDER", "help": "save only launches that have a finding"},
+    "html": {"type": os.path.abspath, "metavar": "FOLDER", "help": "write a page for each distinct launch"},
 }
 
 
@@ -107,4 +102,5 @@ def options_from_flags(values: argparse.Namespace, prefix: str = "") -> Options:
         max_run=get("max-run"),
         save=get("save"),
         save_findings=get("save-findings"),
+        html=get("html"),
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import json
 import os
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from wavecast.errors import InputError
 from wavecast.results import Finding, Report
 
 
@@ -25,8 +27,10 @@ class LaunchRecord:
     constants: dict[str, str]  # constexpr arguments, num_warps and the like
     count: int = 1
     saved: str | None = None  # the launch file
+    page: str | None = None  # the file that --html has written
 
     def to_json(self) -> dict[str, Any]:
+        """Its entry in the `launches` that --json prints."""
         return self.report.json | {key: value for key, value in vars(self).items() if key != "report"}
 
 
@@ -54,26 +58,37 @@ class SpoolWriter:
 
     def _write(self, event: dict[str, Any]) -> None:
         # A process that outlives its parent has nobody left to tell.
-        if self._folder.is_dir():
-            with (self._folder / f"{os.getpid()}.jsonl").open("a", encoding="ascii") as file:
+        if not self._folder.is_dir():
+            return
+        path = self._folder / f"{os.getpid()}.jsonl"
+        size = path.stat().st_size if path.exists() else 0
+        try:
+            with path.open("a", encoding="ascii") as file:
                 file.write(json.dumps(event) + "\n")
+        except OSError as error:
+            # Half a line would spoil the next.
+            with contextlib.suppress(OSError):
+                os.truncate(path, size)
+            raise InputError(f"cannot record the launch in {self._folder}: {error.strerror}") from error
 
     def add(self, record: LaunchRecord) -> None:
         key = (os.getpid(), id(record))
         if record.count > 1 and key in self._numbers:
-            return self._write({"again": self._numbers[key]})
-        self._numbers[key] = next(self._counter)
+            self._write({"again": self._numbers[key]})
+            return
+        number = next(self._counter)
         fields = vars(record) | {"report": record.report.json, "count": 1}
-        return self._write({"number": self._numbers[key], "record": fields, "text": str(record.report)})
+        self._write({"number": number, "record": fields, "text": str(record.report)})
+        self._numbers[key] = number
 
     def note(self, **event: object) -> None:
         self._write(event)
 
 
 class SpoolReader:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: Path) -> None:
         self.notes: list[dict[str, Any]] = []
-        self._folder = Path(folder)
+        self._folder = folder
         self._positions: dict[Path, int] = {}
         self._records: dict[tuple[Path, int], LaunchRecord] = {}
 

@@ -11,17 +11,17 @@ import threading
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from wavecast import _core
 from wavecast._bound import BoundLaunch
-from wavecast._saving import save_launch
+from wavecast._options import host_threads
 from wavecast.errors import KernelStoppedError
 from wavecast.results import Finding
-from wavecast.running import host_threads, report_of
+from wavecast.running import report_of
 from wavecast.triton import contents
 from wavecast.triton.contents import Contents
 from wavecast.triton.dots import DotWithoutMatrix
+from wavecast.triton.keeping import Keeper
 from wavecast.triton.options import Options
 from wavecast.triton.progress import progress_line, tell_once
 from wavecast.triton.records import LaunchRecord, SpoolWriter, identity
@@ -43,30 +43,35 @@ class Request:
 class Simulation:
     """What `simulate` returns.
 
-    `launches` has a record for each distinct launch, and `last` is the latest one's. `microseconds` is the predicted
-    time of all launches so far. Each of `listeners` is called with the record of every launch.
+    `last` is the record of the latest launch, and `microseconds` the predicted time of all launches so far.
+    Each of `listeners` is called with the record of every launch.
     """
 
     def __init__(self, options: Options) -> None:
         self.options = options
         self.arch = options.load_arch()
-        self.launches: list[LaunchRecord] = []
         self.last: LaunchRecord | None = None
         self.microseconds = 0.0
         self.listeners: list[Callable[[LaunchRecord], None]] = []
         self.spool = SpoolWriter(options.spool) if options.spool else None
         self._records: dict[object, LaunchRecord] = {}
         self._predictions: dict[object, _core.Report] = {}
+        self._keeper = Keeper(options)
         self._purpose = "run"
         self._lock = threading.RLock()
 
     @property
+    def launches(self) -> list[LaunchRecord]:
+        """A record for each distinct launch, in the order of their first calls."""
+        return list(self._records.values())
+
+    @property
     def findings(self) -> list[Finding]:
+        """Those of all `launches`."""
         return [finding for record in self.launches for finding in record.report.findings]
 
     def forget(self) -> None:
         """Empties `launches`."""
-        self.launches.clear()
         self._records.clear()
         self.last = None
 
@@ -99,7 +104,7 @@ class Simulation:
                 return
             if self._purpose != "autotune":
                 _remark(launch, [state is Contents.UNWRITTEN for state in states], Contents.NOT_COMPUTED)
-            self._finish(request, launch, key, self._predict(request, states, key), None)
+            self._finish(request, _as_predicted(launch, states), key, self._predict(request, states, key), None)
 
     def _execute(self, request: Request, states: list[Contents], key: object, timed: bool) -> bool:
         """Returns False, with the run undone, if its findings are due to data that a predicted launch left out."""
@@ -138,7 +143,7 @@ class Simulation:
         if key not in self._predictions:
             if len(self._predictions) >= _MOST_CACHED_PREDICTIONS:
                 del self._predictions[next(iter(self._predictions))]
-            job = after or _with_unwritten(request.launch, [state is not Contents.DEFINED for state in states]).job()
+            job = after or _as_predicted(request.launch, states).job()
             self._predictions[key] = job.predict(self.options.max_instructions, self.options.ignore)
             self._add_warnings(self._predictions[key], request)
         return self._predictions[key]
@@ -147,6 +152,23 @@ class Simulation:
         for dot in request.slow_dots if self.options.check else []:
             report.add_warning("dot-without-matrix", dot.message, dot.file, dot.line, "tl.dot", self.options.ignore)
 
+    def _new_record(
+        self, request: Request, launch: BoundLaunch, report: _core.Report, job: _core.Job | None
+    ) -> LaunchRecord:
+        options = self.options
+        is_shown = self._purpose != "autotune" and (options.timeline or options.html is not None)
+        if is_shown and report.finished and (options.timing or job is None):
+            # A timeline is too large for the predictions that are kept for reuse.
+            recorded = (job or launch.job()).predict(options.max_instructions, options.ignore, True)
+            if job is None:
+                self._add_warnings(report := recorded, request)
+            else:
+                report.take_timing(recorded)
+        result = report_of(report, is_shown and options.timeline)
+        record = LaunchRecord(result, request.file, request.line, self._purpose, job is not None, request.constants)
+        self._keeper.keep(record, launch, job, report)
+        return record
+
     def _finish(
         self, request: Request, launch: BoundLaunch, key: object, report: _core.Report, job: _core.Job | None
     ) -> None:
@@ -154,11 +176,7 @@ class Simulation:
         if record := self._records.get(record_key):
             record.count += 1
         else:
-            record = LaunchRecord(
-                report_of(report), request.file, request.line, self._purpose, job is not None, request.constants
-            )
-            self._save(record, launch, job)
-            self.launches.append(self._records.setdefault(record_key, record))
+            record = self._records[record_key] = self._new_record(request, launch, report, job)
         self.last = record
         if record.report.timing is not None and self._purpose != "autotune":
             self.microseconds += record.report.timing.microseconds
@@ -169,20 +187,6 @@ class Simulation:
         if not report.finished and self._purpose != "autotune":
             causes = "\n".join({identity(found): str(found) for found in record.report.findings}.values())
             raise KernelStoppedError(f"{launch.kernel.name} did not reach its end\n{causes}")
-
-    def _save(self, record: LaunchRecord, launch: BoundLaunch, job: _core.Job | None) -> None:
-        root = self.options.save_findings if record.report.findings else None
-        root = root or (self.options.save if self._purpose != "autotune" else None)
-        if not root:
-            return
-        for number in itertools.count(1):
-            folder = Path(root, f"{launch.kernel.name[:100]}-{number}")
-            with contextlib.suppress(FileExistsError):
-                # Making the folder claims its name, also against other processes.
-                folder.mkdir()
-                break
-        description = f"launched at {Path(record.file).name}:{record.line}"
-        record.saved = str(save_launch(launch, folder, job, description))
 
 
 def _lacks_inputs(launch: BoundLaunch, states: list[Contents], written: list[bool]) -> bool:
@@ -199,6 +203,10 @@ def _lacks_inputs(launch: BoundLaunch, states: list[Contents], written: list[boo
 def _with_unwritten(launch: BoundLaunch, unwritten: list[bool]) -> BoundLaunch:
     buffers = [buffer._replace(unwritten=flag) for buffer, flag in zip(launch.buffers, unwritten, strict=True)]
     return dataclasses.replace(launch, buffers=buffers)
+
+
+def _as_predicted(launch: BoundLaunch, states: list[Contents]) -> BoundLaunch:
+    return _with_unwritten(launch, [state is not Contents.DEFINED for state in states])
 
 
 def _remark(launch: BoundLaunch, chosen: list[bool], state: Contents) -> None:

@@ -31,6 +31,8 @@ def describe_finding(label: str, finding: Finding, record: LaunchRecord) -> str:
         lines[-1] += " by autotune, with " + ", ".join(f"{name}={value}" for name, value in record.constants.items())
     if record.saved:
         lines.append(f"  saved as {record.saved}")
+    if record.page:
+        lines.append(f"  shown in {record.page}")
     return _core.for_terminal("\n".join(lines))
 
 
