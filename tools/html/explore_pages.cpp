@@ -25,9 +25,7 @@ json::value slimmed(json::value sweep) {
 }  // namespace
 
 std::string sweep_page(const json::value& sweep) {
-  constexpr size_t kRowsInText = 50;
-  return assemble_page(
-      {"Sweep of " + Node(sweep)["launch"].text(), "sweep.js", slimmed(sweep), sweep_text(sweep, kRowsInText)});
+  return assemble_page({"Sweep of " + Node(sweep)["launch"].text(), "sweep.js", slimmed(sweep), sweep_text(sweep)});
 }
 
 std::string diff_page(const json::value& diff) {

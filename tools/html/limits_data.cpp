@@ -44,22 +44,18 @@ json::value roofline_data(const Report& launch) {
   const Timing& timing = *launch.timing;
   const Arch& arch = launch.inspection.arch;
   const Program& program = *launch.inspection.kernel.program;
-  // The roof is that of the kernel's own mix of matrix instructions. Without any, it is that of the vector ALUs.
-  double matrix_cycles = 0, vector_instructions = 0;
-  for (size_t pc = 0; pc < timing.executions.size(); ++pc) {
-    const Instruction& instruction = program.instructions[pc];
-    if (instruction.matrix)
-      matrix_cycles += timing.executions[pc] * arch.matrix.cycles.at(instruction.matrix->cycles_key);
-    if (instruction.unit == Unit::valu) vector_instructions += timing.executions[pc];
-  }
-  const bool is_matrix = matrix_cycles > 0;
+  // Without matrix instructions, the roof is that of the vector ALUs.
+  const bool is_matrix = timing.roofline.peak_tflops > 0;
   const double lanes = wave_size(arch.target);
-  const double per_simd = is_matrix ? timing.matrix_operations / matrix_cycles : lanes / arch.issue.valu_cycles;
+  double vector_operations = 0;
+  for (size_t pc = 0; pc < timing.executions.size(); ++pc)
+    vector_operations += program.instructions[pc].unit == Unit::valu ? timing.executions[pc] * lanes : 0;
+  const double vector_peak = lanes / arch.issue.valu_cycles * arch.chip.simds_per_cu * arch.compute_units();
   return json::object{{"matrix", is_matrix},
-                      {"operations", is_matrix ? timing.matrix_operations : vector_instructions * lanes},
-                      {"perCycle", per_simd * arch.chip.simds_per_cu * arch.compute_units()},
+                      {"operations", is_matrix ? timing.matrix_operations : vector_operations},
+                      {"perCycle", is_matrix ? timing.roofline.peak_tflops * 1e6 / timing.clock_mhz : vector_peak},
                       {"peakMhz", arch.clock.peak_mhz},
-                      {"bytesPerSecond", arch.hbm.gb_per_second * 1e9}};
+                      {"bytesPerSecond", timing.roofline.peak_gb_per_second * 1e9}};
 }
 
 }  // namespace wavecast

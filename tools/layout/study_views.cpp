@@ -151,6 +151,13 @@ void add_bank_grids(std::vector<Grid>& grids, const LayoutStudy& study) {
   add("Reads of the suggested layout", best.gluon, best.lds, &best.read, false);
 }
 
+std::string_view cause_of_no_picture(const LayoutStudy& study, const Drawing& drawing) {
+  if (!drawing.tile && !drawing.banks) return "--draw none leaves out every picture";
+  if (!drawing.banks) return "--draw tile needs a register layout";
+  if (!study.lds) return "--draw banks needs an LDS layout: give --shared or --suggest";
+  return "a picture of an LDS layout needs --arch";
+}
+
 }  // namespace
 
 std::string to_text(const LayoutStudy& study, const Drawing& drawing) {
@@ -176,7 +183,7 @@ std::string to_svg(const LayoutStudy& study, const Drawing& drawing) {
     grids.back().title += " after the conversion";
   }
   if (drawing.banks && question.arch) add_bank_grids(grids, study);
-  if (grids.empty()) refuse("there is nothing to draw; a picture needs a register layout, or an LDS layout and --arch");
+  if (grids.empty()) refuse("there is nothing to draw; {}", cause_of_no_picture(study, drawing));
   return grids_svg(spelled(question.layout), grids);
 }
 

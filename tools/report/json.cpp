@@ -51,28 +51,6 @@ json::value element_json(const std::optional<Comparison::Element>& element) {
                       {"want", static_cast<double>(element->want)}};
 }
 
-json::object comparison_json(const Comparison& output) {
-  const auto spread_json = [](const Comparison::Spread& spread) {
-    return json::object{
-        {"extent", spread.extent},
-        {"wrong", spread.count},
-        {"runs", array_of(spread.runs, [](const auto& run) { return json::array{run.first, run.second}; })},
-        {"run_count", spread.run_count},
-        {"period", spread.period}};
-  };
-  return {{"name", output.name},
-          {"match", output.mismatches == 0},
-          {"elements", output.elements},
-          {"mismatches", output.mismatches},
-          {"never_written", output.never_written},
-          {"rtol", output.rtol},
-          {"atol", output.atol},
-          {"largest_error", output.largest_error},
-          {"first", element_json(output.first)},
-          {"worst", element_json(output.worst)},
-          {"spread", array_of(output.spread, spread_json)}};
-}
-
 json::object finding_json(const Finding& finding) {
   return {{"kind", finding.kind},
           {"message", finding.message},
@@ -178,7 +156,27 @@ void write(const json::value& value, const std::string& indent, std::string& out
 
 }  // namespace
 
-json::object to_json(const Comparison& output) { return comparison_json(output); }
+json::object to_json(const Comparison& output) {
+  const auto spread_json = [](const Comparison::Spread& spread) {
+    return json::object{
+        {"extent", spread.extent},
+        {"wrong", spread.count},
+        {"runs", array_of(spread.runs, [](const auto& run) { return json::array{run.first, run.second}; })},
+        {"run_count", spread.run_count},
+        {"period", spread.period}};
+  };
+  return {{"name", output.name},
+          {"match", output.mismatches == 0},
+          {"elements", output.elements},
+          {"mismatches", output.mismatches},
+          {"never_written", output.never_written},
+          {"rtol", output.rtol},
+          {"atol", output.atol},
+          {"largest_error", output.largest_error},
+          {"first", element_json(output.first)},
+          {"worst", element_json(output.worst)},
+          {"spread", array_of(output.spread, spread_json)}};
+}
 
 json::object to_json(const Occupancy& occupancy) {
   json::object limits;
@@ -229,7 +227,7 @@ json::object to_json(const Report& report) {
                       {"launch", report.launch_file},
                       {"finished", report.finished},
                       {"outputs_match", match ? json::value(*match) : nullptr},
-                      {"outputs", array_of(report.outputs, comparison_json)},
+                      {"outputs", array_of(report.outputs, [](const Comparison& output) { return to_json(output); })},
                       {"findings", array_of(report.findings, finding_json)},
                       {"warnings", array_of(report.warnings, finding_json)},
                       {"ignored", report.ignored},
