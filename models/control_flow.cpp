@@ -1,6 +1,34 @@
 #include "models/control_flow.h"
 
+#include <algorithm>
+
 namespace wavecast {
+namespace {
+
+// Instructions that lead to each other get the same number, by Kosaraju's algorithm.
+std::vector<uint32_t> strong_components(const Kernel& kernel) {
+  constexpr uint32_t kNone = UINT32_MAX;
+  const auto count = static_cast<uint32_t>(kernel.code().size());
+  std::vector<std::pair<uint32_t, uint32_t>> edges_back;
+  for (uint32_t index = 0; index < count; ++index) {
+    for (const uint32_t next : successors(kernel, index)) edges_back.emplace_back(next, index);
+  }
+  std::ranges::sort(edges_back);
+  std::vector<uint32_t> components(count, kNone), pending;
+  for (const uint32_t root : flow_order(kernel)) {
+    for (pending.push_back(root); !pending.empty();) {
+      const uint32_t at = pending.back();
+      pending.pop_back();
+      if (components[at] != kNone) continue;
+      components[at] = root;
+      for (const auto& edge : std::ranges::equal_range(edges_back, at, {}, &std::pair<uint32_t, uint32_t>::first))
+        pending.push_back(edge.second);
+    }
+  }
+  return components;
+}
+
+}  // namespace
 
 boost::container::static_vector<uint32_t, 2> successors(const Kernel& kernel, uint32_t index) {
   const Instruction& instruction = kernel.code()[index];
@@ -14,27 +42,38 @@ boost::container::static_vector<uint32_t, 2> successors(const Kernel& kernel, ui
   return next;
 }
 
-std::vector<bool> instructions_in_loops(const Kernel& kernel) {
-  const auto count = static_cast<uint32_t>(kernel.code().size());
-  // Compilers also jump backward to blocks that are no loop, so a branch counts only if its target leads back to it.
-  const auto leads_to = [&](uint32_t from, uint32_t to) {
-    std::vector<bool> seen(count);
-    for (std::vector<uint32_t> pending = {from}; !pending.empty();) {
-      const uint32_t at = pending.back();
-      pending.pop_back();
-      if (at == to) return true;
-      for (const uint32_t next : successors(kernel, at)) {
-        if (!seen[next]) pending.push_back(next);
-        seen[next] = true;
+std::vector<uint32_t> flow_order(const Kernel& kernel) {
+  std::vector<uint32_t> order, path;
+  std::vector<bool> seen(kernel.code().size());
+  for (uint32_t root = 0; root < seen.size(); ++root) {
+    if (!seen[root]) path.push_back(root);
+    while (!path.empty()) {
+      seen[path.back()] = true;
+      const auto next = successors(kernel, path.back());
+      if (const auto unseen = std::ranges::find_if(next, [&](uint32_t index) { return !seen[index]; });
+          unseen != next.end()) {
+        path.push_back(*unseen);
+      } else {
+        order.push_back(path.back());
+        path.pop_back();
       }
     }
-    return false;
-  };
-  std::vector<bool> in_loop(count);
-  for (uint32_t index = 0; index < count; ++index) {
+  }
+  std::ranges::reverse(order);
+  return order;
+}
+
+std::vector<bool> instructions_in_loops(const Kernel& kernel) {
+  const std::vector<uint32_t> components = strong_components(kernel);
+  std::vector<bool> in_loop(components.size());
+  // The earliest target of a loop's branch from here on.
+  uint32_t earliest = UINT32_MAX;
+  for (auto index = static_cast<uint32_t>(components.size()); index-- > 0;) {
+    // Compilers also jump backward to blocks that are no loop, so a branch counts only if its target leads back to it.
     for (const uint32_t next : successors(kernel, index)) {
-      if (next <= index && leads_to(next, index)) std::fill(in_loop.begin() + next, in_loop.begin() + index + 1, true);
+      if (components[next] == components[index]) earliest = std::min(earliest, next);
     }
+    in_loop[index] = earliest <= index;
   }
   return in_loop;
 }

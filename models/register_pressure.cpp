@@ -1,6 +1,7 @@
 #include "models/register_pressure.h"
 
 #include <bitset>
+#include <ranges>
 
 #include "models/control_flow.h"
 
@@ -30,16 +31,17 @@ Effects effects_of(const Instruction& instruction) {
 
 // The registers that some path has given a value before each instruction. Without this, a register that is built up
 // half by half, or that is read as a don't-care, would seem live from the start of the kernel.
-std::vector<RegisterSet> defined_before(const Kernel& kernel, const std::vector<Effects>& effects) {
+std::vector<RegisterSet> defined_before(const Kernel& kernel, const std::vector<Effects>& effects,
+                                        const std::vector<uint32_t>& order) {
   std::vector<RegisterSet> defined(effects.size());
   RegisterSet& at_entry = defined[std::min<size_t>(kernel.entry - kernel.first, defined.size() - 1)];
   at_entry.set(0);
   for (int sgpr = 0; sgpr < kernel.descriptor.user_sgprs + 4; ++sgpr) at_entry.set(kFirstScalar + sgpr);
   for (bool changed = true; std::exchange(changed, false);) {
-    for (uint32_t index = 0; index < effects.size(); ++index) {
+    for (const uint32_t index : order) {
       const RegisterSet after = defined[index] | effects[index].writes;
       for (const uint32_t next : successors(kernel, index)) {
-        changed |= next <= index && (after & ~defined[next]).any();
+        changed |= (after & ~defined[next]).any();
         defined[next] |= after;
       }
     }
@@ -52,16 +54,17 @@ std::vector<RegisterSet> defined_before(const Kernel& kernel, const std::vector<
 RegisterPressure measure_register_pressure(const Kernel& kernel) {
   std::vector<Effects> effects;
   for (const Instruction& instruction : kernel.code()) effects.push_back(effects_of(instruction));
+  const std::vector<uint32_t> order = flow_order(kernel);
   std::vector<RegisterSet> live_in(effects.size()), live_out(effects.size());
   for (bool changed = true; std::exchange(changed, false);) {
-    for (auto index = static_cast<uint32_t>(effects.size()); index-- > 0;) {
+    for (const uint32_t index : std::views::reverse(order)) {
       for (const uint32_t next : successors(kernel, index)) live_out[index] |= live_in[next];
       const RegisterSet needed = (live_out[index] & ~effects[index].writes) | effects[index].reads;
       changed |= needed != std::exchange(live_in[index], needed);
     }
   }
 
-  const std::vector<RegisterSet> defined = defined_before(kernel, effects);
+  const std::vector<RegisterSet> defined = defined_before(kernel, effects, order);
   RegisterPressure pressure;
   for (uint32_t index = 0; index < effects.size(); ++index) {
     RegisterPressure::Live live;
