@@ -5,6 +5,7 @@
 #include "arch/host/files.h"
 #include "sim/borrowed_memory.h"
 #include "tools/execution.h"
+#include "tools/known_profiles.h"
 #include "tools/npy.h"
 
 namespace wavecast {
@@ -97,7 +98,7 @@ Inspection inspect_kernel(const Kernel& kernel, const Arch& arch, int threads, u
   if (threads == 0)
     threads = kernel.metadata && kernel.metadata->most_threads != 0 ? kernel.metadata->most_threads : kUsualBlock;
   const Occupancy occupancy = kernel_occupancy(kernel, threads, dynamic_lds, arch);
-  return {kernel, arch, profile_kernel(kernel), threads, dynamic_lds, occupancy};
+  return {kernel, arch, known_profile(kernel), threads, dynamic_lds, occupancy};
 }
 
 Report run_job(const Job& job, const RunOptions& options) {
