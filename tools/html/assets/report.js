@@ -12,11 +12,16 @@ const launches = data.report.launches ?? [data.report];
 const details = data.details.map((detail) => ({ ...detail, code: new Code(detail.code, launches[detail.index]) }));
 let shown = null;
 
-// A problem of the whole report is a copy of one launch's.
+// A problem of the whole report is a copy of one launch's. Of equals, the first launch's comes last, and so stays.
+const detailOfProblem = new Map(
+  details.toReversed().flatMap((detail) => {
+    const { findings, warnings } = launches[detail.index];
+    return [...findings, ...warnings].map((problem) => [JSON.stringify(problem), detail]);
+  }),
+);
+
 function locateProblem(problem, location) {
-  const key = JSON.stringify(problem);
-  const owns = ({ findings, warnings }) => [...findings, ...warnings].some((own) => JSON.stringify(own) === key);
-  const detail = details.find(({ index }) => owns(launches[index]));
+  const detail = detailOfProblem.get(JSON.stringify(problem));
   const instruction = detail?.code.find(location);
   const jump = () => (shown.detail === detail ? shown : showLaunch(detail)).codeView.jumpTo(instruction);
   return instruction && { text: instruction.line.text, jump };

@@ -77,7 +77,8 @@ function measureCard(onpick) {
 
 function axisCard(axis, onpick) {
   const values = axis.values.toSorted((a, b) => String(a.value).localeCompare(b.value, "en", { numeric: true }));
-  const position = (variant) => values.findIndex(({ value }) => value === valueOn(axis, variant));
+  const positions = new Map(values.map(({ value }, index) => [value, index]));
+  const position = (variant) => positions.get(valueOn(axis, variant));
   const xAxis = () =>
     chartAxis(axis.name, {
       min: -0.5,
