@@ -4,9 +4,7 @@
 import argparse
 import json
 import os
-import resource
 import statistics
-import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
@@ -20,6 +18,8 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import numpy as np
 import yaml
+from benchmark_process import measure
+from benchmark_scaling import measure_scaling, scaling_row
 
 ROOT = Path(__file__).resolve().parent.parent
 SIZE = 1024
@@ -51,14 +51,8 @@ class Run:
 
 
 def run(wavecast: Path, launch: Path, *options: str) -> Run:
-    # GNU time reports the peak of wavecast alone; a child forked from here would inherit this process's.
-    command = ["/usr/bin/time", "--format=%M", str(wavecast), "run", str(launch), "--json", *options]
-    start = time.perf_counter()
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    elapsed = time.perf_counter() - start
-    if result.returncode != 0:
-        raise SystemExit(f"{launch} failed:\n{result.stderr}{result.stdout[:2000]}")
-    return Run(json.loads(result.stdout), elapsed, int(result.stderr.split()[-1]) / 1024)
+    cost = measure(wavecast, "run", launch, "--json", *options)
+    return Run(json.loads(cost.output), cost.seconds, cost.peak_megabytes)
 
 
 def unchecked(wavecast: Path, launch: Path, jobs: int) -> Run:
@@ -144,21 +138,15 @@ def measure_corpus(wavecast: Path, corpus: Path) -> dict[str, float]:
     return {"cases": len(cases), "median_seconds": statistics.median(seconds), "slowest_seconds": max(seconds)}
 
 
-def timed(command: list[str], cache: str) -> dict[str, float]:
-    """Processor time includes clang's, and holds on a loaded machine, where the wall time does not."""
-    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    subprocess.run(command, env=os.environ | {"WAVECAST_CACHE": cache}, stdout=subprocess.DEVNULL, check=True)
-    wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-    return {"seconds": wall, "cpu_seconds": after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime}
-
-
 def measure_exploring(wavecast: Path, repeats: int) -> dict[str, dict[str, float]]:
     sweep = [str(wavecast), "sweep", "gemm_tdm", "--jobs=2", *(f"-D{values}" for values in SWEPT)]
     layout = [str(wavecast), "layout", OPERAND, "--arch=gfx950", "--shape=128x256"]
     with tempfile.TemporaryDirectory() as cache:
 
         def best(command: list[str], times: int) -> dict[str, float]:
-            return min((timed(command, cache) for _ in range(times)), key=lambda result: result["cpu_seconds"])
+            costs = [measure(*command, cache=Path(cache)) for _ in range(times)]
+            cost = min(costs, key=lambda cost: cost.cpu_seconds)
+            return {"seconds": cost.seconds, "cpu_seconds": cost.cpu_seconds}
 
         everything = ["--shared=SwizzledSharedLayout(1, 1, 1, [1, 0])", "--suggest", f"--svg={cache}/layout.svg"]
         return {
@@ -173,10 +161,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpus", type=Path, default=ROOT / "tests/corpus", help="a folder of cases")
     parser.add_argument("--wavecast", type=Path, default=ROOT / "build/wavecast")
-    parser.add_argument("--repeats", type=int, default=9)
+    parser.add_argument("--repeats", type=int, help="default: 9, or 2 with --scaling")
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--exploring", action="store_true", help="time a sweep and the layout command instead")
+    parser.add_argument(
+        "--scaling", nargs="?", const="", metavar="WORD", help="grow jobs tenfold instead; WORD picks cases by name"
+    )
     options = parser.parse_args()
+    options.repeats = options.repeats or (9 if options.scaling is None else 2)
+    if options.scaling is not None:
+        growths = measure_scaling(options.wavecast, options.repeats, options.scaling)
+        for text in [json.dumps(list(growths), indent=2)] if options.json else map(scaling_row, growths):
+            print(text, flush=True)
+        return
     if options.exploring:
         times = measure_exploring(options.wavecast, options.repeats)
         rows = [f"{name:32}{one['seconds']:9.3f} s{one['cpu_seconds']:9.3f} CPU s" for name, one in times.items()]
