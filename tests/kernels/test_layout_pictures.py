@@ -186,7 +186,10 @@ def test_text_stays_text_in_svg(tmp_path):
         ([ROWS, "--fill", "direct"], "go with --suggest"),
         ([ROWS, ROWS.replace("[4, 1]", "[2, 1]")], "the same threads"),
         ([ROWS, "--draw", "lanes"], "--draw is"),
-        ([PLAIN, "--svg", "a.svg"], "nothing to draw"),
+        ([PLAIN, "--svg", "a.svg"], "nothing to draw; a picture of an LDS layout needs --arch"),
+        ([PLAIN, "--svg", "a.svg", "--draw", "tile"], "--draw tile needs a register layout"),
+        ([ROWS, "--svg", "a.svg", "--draw", "banks"], "--draw banks needs an LDS layout"),
+        ([ROWS, "--svg", "a.svg", "--draw", "none"], "--draw none leaves out every picture"),
         ([ROWS, "--svg", "missing/a.svg"], "folder does not exist"),
     ],
 )

@@ -1,3 +1,4 @@
+import dataclasses
 import os
 import signal
 import subprocess
@@ -117,3 +118,27 @@ def test_dask_outlives_a_killed_worker(launch, tmp_path, monkeypatch, allowed_fa
         lost = [variant for variant in sweep.variants if variant.error]
         assert 0 < len(lost) < 4 and all("died" in variant.error for variant in lost)
         assert len(sweep.variants) == 12
+
+
+def test_a_launch_is_swept_as_its_file_would_be(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("more").mkdir()
+    Path("more/step.h").write_text("constexpr float kStep = 1;")
+    source = "#include <step.h>\n__global__ void k(float* x) { x[blockIdx.x * BLOCK + threadIdx.x] += kStep; }"
+    Path("k.hip").write_text(source)
+    x = np.zeros(4096, np.float32)
+    launch = wavecast.Launch("k.hip", "cdiv(N, BLOCK)", "BLOCK", [x], "gfx950", params={"N": x.size}, flags=["-Imore"])
+    sweep = wavecast.sweep(launch, {"BLOCK": [64, 256]})
+    assert sweep.clean and sweep.best["check"]["finished"] and not x.any()
+    for variant in sweep.variants:
+        assert variant["grid"] == [x.size // variant.params["BLOCK"], 1, 1]
+        assert variant.timing.cycles == wavecast.run(launch, params=variant.params).timing.cycles
+    assert (x == 2).all()
+    sweep.save_csv("table.csv")
+    sweep.save_html("sweep.html")
+    assert (Path("table.csv").read_text(), Path("sweep.html").read_text()) == (sweep.csv(), sweep.html())
+    narrow, wide = (dataclasses.replace(launch, params={"N": x.size, "BLOCK": block}) for block in (64, 256))
+    change = wavecast.diff(narrow, wide)
+    change.save_html("diff.html")
+    assert change == wavecast.diff(wavecast.predict(narrow), wavecast.predict(wide))
+    assert Path("diff.html").read_text() == change.html()

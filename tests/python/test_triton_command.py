@@ -122,3 +122,25 @@ def test_the_plugin_fails_a_test_that_has_a_finding(folder):
     output = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False).stdout
     assert "2 failed, 2 passed" in output and "FAILED test_suite.py::test_overrun" in output, output
     assert "out[200]" in output
+
+
+def test_each_distinct_launch_gets_a_page(folder, tmp_path):
+    script = folder / "pages.py"
+    script.write_text(
+        "import kernel, sys, wavecast.triton\n"
+        "for size in (256, 256, 200): kernel.launch(size)\n"
+        "with wavecast.triton.simulate('gfx942', timeline=True, max_run=1) as gpu: kernel.launch(256)\n"
+        "gpu.last.report.save_trace(sys.argv[1])\n"
+    )
+    (tmp_path / "count-1.html").write_text("earlier")
+    document = report(
+        "triton", "--json", "--arch=gfx942", "--html", tmp_path, script, tmp_path / "trace.json", status=1
+    )
+    pages = [Path(launch["page"]) for launch in document["launches"]]
+    assert [page.name for page in pages] == ["count-2.html", "count-3.html"]
+    assert all('"tracks"' in page.read_text() for page in pages) and "out[200]" in pages[1].read_text()
+    assert (tmp_path / "count-1.html").read_text() == "earlier"
+    assert any(
+        event["name"].startswith(("global_store", "buffer_store"))
+        for event in json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    )
