@@ -68,7 +68,8 @@ def blocks(folder: Path, count: int) -> Words:
 
     def block(n: int) -> str:
         return (
-            f".Lblock{n}:\n.loc 1 {n + 1} 0\ns_mov_b32 s8, 2\n.Lloop{n}:\ns_cmp_eq_u32 s8, 1\ns_cbranch_scc1 .Lskip{n}\n"
+            f".Lblock{n}:\n.loc 1 {n + 1} 0\ns_mov_b32 s8, 2\n"
+            f".Lloop{n}:\ns_cmp_eq_u32 s8, 1\ns_cbranch_scc1 .Lskip{n}\n"
             f"v_add_f32 v2, 1.0, v2\n.Lskip{n}:\ns_sub_u32 s8, s8, 1\ns_cmp_lg_u32 s8, 0\ns_cbranch_scc1 .Lloop{n}\n"
             f"s_branch {f'.Lblock{n - 1}' if n else '.Lend'}\n"
         )

@@ -13,7 +13,15 @@ import pytest
 import wavecast
 from support.cli import WAVECAST
 from support.kernels import kernel_text
-from support.processes import files_of_at_most, hip_project, is_alive, names_in, stalled_clang, wait_for
+from support.processes import (
+    HEEDING_SIGNALS,
+    files_of_at_most,
+    hip_project,
+    is_alive,
+    names_in,
+    stalled_clang,
+    wait_for,
+)
 
 # It stores a count for as long as it is let, which would be for years.
 ENDLESS = """
@@ -35,12 +43,7 @@ def environment(tmp_path):
 
 
 def start(command, environment):
-    return subprocess.Popen(
-        command,
-        env=environment,
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
+    return subprocess.Popen([*HEEDING_SIGNALS, *command], env=environment, stderr=subprocess.PIPE)
 
 
 @pytest.mark.parametrize("call", [wavecast.run, wavecast.predict, wavecast.sweep])

@@ -6,6 +6,8 @@ import shutil
 import time
 from pathlib import Path
 
+# A command that a shell has started in the background would ignore some.
+HEEDING_SIGNALS = ("env", "--default-signal")
 SOURCE = '#include "value.h"\nextern "C" __global__ void fill(int* out) { out[threadIdx.x] = kValue * FACTOR; }\n'
 LAUNCH = """kernel: k.hip
 arch: gfx950

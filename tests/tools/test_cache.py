@@ -13,7 +13,16 @@ import pytest
 
 from support.cli import WAVECAST, report, wavecast
 from support.hip import run_saving
-from support.processes import files_of_at_most, hip_project, is_alive, names_in, stalled_clang, wait_for, wrapped_clang
+from support.processes import (
+    HEEDING_SIGNALS,
+    files_of_at_most,
+    hip_project,
+    is_alive,
+    names_in,
+    stalled_clang,
+    wait_for,
+    wrapped_clang,
+)
 from support.sweeps import strided_launch
 
 HOSTILE = "$(touch x) `touch y`; '\" \\ #&|*"
@@ -101,7 +110,7 @@ def test_a_manifest_that_lost_its_last_line_hides_no_edit(launch):
 
 
 def test_a_header_saved_during_the_compile_is_compiled_next_time(launch, tmp_path, monkeypatch):
-    script = '"$CLANG" "$@" || exit\nif [ -e "$HERE/saved.h" ]; then cp "$HERE/saved.h" project/value.h; rm "$HERE/saved.h"; fi'
+    script = '"$CLANG" "$@" || exit\nif [ -e "$HERE/saved.h" ]; then mv "$HERE/saved.h" project/value.h; fi'
     monkeypatch.setenv("WAVECAST_LLVM", str(wrapped_clang(tmp_path / "llvm", script)))
     (tmp_path / "llvm/saved.h").write_text("constexpr int kValue = 4;\n")
     assert [value(launch), value(launch)] == [6, 8]
@@ -171,7 +180,7 @@ def test_the_entries_unused_for_longest_go_and_nothing_else(launch, cache, monke
 def test_a_signal_ends_the_compiler_and_then_the_run(launch, tmp_path, monkeypatch, command, number):
     monkeypatch.setenv("WAVECAST_LLVM", str(stalled_clang(tmp_path / "llvm")))
     monkeypatch.setenv("WAVECAST_CACHE", "/dev/null")
-    with subprocess.Popen([WAVECAST, command, launch], preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as run:
+    with subprocess.Popen([*HEEDING_SIGNALS, WAVECAST, command, launch]) as run:
         wait_for((tmp_path / "llvm/pid").exists)
         assert len(names_in("tmp")) == 2
         run.send_signal(number)
