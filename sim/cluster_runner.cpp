@@ -1,5 +1,6 @@
 #include "sim/cluster_runner.h"
 
+#include "arch/host/interruption.h"
 #include "sim/deadlock.h"
 #include "sim/fixed_orders.h"
 
@@ -175,6 +176,7 @@ ClusterRunner::Outcome ClusterRunner::resume(const std::function<bool()>& before
     return Outcome::failed;
   };
   while (!cluster.finished()) {
+    Interruptible::check();
     if (!run_round()) return give_up("deadlock", "cannot go on");
     if (failed_ || !keep_going()) return Outcome::failed;
     if (cluster.finished()) break;

@@ -6,6 +6,7 @@
 #include <future>
 #include <list>
 
+#include "arch/host/interruption.h"
 #include "sim/cluster_runner.h"
 #include "sim/deadlock.h"
 
@@ -101,7 +102,10 @@ class Executor {
   Tally run() {
     std::vector<std::future<void>> helpers;
     for (uint64_t i = 1; i < std::min<uint64_t>(options_.jobs, batches_); ++i) {
-      helpers.push_back(std::async(std::launch::async, [this] { work(); }));
+      helpers.push_back(std::async(std::launch::async, [this, flag = Interruptible::flag()] {
+        const Interruptible like_its_caller(flag);
+        work();
+      }));
     }
     work();
     for (auto& helper : helpers) helper.get();

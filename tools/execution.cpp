@@ -3,7 +3,6 @@
 #include <cmath>
 #include <set>
 
-#include "arch/host/interruption.h"
 #include "sim/borrowed_memory.h"
 #include "sim/checks/barrier_use.h"
 #include "sim/checks/checks.h"
@@ -31,12 +30,6 @@ ExecutionOptions options_for(const Job& job, const Launch& launch, const Report&
   const uint64_t resident =
       static_cast<uint64_t>(report.inspection.occupancy.workgroups_per_cu) * job.arch.compute_units();
   options.resident_clusters = std::max<uint64_t>(1, resident / volume(launch.cluster));
-  if (const auto* flag = Interruptible::flag()) {
-    options.has_seen_enough = [flag, has_seen_enough = options.has_seen_enough] {
-      Interruptible::check(flag);
-      return has_seen_enough && has_seen_enough();
-    };
-  }
   return options;
 }
 
@@ -188,9 +181,7 @@ class Attempt {
     replay([&](size_t launch, const Dispatch& dispatch, ExecutionOptions options) {
       options.jobs = 1;
       options.observers = {search.observer_factory(launch)};
-      options.has_seen_enough = [&, is_stopped = options.has_seen_enough] {
-        return search.is_over() || (is_stopped && is_stopped());
-      };
+      options.has_seen_enough = [&] { return search.is_over(); };
       execute(dispatch, options);
       return !search.is_over();
     });

@@ -52,8 +52,10 @@ def test_ctrl_c_ends_endless_work_and_leaves_the_arrays(tmp_path, call):
     counts = np.zeros(64, np.uint32)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+    signal.alarm(60)  # which ends the process, should the call go on
     with pytest.raises(KeyboardInterrupt):
         call(wavecast.Launch(tmp_path / "k.s", 1, 64, [counts]), **FOR_EVER)
+    signal.alarm(0)
     signal.signal(signal.SIGINT, before)
     assert not counts.any()
 
