@@ -57,6 +57,9 @@ def test_paths_reach_the_compiler_as_they_are(tmp_path, monkeypatch, folder, sou
     monkeypatch.chdir(launch.parent)
     before = names_in(".")
     assert value("launch.yaml") == 6
+    assembly = Path(report("inspect", "launch.yaml")["kernel_file"])
+    compiled = assembly.stat().st_mtime_ns
+    assert not report("run", "launch.yaml")["warnings"] and assembly.stat().st_mtime_ns == compiled
     (launch.parent / "value.h").write_text("constexpr int kValue = 4;\n")
     assert (value("launch.yaml"), names_in(".")) == (8, before)
 

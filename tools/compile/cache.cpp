@@ -13,6 +13,7 @@
 
 #include "arch/host/files.h"
 #include "arch/input.h"
+#include "arch/notice.h"
 #include "tools/content_hash.h"
 
 namespace wavecast {
@@ -142,7 +143,7 @@ void write_to_cache(const std::function<void(const fs::path& cache)>& write) {
     write(cache);
   } catch (const InputError& error) {
     if (cache != preferred_folder()) throw;
-    if (Failures::add(cache)) (void)std::fprintf(stderr, "wavecast: going on without the cache: %s\n", error.what());
+    if (Failures::add(cache)) give_notice(fmt::format("going on without the cache: {}", error.what()));
     write(stand_in_folder());
   }
 }

@@ -100,7 +100,7 @@ fs::path compile(const Compilation& given) {
                                      work.path("rule"), "-Xclang", "-MT", "-Xclang", "kernel"});
   const auto start = std::chrono::system_clock::now();
   const auto keep = [&](std::string_view manifest, const fs::path& product, std::string_view contents) {
-    const Ingredients ingredients{read_file(work.path("rule")), compilation.folder, start};
+    const Ingredients ingredients{read_file(work.path("rule")), compilation.folder, compilation.source, start};
     write_to_cache([&](const fs::path& cache) {
       entry = cache / key;
       keep_with_manifest(entry / manifest, entry / product, contents, ingredients);
@@ -122,7 +122,9 @@ fs::path compile(const Compilation& given) {
   return entry / name;
 }
 
-std::vector<fs::path> sources_of(const fs::path& assembly) { return ingredients_of(assembly.parent_path() / kManifest); }
+std::vector<fs::path> sources_of(const fs::path& assembly) {
+  return ingredients_of(assembly.parent_path() / kManifest);
+}
 
 Kernel load_or_compile(const fs::path& path, const KernelChoice& choice, Compilation settings) {
   if (!is_hip_source(path)) return load_kernel(path, choice);

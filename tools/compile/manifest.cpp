@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "arch/input.h"
 #include "tools/compile/cache.h"
 #include "tools/content_hash.h"
@@ -45,10 +47,20 @@ bool has_changed_since(const fs::path& path, std::chrono::system_clock::time_poi
          seconds(status.st_ctim.tv_sec) + nanoseconds(status.st_ctim.tv_nsec) > time.time_since_epoch();
 }
 
+// Clang writes each backslash of a path as a slash.
+fs::path true_path(const std::string& name, const Ingredients& ingredients) {
+  for (fs::path known = ingredients.source; known.has_relative_path(); known = known.parent_path()) {
+    std::string written = known.string();
+    std::ranges::replace(written, '\\', '/');
+    if (name.starts_with(written)) return known.string() + name.substr(written.size());
+  }
+  return ingredients.folder / name;
+}
+
 std::string manifest_text(std::string_view product, const Ingredients& ingredients) {
   std::string text = content_hash(product) + "\n";
   for (const std::string& name : prerequisites(ingredients.make_rule)) {
-    const fs::path path = ingredients.folder / name;
+    const fs::path path = true_path(name, ingredients);
     const auto contents = contents_of(path);
     // One that was saved meanwhile may not be as clang saw it, so it gets a hash that nothing has.
     const bool is_as_compiled = contents && !has_changed_since(path, ingredients.start);
@@ -84,7 +96,8 @@ std::vector<fs::path> ingredients_of(const fs::path& manifest) {
   const std::string text = read_sealed(manifest).value_or("");
   std::vector<fs::path> paths;
   for (const std::string_view line : split(text, "\n")) {
-    if (const size_t space = line.find(' '); space != std::string_view::npos) paths.emplace_back(line.substr(space + 1));
+    const fs::path path = line.substr(line.find(' ') + 1);
+    if (std::error_code error; path.is_absolute() && fs::is_regular_file(path, error)) paths.push_back(path);
   }
   return paths;
 }

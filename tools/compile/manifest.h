@@ -13,6 +13,7 @@ namespace wavecast {
 struct Ingredients {
   std::string make_rule;         // as clang writes it
   std::filesystem::path folder;  // where its relative paths start
+  std::filesystem::path source;
   std::chrono::system_clock::time_point start;
 };
 

@@ -21,14 +21,12 @@ std::string stamp(const fs::path& path) {
                      status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
-std::string data_stamps(const YAML::Node& node, const fs::path& folder) {
+std::string data_stamps(const fs::path& launch_file) {
+  const YamlFile file = open_launch_file(launch_file);
   std::string stamps;
-  if (!node) return stamps;
-  if (node.IsSequence()) {
-    for (const YAML::Node& item : node) stamps += data_stamps(item, folder);
-  } else if (node.IsMap()) {
-    for (const char* key : {"buffers", "launches", "args"}) stamps += data_stamps(node[key], folder);
-    for (const char* key : {"file", "expect"}) stamps += node[key] ? stamp(folder / node[key].Scalar()) : "";
+  for (const YAML::Node& argument : argument_nodes(file)) {
+    for (const char* key : {"file", "expect"})
+      stamps += argument[key] ? stamp(launch_file.parent_path() / argument[key].Scalar()) : "";
   }
   return stamps;
 }
@@ -36,9 +34,8 @@ std::string data_stamps(const YAML::Node& node, const fs::path& folder) {
 }  // namespace
 
 CachedResult::CachedResult(const Job& job, std::string_view question) {
-  const std::string launch_text = read_file(job.file);
-  std::string key = fmt::format("{}\n{}\n{}\n{}\n", source_fingerprint(), question, job.file, launch_text);
-  key += data_stamps(open_launch_file(job.file).root(), fs::path(job.file).parent_path());
+  std::string key = fmt::format("{}\n{}\n{}\n{}\n{}", source_fingerprint(), question, job.file, read_file(job.file),
+                                data_stamps(job.file));
   for (const auto& [name, value] : job.reference_inputs->parameters.declared())
     key += fmt::format("{}={}\n", name, value);
   for (const auto& [name, entry] : job.arch.entries) key += fmt::format("{}={} {}\n", name, entry.value, entry.basis);

@@ -40,7 +40,8 @@ Job make_job(const Arch& arch, const Kernel& kernel, const std::array<Dim3, 3>& 
 
 Job read_job(const std::string& launch, const std::string& arch, std::vector<std::string> settings,
              std::vector<std::string> parameters) {
-  const Overrides overrides{.arch = arch, .settings = std::move(settings), .parameters = std::move(parameters), .reports_warnings = true};
+  const Overrides overrides{
+      .arch = arch, .settings = std::move(settings), .parameters = std::move(parameters), .reports_warnings = true};
   return interruptibly([&] { return read_launch_file(find_launch(launch), overrides); });
 }
 
