@@ -134,6 +134,17 @@ def test_a_race_in_a_buffer_with_contents_is_the_same_on_any_threads():
     assert all(report["findings"] == reports[0]["findings"] for report in reports)
 
 
+@pytest.mark.parametrize("racing", range(5))
+def test_a_race_is_found_in_whichever_of_many_inputs_is_written(racing):
+    """Each workgroup reads a word of the next one's from one input, and then writes its own word of every input."""
+    inputs = {f"input{i}": np.zeros(3, np.uint32) for i in range(5)}
+    body = "s_lshl_b32 s4, GROUP_ID, 2\nv_mov_b32 v2, s4\nv_mov_b32 v4, 1\n"
+    body += f"global_load_dword v3, v2, s[{12 + 2 * racing}:{13 + 2 * racing}] offset:4\nWAIT\n"
+    body += "".join(f"global_store_dword v2, v4, s[{12 + 2 * i}:{13 + 2 * i}]\n" for i in range(5))
+    [finding] = run_checked("gfx942", body, grid=2, buffers=inputs)["findings"]
+    assert finding["kind"] == "race" and f"input{racing}[1]" in finding["message"]
+
+
 @pytest.mark.parametrize("target", ["gfx942", "gfx1250"])
 @pytest.mark.parametrize("part", ["release fence", "waited for", "acquire fence"])
 def test_a_hand_off_between_workgroups_needs_every_part(target, part):
