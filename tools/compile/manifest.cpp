@@ -27,7 +27,7 @@ std::vector<std::string> prerequisites(std::string_view rule) {
       files.back() += rule[i];
     }
   }
-  std::erase(files, "");
+  std::erase_if(files, [](const std::string& file) { return file.empty() || file == "/dev/null"; });
   return files;
 }
 
