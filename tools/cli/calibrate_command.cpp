@@ -3,11 +3,11 @@
 
 #include <boost/json/value.hpp>
 
+#include "arch/host/files.h"
 #include "tools/calibrate/save_folder.h"
 #include "tools/calibrate/views.h"
 #include "tools/cli/command.h"
 #include "tools/cli/progress.h"
-#include "tools/compile/sources.h"
 #include "tools/library/library.h"
 
 namespace wavecast::cli {

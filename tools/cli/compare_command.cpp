@@ -1,7 +1,7 @@
 // `compare`.
+#include "arch/host/files.h"
 #include "tools/cli/command.h"
 #include "tools/cli/progress.h"
-#include "tools/compile/sources.h"
 #include "tools/measurement/inputs.h"
 #include "tools/measurement/views.h"
 

@@ -5,9 +5,6 @@
 #include <map>
 #include <string_view>
 
-#include "arch/host/files.h"
-#include "tools/content_hash.h"
-
 namespace wavecast {
 
 // By their paths in the repository, such as "kernels/library/gemm.hip". The build generates this function.

@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <set>
 
-#include "tools/compile/sources.h"
+#include "tools/content_hash.h"
 #include "tools/measurement/measurement.h"
 
 namespace wavecast {

@@ -3,7 +3,7 @@
 #include <boost/json/value.hpp>
 #include <cmath>
 
-#include "tools/compile/sources.h"
+#include "arch/host/files.h"
 #include "tools/report/json.h"
 
 namespace wavecast {

@@ -1,4 +1,4 @@
-#include "tools/compile/sources.h"
+#include "tools/content_hash.h"
 #include "tools/launch_values.h"
 #include "tools/native/bundle.h"
 #include "tools/native/ptx.h"

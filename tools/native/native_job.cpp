@@ -4,7 +4,7 @@
 
 #include "arch/paths.h"
 #include "tools/compile/compiler.h"
-#include "tools/compile/sources.h"
+#include "tools/content_hash.h"
 #include "tools/launch_document.h"
 #include "tools/library/library.h"
 #include "tools/native/bundle.h"
