@@ -7,6 +7,7 @@
 #include <list>
 
 #include "arch/host/interruption.h"
+#include "arch/rounding.h"
 #include "sim/cluster_runner.h"
 #include "sim/deadlock.h"
 
@@ -96,7 +97,7 @@ class Executor {
     // Batches spare tiny workgroups the lock. Their size must not depend on the thread count, or reports would.
     constexpr uint64_t kFewestBatches = 256, kLargestBatch = 64;
     batch_size_ = shared_.any() ? 1 : std::clamp<uint64_t>(dispatch.cluster_count() / kFewestBatches, 1, kLargestBatch);
-    batches_ = (dispatch.cluster_count() + batch_size_ - 1) / batch_size_;
+    batches_ = divide_up(dispatch.cluster_count(), batch_size_);
   }
 
   Tally run() {

@@ -1,5 +1,6 @@
 #include "sim/transfer.h"
 
+#include "arch/rounding.h"
 #include "isa/rows.h"
 #include "isa/transpose.h"
 #include "sim/address_map.h"
@@ -12,6 +13,8 @@ using Half = MemoryOp::Half;
 using Space = MemoryOp::Space;
 
 constexpr int kWidest = 16;  // bytes per lane
+template <int kBytes>
+constexpr int kDwords = divide_up(kBytes, 4);
 using Quad [[gnu::vector_size(16), gnu::aligned(1), gnu::may_alias]] = uint32_t;
 
 struct alignas(64) LaneBytes {
@@ -59,10 +62,10 @@ void gather(const uint8_t* const* from, uint32_t* rows, ptrdiff_t lanes) {
   } else {
 #pragma GCC unroll 4
     for (ptrdiff_t lane = 0; lane < lanes; ++lane) {
-      uint32_t dwords[(kBytes + 3) / 4] = {};
+      uint32_t dwords[kDwords<kBytes>] = {};
       std::memcpy(dwords, from[lane], kBytes);
 #pragma GCC unroll 4
-      for (int dword = 0; dword < (kBytes + 3) / 4; ++dword) rows[dword * lanes + lane] = dwords[dword];
+      for (int dword = 0; dword < kDwords<kBytes>; ++dword) rows[dword * lanes + lane] = dwords[dword];
     }
   }
 }
@@ -70,9 +73,9 @@ void gather(const uint8_t* const* from, uint32_t* rows, ptrdiff_t lanes) {
 template <int kBytes>
 void scatter(const uint32_t* rows, ptrdiff_t lanes, int shift, const HostLanes& to) {
   const auto store = [&](int lane, size_t length) {
-    uint32_t dwords[(kBytes + 3) / 4];
+    uint32_t dwords[kDwords<kBytes>];
 #pragma GCC unroll 4
-    for (int dword = 0; dword < (kBytes + 3) / 4; ++dword)
+    for (int dword = 0; dword < kDwords<kBytes>; ++dword)
       dwords[dword] = rows[dword * lanes + lane] >> (kBytes < 4 ? shift : 0);
     std::memcpy(to.pointer[lane], dwords, length);
   };
@@ -164,7 +167,7 @@ class Transfer {
     const int shift = op_.half == Half::high ? 16 : 0;
     if (op_.half != Half::whole) map_lanes(rows, lanes, [=](ptrdiff_t lane) { return (rows[lane] & 0xffff) << shift; });
     const uint32_t bits = op_.half != Half::whole && result.read ? 0xffffU << shift : ~0U;
-    for (ptrdiff_t dword = 0; dword < (op_.bytes + 3) / 4; ++dword) {
+    for (ptrdiff_t dword = 0; dword < divide_up<int>(op_.bytes, 4); ++dword) {
       blend_row(registers + dword * lanes, rows + dword * lanes, access_.lanes, lanes, bits);
     }
   }

@@ -2,6 +2,8 @@
 
 #include <charconv>
 
+#include "arch/rounding.h"
+
 namespace wavecast {
 namespace {
 
@@ -63,7 +65,7 @@ Place MatrixShape::input_place(Side side, int row, int position, int block) cons
 Place MatrixShape::output_place(int row, int column, int block) const {
   const int run = d == Type::f64 ? 1 : (lanes == 32 ? 8 : 4);
   const int lanes_per_block = n * m / run;
-  const int blocks_across = (lanes + lanes_per_block - 1) / lanes_per_block;
+  const int blocks_across = divide_up(lanes, lanes_per_block);
   const int runs_across = lanes / (blocks_across * n);
   const int passes = m / (run * runs_across);
   return {column + n * (block % blocks_across + blocks_across * (row / run % runs_across)),

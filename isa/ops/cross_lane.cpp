@@ -1,4 +1,5 @@
 // Moves between lanes, and between registers that M0 picks.
+#include "arch/rounding.h"
 #include "isa/ops/families.h"
 #include "isa/ops/valu.h"
 
@@ -137,7 +138,7 @@ void define_swaps(InstructionSet& set) {
 // Sixteen 4-bit indices pick entries of a table that lies across the first two sources.
 void add_table_lookup(InstructionSet& set, std::string_view name, int bits) {
   set.add(name, [=](Decoder& decoder) {
-    const int registers = bits / 2, low_registers = (registers + 1) / 2;
+    const int registers = bits / 2, low_registers = divide_up(registers, 2);
     decoder.vector_out(registers);
     decoder.source(registers - low_registers == 2 ? Type::u64 : Type::u32, registers - low_registers, Slot::src0);
     decoder.source(low_registers == 2 ? Type::u64 : Type::u32, low_registers, Slot::src1);

@@ -3,6 +3,7 @@
 #include <cfenv>
 #include <cmath>
 
+#include "arch/rounding.h"
 #include "isa/host_kernels.h"
 
 namespace wavecast {
@@ -279,7 +280,7 @@ void LaneProgram::run_in_general(Wave& wave, const Instruction& instruction) con
       u32* own = spare[i].values;
       const u32* in = stored_rows(wave, instruction, input, own);
       if (dpp_ && i == 0 && in != own) {
-        active &= permute(*dpp_, wave, in, own, (bit_width(input.type) + 31) / 32);
+        active &= permute(*dpp_, wave, in, own, divide_up(bit_width(input.type), 32));
         in = own;
       }
       if (!input.as_stored) in = convert_input(input, in, own, lanes);

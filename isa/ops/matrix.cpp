@@ -1,4 +1,5 @@
 // The operands and modifiers of MFMA, SMFMAC, WMMA and SWMMAC instructions.
+#include "arch/rounding.h"
 #include "isa/matrix/matrix_op.h"
 #include "isa/ops/families.h"
 
@@ -93,7 +94,7 @@ void take_operands(Decoder& decoder, const MatrixShape& shape, const MatrixOptio
     Operand c = decoder.operand(d);
     std::swap(c.read, c.written);
     decoder.instruction.operands.push_back(c);
-    decoder.vector_in((shape.items(Side::a) + 15) / 16, Slot::src2);
+    decoder.vector_in(divide_up(shape.items(Side::a), 16), Slot::src2);
     return;
   }
   decoder.source(shape.c, registers(shape.c), Slot::src2);

@@ -1,5 +1,6 @@
 #include "isa/ops/memory_forms.h"
 
+#include "arch/rounding.h"
 #include "isa/ops/families.h"
 #include "isa/ops/float_math.h"
 
@@ -123,7 +124,7 @@ constexpr AtomicForm kAtomics[] = {
     {{"", "", "wrap{0}_b32"}, 4, [](u64 old, u64 down, u64 up) { return old >= down ? old - down : old + up; }, true},
 };
 
-int registers_for(const MemoryOp& op) { return op.block ? 32 : (op.bytes + 3) / 4; }
+int registers_for(const MemoryOp& op) { return op.block ? 32 : divide_up<int>(op.bytes, 4); }
 
 }  // namespace
 

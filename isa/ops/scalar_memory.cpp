@@ -1,4 +1,5 @@
 // Scalar loads, stores and atomics. They take part in memory as lane 0.
+#include "arch/rounding.h"
 #include "isa/ops/buffer_resource.h"
 #include "isa/ops/families.h"
 #include "isa/ops/memory_forms.h"
@@ -35,7 +36,7 @@ struct ScalarAddress {
 void decode_scalar_access(Decoder& decoder, const MemoryOp& form, int values) {
   MemoryOp& op = decoder.instruction.memory = form;
   const bool returns = take_cache_policy(decoder);
-  const int registers = (op.bytes + 3) / 4;
+  const int registers = divide_up<int>(op.bytes, 4);
   if (op.action == MemoryOp::Action::load) {
     op.result = static_cast<int8_t>(decoder.scalar_out(registers));
   } else {

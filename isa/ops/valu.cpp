@@ -1,5 +1,6 @@
 #include "isa/ops/valu.h"
 
+#include "arch/rounding.h"
 #include "isa/ops/dpp.h"
 #include "isa/ops/families.h"
 
@@ -19,7 +20,7 @@ std::optional<SdwaField> take_sdwa_field(Decoder& decoder, std::string_view modi
   return pick && *pick < std::ssize(kFields) ? std::optional(kFields[*pick]) : std::nullopt;
 }
 
-int registers_for(Type type, int elements) { return (bit_width(type) * elements + 31) / 32; }
+int registers_for(Type type, int elements) { return divide_up(bit_width(type) * elements, 32); }
 
 bool is_vcc(const Operand& operand) { return operand.is_scalar() && operand.index == sreg::kVcc; }
 
