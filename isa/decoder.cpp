@@ -1,28 +1,12 @@
 #include "isa/decoder.h"
 
-#include <cmath>
+#include "arch/rounding.h"
+#include "isa/encoding_rules.h"
 
 namespace wavecast {
 namespace {
 
 using Kind = OperandText::Kind;
-
-constexpr double kInverseTwoPi = 0x1.45f306dc9c882p-3;
-
-uint64_t real_bits(double real, Type type) {
-  if (bit_width(type) == 64) return bits_of(std::abs(real - kInverseTwoPi) < 1e-15 ? kInverseTwoPi : real);
-  if (type == Type::f16) return kF16.encode(round_to_odd(real));
-  // The bf16 constant is the f32 one cut short.
-  if (type == Type::bf16) return std::abs(real - kInverseTwoPi) < 1e-7 ? 0x3e22 : kBf16.encode(round_to_odd(real));
-  return bits_of(static_cast<float>(real));
-}
-
-bool is_inline(uint64_t bits, Type type) {
-  const int64_t integer = bit_width(type) == 64 ? static_cast<int64_t>(bits) : static_cast<int32_t>(bits);
-  if (integer >= -16 && integer <= 64) return true;
-  return std::ranges::any_of(std::array{0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, kInverseTwoPi},
-                             [&](double real) { return real_bits(real, type) == bits; });
-}
 
 }  // namespace
 
@@ -111,7 +95,7 @@ int Decoder::source(Type type, int registers, Slot slot) {
 int Decoder::scalar_in(Type type) {
   if (peek().kind == Kind::vector) refuse("{} needs a scalar in place of {}", statement_.mnemonic, quote(peek().text));
   if (type == Type::mask) type = lanes() == 64 ? Type::u64 : Type::u32;
-  return source(type, (bit_width(type) + 31) / 32, Slot::fixed);
+  return source(type, divide_up(bit_width(type), 32), Slot::fixed);
 }
 
 int Decoder::scalar_tuple_in(int registers) {

@@ -22,6 +22,7 @@ const std::vector<std::string>& ignorable_kinds() {
                                                  "non-finite",
                                                  "spills",
                                                  "hazard",
+                                                 "encoding",
                                                  "occupancy",
                                                  "uncoalesced",
                                                  "barrier",

@@ -1,5 +1,6 @@
 #include "tools/warnings.h"
 
+#include "isa/encoding_rules.h"
 #include "sim/checks/hazards.h"
 #include "tools/report/page.h"
 
@@ -14,6 +15,17 @@ void warn_of_spills(const Inspection& inspection, Findings& warnings) {
         "loops hold {} that spill or reload registers; a smaller tile, or more waves to share it, avoids them",
         counted(spills.in_loops, "scratch instruction"));
   });
+}
+
+// What has come through an assembler has no line, and needs no look.
+void warn_of_encodings(const Kernel& kernel, Findings& warnings) {
+  for (const Instruction& instruction : kernel.code()) {
+    const std::string problem = instruction.line > 0 ? encoding_problem(instruction, kernel.target()) : "";
+    if (problem.empty()) continue;
+    warnings.add("encoding", *kernel.program, {&instruction}, [&] {
+      return fmt::format("an assembler for {} would refuse this: {}", target_name(kernel.target()), problem);
+    });
+  }
 }
 
 // Only a step that is near, and worth having, is worth a warning.
@@ -48,6 +60,7 @@ void warn_of_occupancy_step(const Inspection& inspection, Findings& warnings) {
 Findings static_warnings(const Inspection& inspection) {
   Findings warnings;
   find_hazards(inspection.kernel, inspection.arch, warnings);
+  warn_of_encodings(inspection.kernel, warnings);
   warn_of_spills(inspection, warnings);
   warn_of_occupancy_step(inspection, warnings);
   return warnings;
