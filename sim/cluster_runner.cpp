@@ -2,6 +2,7 @@
 
 #include "arch/host/interruption.h"
 #include "sim/deadlock.h"
+#include "sim/endless_loops.h"
 #include "sim/fixed_orders.h"
 
 namespace wavecast {
@@ -16,6 +17,8 @@ constexpr int kPollsBeforeGivingWay = 2;
 // A random schedule stops interrupting waves after a while, so that a deadlock settles into a cycle that can be seen.
 constexpr uint64_t kEffectsPerTurn = 16, kRestlessRounds = 128;
 constexpr uint64_t kRoundsBeforeHurrying = 16;
+// By then a repeating state has shown itself, and looking ahead costs little beside the work that is done.
+constexpr uint64_t kRoundsBeforeLookingAhead = 600, kInstructionsBeforeLookingAhead = 1'000'000;
 
 bool reaches_global(const Instruction& instruction) {
   const auto space = instruction.memory.space;
@@ -61,7 +64,8 @@ void ClusterRunner::start(uint64_t index) {
   cluster.start(index);
   repetition_.reset();
   polls_.reset();
-  executed_ = reported_ = 0;
+  executed_ = reported_ = rounds_ = 0;
+  next_look_ahead_ = kInstructionsBeforeLookingAhead;
   failed_ = false;
   rounds_since_barrier_ = 0;
   random_.seed(settings_.schedule.seed * 0x9e3779b97f4a7c15 + index);
@@ -167,6 +171,13 @@ bool ClusterRunner::advance_late_operations() {
   return late_->any_pending();
 }
 
+bool ClusterRunner::is_sure_to_pass_limit() {
+  if (++rounds_ < kRoundsBeforeLookingAhead || executed_ < next_look_ahead_ || late_) return false;
+  const uint64_t left = settings_.instruction_limit - executed_, needed = instructions_still_needed(cluster, left);
+  next_look_ahead_ = 4 * executed_ + needed;
+  return needed > left;
+}
+
 ClusterRunner::Outcome ClusterRunner::resume(const std::function<bool()>& before_shared_access,
                                              const std::function<bool()>& keep_going) {
   before_shared_access_ = &before_shared_access;
@@ -189,6 +200,11 @@ ClusterRunner::Outcome ClusterRunner::resume(const std::function<bool()>& before
       return give_up("endless",
                      fmt::format("was stopped after {} wave instructions (--max-instructions raises the limit)",
                                  settings_.instruction_limit));
+    }
+    if (is_sure_to_pass_limit()) {
+      return give_up("endless", fmt::format("was stopped, for it cannot end within {} wave instructions "
+                                            "(--max-instructions raises the limit)",
+                                            settings_.instruction_limit));
     }
     if (repeated_polls_ < kPollsBeforeGivingWay) continue;
     if (late_) late_->hurry(true);

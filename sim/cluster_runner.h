@@ -59,6 +59,8 @@ class ClusterRunner {
   bool run_round();
   // Returns whether operations are still in flight.
   bool advance_late_operations();
+  // Call after each round. It looks only now and then.
+  bool is_sure_to_pass_limit();
 
   const SharedAccesses& shared_;
   const Settings& settings_;
@@ -73,6 +75,7 @@ class ClusterRunner {
   PollDetector polls_;
   const std::function<bool()>* before_shared_access_ = nullptr;
   uint64_t executed_ = 0, reported_ = 0;
+  uint64_t rounds_ = 0, next_look_ahead_ = 0;
   int repeated_polls_ = 0;
   bool failed_ = false;
 };

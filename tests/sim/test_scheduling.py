@@ -103,6 +103,37 @@ def test_a_kernel_that_does_not_end_is_stopped(command, body, kind):
     assert result.report["timing"] is None
 
 
+MATRIX_LOOP = """s_mov_b32 s20, 0
+again: {work}
+v_cmp_lt_f32 vcc, v1, v2
+s_add_u32 s20, s20, 2
+s_cmp_lg_u32 s20, {bound}
+s_cbranch_scc1 again"""
+
+
+@pytest.mark.parametrize("command", ["run", "predict"])
+def test_a_loop_that_steps_past_its_bound_is_stopped_long_before_the_limit(command):
+    body = MATRIX_LOOP.format(work="v_mfma_f32_4x4x4_16b_f16 v[4:7], v[2:3], v[2:3], v[4:7]", bound=7)
+    result = run_kernel("gfx942", body, command=command, options=("--max-instructions", 20_000_000), status=1)
+    assert "cannot end within 20000000 wave instructions" in only_finding(result)["message"]
+    assert result.report["stats"]["wave_instructions"] < 2_000_000
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "s_nop 0",
+        # The counter that really ends these is in a vector register.
+        "v_add_u32 v3, 2, v3\nv_readfirstlane_b32 s20, v3",
+        "s_mov_b32 s20, 0\nv_add_u32 v3, 2, v3\nv_cmp_eq_u32 vcc, 500000, v3\ns_cbranch_vccnz out",
+    ],
+)
+def test_a_long_loop_that_just_fits_the_limit_ends(work):
+    body = MATRIX_LOOP.format(work=work, bound=500000) + "\nout:"
+    options = ("--no-check", "--no-timing", "--max-instructions", 250000 * (4 + len(work.splitlines())) + 10)
+    assert run_kernel("gfx942", body, options=options).report["stats"]["wave_instructions"] > 1_200_000
+
+
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_barrier_orders_waves_and_ignores_those_that_have_ended(target):
     lanes = lanes_of(target)
