@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 
 #include "isa/ops/families.h"
+#include "isa/unknown_instruction.h"
 
 namespace wavecast {
 namespace {
@@ -14,6 +15,10 @@ std::string_view encoding_suffix(std::string_view mnemonic) {
   return {};
 }
 
+std::string mnemonic_of(std::string_view text) {
+  return boost::to_lower_copy(std::string(Cursor(text).peek_word()), std::locale::classic());
+}
+
 [[noreturn]] void refuse_mnemonic(const std::string& mnemonic, Target target) {
   if (target_mnemonics(target).contains(mnemonic)) {
     refuse("unsupported instruction {}: {} has it, but wavecast does not execute it", quote(mnemonic),
@@ -23,10 +28,7 @@ std::string_view encoding_suffix(std::string_view mnemonic) {
     if (!target_mnemonics(other).contains(mnemonic)) continue;
     refuse("unknown instruction {} for {}; it belongs to {}", quote(mnemonic), target_name(target), target_name(other));
   }
-  std::vector<std::string> known;
-  for (const auto& entry : target_mnemonics(target)) known.emplace_back(entry.first);
-  std::ranges::sort(known);
-  refuse("unknown instruction {}{}", quote(mnemonic), did_you_mean(mnemonic, known));
+  throw UnknownInstruction(mnemonic);
 }
 
 }  // namespace
@@ -78,7 +80,7 @@ void InstructionSet::alias(std::string_view spelling, std::string_view name) {
 
 bool InstructionSet::decode_one(std::string_view text, Target target, const ExpressionRules& rules,
                                 Instruction& instruction) const {
-  std::string mnemonic = boost::to_lower_copy(std::string(Cursor(text).peek_word()), std::locale::classic());
+  std::string mnemonic = mnemonic_of(text);
   if (mnemonic.empty()) refuse("expected an instruction at {}", quote(text));
   const std::string_view suffix = encoding_suffix(mnemonic);
   mnemonic.resize(mnemonic.size() - suffix.size());
@@ -104,21 +106,24 @@ Instruction InstructionSet::decode(std::string_view text, Target target, uint64_
                                    const ExpressionRules& rules) const {
   Instruction instruction;
   instruction.address = address;
-  const size_t separator = text.find("::");
-  const bool is_dual = trim(text).starts_with("v_dual_");
+  const std::string first_name = mnemonic_of(text);
+  // A quoted C++ name may have the separator in it.
+  const size_t separator = text.substr(0, text.find('"')).find("::");
+  const bool is_dual = first_name.starts_with("v_dual_");
   if (is_dual != (separator != std::string_view::npos)) refuse("dual issue takes two v_dual_ instructions around '::'");
   bool long_encoding = decode_one(text.substr(0, separator), target, rules, instruction);
   if (is_dual) {
     const std::string_view second_text = trim(text.substr(separator + 2));
-    if (!second_text.starts_with("v_dual_")) refuse("only a v_dual_ instruction can follow '::'");
+    if (!mnemonic_of(second_text).starts_with("v_dual_")) refuse("only a v_dual_ instruction can follow '::'");
     // The short encoding has no room for integer arithmetic in the first half.
-    const std::string_view first_name = Cursor(text).peek_word();
     long_encoding |= !mentions(first_name, "_f32") && !mentions(first_name, "mov") && !mentions(first_name, "cndmask");
     Instruction second;
     long_encoding |= decode_one(second_text, target, rules, second);
     join_dual_issue(instruction, second, long_encoding);
   }
+  // The checks and the models tell some instructions by their names.
   instruction.text = trim(text);
+  instruction.text.replace(0, first_name.size(), first_name);
   if (target == Target::gfx1250) instruction.assume_msb(0);
   return instruction;
 }

@@ -2,8 +2,11 @@
 
 #include <boost/core/demangle.hpp>
 
-#include "isa/text/elf.h"
-#include "isa/text/module.h"
+#include "arch/rounding.h"
+#include "isa/text/assembler.h"
+#include "isa/text/bundle.h"
+#include "isa/text/spelling.h"
+#include "isa/unknown_instruction.h"
 
 namespace wavecast {
 namespace {
@@ -19,33 +22,33 @@ std::string plain_name(const std::string& symbol) {
   return name.substr(0, name.find('('));
 }
 
-const Module::KernelEntry& choose_entry(const Module& module, const std::string& wanted) {
-  const FilePlace place{module.program->file};
-  if (module.kernels.empty()) {
-    const int last_line = module.program->instructions.empty() ? 0 : module.program->instructions.back().line;
-    refuse_at({place.file, last_line}, "the file ends with no kernel descriptor (.amdhsa_kernel); it may be truncated");
-  }
-  std::vector<std::string> names;
-  names.reserve(module.kernels.size());
-  for (const auto& entry : module.kernels) names.push_back(entry.name);
-  return module.kernels[located_at(place, [&] { return choose_kernel_name(names, wanted); })];
+// Where each function starts, and whether it is a kernel.
+std::map<uint64_t, bool> function_starts(const Module& module) {
+  std::map<uint64_t, bool> starts;
+  for (const uint64_t address : module.function_addresses) starts[address] = false;
+  for (const auto& entry : module.kernels) starts[entry.address] = true;
+  return starts;
 }
 
-uint64_t end_of_function(const Module& module, uint64_t address) {
-  uint64_t end = UINT64_MAX;
-  const auto consider = [&](uint64_t other) { end = other > address ? std::min(end, other) : end; };
-  for (const auto& entry : module.kernels) consider(entry.address);
-  for (const uint64_t function : module.function_addresses) consider(function);
-  return end;
+void throw_relevant_refusal(const Module& module, const std::map<uint64_t, bool>& starts, uint64_t chosen) {
+  for (const auto& [address, error, unknown] : module.refusals) {
+    const auto next = starts.upper_bound(address);
+    if (next != starts.begin() && std::prev(next)->second && std::prev(next)->first != chosen) continue;
+    refuse_at(error.place(), "{}{}", error.cause(),
+              unknown.empty() ? "" : suggest_mnemonic(unknown, module.program->target));
+  }
 }
 
-void throw_relevant_refusal(const Module& module, const Module::KernelEntry* chosen) {
-  for (const auto& [address, error] : module.refusals) {
-    const auto holds_it = [&, at = address](const Module::KernelEntry& other) {
-      return &other != chosen && at >= other.address && at < end_of_function(module, other.address);
-    };
-    if (std::ranges::none_of(module.kernels, holds_it)) throw InputError(error);
-  }
+// Whether a wave can run on from the kernel's last instruction into the next function.
+bool falls_through(const Kernel& kernel) {
+  const auto& instructions = kernel.program->instructions;
+  if (kernel.end == instructions.size()) return false;
+  uint32_t tail = kernel.end;
+  while (tail > kernel.first && instructions[tail - 1].flow != Flow::stop && instructions[tail - 1].flow != Flow::jump)
+    --tail;
+  return kernel.entry >= tail || std::ranges::any_of(kernel.code(), [&](const Instruction& instruction) {
+           return instruction.target_address != 0 && instruction.target >= tail;
+         });
 }
 
 void count_named_registers(Kernel& kernel) {
@@ -69,7 +72,7 @@ void count_named_registers(Kernel& kernel) {
 void check_allocation(const Kernel& kernel) {
   const KernelDescriptor& descriptor = kernel.descriptor;
   const int granule = kernel.target() == Target::gfx1250 ? 16 : 8;
-  const int allocated = (std::max(descriptor.vector_registers, 1) + granule - 1) / granule * granule;
+  const int allocated = round_up(std::max(descriptor.vector_registers, 1), granule);
   for (const Instruction& instruction : kernel.code()) {
     for (const Operand& operand : instruction.operands) {
       const bool is_agpr = kernel.target() != Target::gfx1250 && operand.index >= kFirstAgpr;
@@ -83,9 +86,10 @@ void check_allocation(const Kernel& kernel) {
 }
 
 Kernel kernel_of(Module module, const KernelChoice& choice) {
-  if (module.kernels.empty()) throw_relevant_refusal(module, nullptr);
-  const Module::KernelEntry& entry = choose_entry(module, choice.entry);
-  throw_relevant_refusal(module, &entry);
+  const std::map<uint64_t, bool> starts = function_starts(module);
+  if (module.kernels.empty()) throw_relevant_refusal(module, starts, 0);
+  const Module::KernelEntry& entry = module.choose_kernel(choice.entry);
+  throw_relevant_refusal(module, starts, entry.address);
   Program& program = *module.program;
   program.link();
   const bool skips_prologue = program.target != Target::gfx1250 && entry.descriptor.preload_dwords > 0;
@@ -97,7 +101,8 @@ Kernel kernel_of(Module module, const KernelChoice& choice) {
               "with preloaded arguments the code must go on 256 bytes after its label, where the GPU enters");
 
   Kernel kernel{entry.name, module.program, *first, *first, *start, entry.place, entry.descriptor};
-  const uint64_t end = end_of_function(module, entry.address);
+  const auto next = starts.upper_bound(entry.address);
+  const uint64_t end = next == starts.end() ? UINT64_MAX : next->first;
   while (kernel.end < program.instructions.size() && program.instructions[kernel.end].address < end) ++kernel.end;
   if (const auto metadata = module.metadata.find(entry.name); metadata != module.metadata.end())
     kernel.metadata = metadata->second;
@@ -107,6 +112,10 @@ Kernel kernel_of(Module module, const KernelChoice& choice) {
 }
 
 }  // namespace
+
+bool is_named(const std::string& symbol, const std::string& entry) {
+  return symbol == entry || plain_name(symbol) == entry;
+}
 
 size_t choose_kernel_name(const std::vector<std::string>& names, const std::string& wanted) {
   if (wanted.empty() && names.size() == 1) return 0;
@@ -124,21 +133,35 @@ size_t choose_kernel_name(const std::vector<std::string>& names, const std::stri
 }
 
 bool Kernel::calls_functions() const {
-  return std::ranges::any_of(code(), [&](const Instruction& instruction) {
-    const bool leaves = instruction.target_address != 0 && (instruction.target < first || instruction.target >= end);
-    return leaves || instruction.flow == Flow::call || instruction.flow == Flow::indirect;
+  return falls_through(*this) || std::ranges::any_of(code(), [&](const Instruction& instruction) {
+           const bool leaves =
+               instruction.target_address != 0 && (instruction.target < first || instruction.target >= end);
+           return leaves || instruction.flow == Flow::call || instruction.flow == Flow::indirect;
+         });
+}
+
+Kernel parse_kernel(std::string_view assembly, const std::string& file, const KernelChoice& choice,
+                    const ReadingLimits& limits) {
+  return located_at({file}, [&] {
+    const std::string text = unbundle_text(plain_assembly(std::string(assembly)), choice.target);
+    if (is_listing(text)) return kernel_of(read_listing(text, file, choice.target, limits), choice);
+    return read_in_either_case(text, [&](std::string_view spelled) {
+      const AssemblyLines source = split_assembly(spelled, file, limits);
+      return kernel_of(needs_assembler(source) ? read_through_assembler(spelled, source, file, choice, limits)
+                                               : read_assembly(source, file, choice.target, limits),
+                       choice);
+    });
   });
 }
 
 Kernel parse_kernel(std::string_view assembly, const std::string& file, const KernelChoice& choice) {
-  return kernel_of((needs_assembler(assembly) ? read_through_assembler : read_assembly)(assembly, file, choice.target),
-                   choice);
+  return parse_kernel(assembly, file, choice, {});
 }
 
 Kernel load_kernel(const std::filesystem::path& path, const KernelChoice& choice) {
   const std::string bytes = read_file(path);
   if (!is_code_object(bytes)) return parse_kernel(bytes, path.string(), choice);
-  return kernel_of(read_code_object(bytes, path.string(), choice.target), choice);
+  return kernel_of(read_code_object(bytes, path.string(), choice, {}), choice);
 }
 
 }  // namespace wavecast

@@ -40,12 +40,6 @@ std::optional<uint32_t> Program::index_at(uint64_t address) const {
   return found - instructions.begin();
 }
 
-int Program::source_file_index(const std::string& name) {
-  const auto index = static_cast<size_t>(std::ranges::find(source_files, name) - source_files.begin());
-  if (index == source_files.size()) source_files.push_back(name);
-  return static_cast<int>(index);
-}
-
 const Instruction& Program::renumbered(const Wave& wave) const {
   const Instruction& original = instructions[wave.pc];
   if (target != Target::gfx1250 && original.unit != Unit::valu) return original;

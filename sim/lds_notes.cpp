@@ -2,6 +2,8 @@
 
 #include <charconv>
 
+#include "isa/text/spelling.h"
+
 namespace wavecast {
 namespace {
 
@@ -68,7 +70,7 @@ LdsNotes::LdsNotes(const Kernel& kernel) {
   if (!uses_lds || kernel.code().empty() || !std::filesystem::is_regular_file(program.file, error)) return;
   const int first_line = kernel.first > 0 ? code[kernel.first - 1].line : 0;
   const int last_line = std::ranges::max_element(kernel.code(), {}, &Instruction::line)->line;
-  const std::string text = read_file(program.file);
+  const std::string text = plain_assembly(read_file(program.file));
   uint32_t index = kernel.first;
   for (const Note& note : find_notes(text)) {
     if (note.line <= first_line || note.line > last_line) continue;

@@ -1,24 +1,18 @@
 // Reads assembly text in two passes: the first places every label, the second decodes what refers to them.
-#include <charconv>
+#include <cstring>
 #include <set>
 #include <utility>
 
+#include "arch/rounding.h"
 #include "isa/text/descriptor.h"
-#include "isa/text/lines.h"
+#include "isa/text/directives.h"
 #include "isa/text/module.h"
+#include "isa/text/source_lines.h"
 
 namespace wavecast {
 namespace {
 
-constexpr uint64_t kDataBase = kImageBase + (uint64_t{1} << 30);
-constexpr int64_t kLargestFill = int64_t{1} << 28;
-
-int data_width(std::string_view directive) {
-  static const std::map<std::string_view, int> widths = {{".byte", 1},  {".short", 2}, {".2byte", 2}, {".long", 4},
-                                                         {".4byte", 4}, {".int", 4},   {".quad", 8},  {".8byte", 8}};
-  const auto found = widths.find(directive);
-  return found == widths.end() ? 0 : found->second;
-}
+constexpr uint64_t kDataBase = kImageBase + ReadingLimits{}.section_bytes;
 
 bool changes_nothing(std::string_view directive) {
   static const std::set<std::string_view> ignored = {".globl",
@@ -39,53 +33,30 @@ bool changes_nothing(std::string_view directive) {
   return ignored.contains(directive) || directive.starts_with(".cfi_");
 }
 
-enum class Section : uint8_t { code, data, other };
-
-std::optional<Section> section_switch(std::string_view directive, std::string_view arguments) {
-  if (directive != ".section" && directive != ".text" && directive != ".rodata" && directive != ".data" &&
-      directive != ".bss") {
-    return std::nullopt;
-  }
-  std::string_view name = directive == ".section" ? arguments : directive;
-  if (name.starts_with('"')) name.remove_prefix(1);
-  if (name.starts_with(".text")) return Section::code;
-  return name.starts_with(".rodata") || name.starts_with(".data") || name.starts_with(".bss") ? Section::data
-                                                                                              : Section::other;
-}
-
-// A .loc comment lists the calls that were inlined, innermost first: "lib.py:3:9 @[ mine.py:20:5 ]".
-// The useful line is the innermost one in the kernel's own file.
-std::optional<FilePlace> line_in_own_file(std::string_view comment) {
-  std::vector<FilePlace> frames;
-  for (const auto frame : split(comment, "@[]")) {
-    const auto parts = split(frame, ":");
-    if (parts.size() < 2) continue;
-    frames.push_back({std::string(parts[0])});
-    std::from_chars(parts[1].data(), parts[1].data() + parts[1].size(), frames.back().line);
-  }
-  if (frames.size() < 2) return std::nullopt;
-  const auto own = std::ranges::find_if(
-      frames, [&](const FilePlace& frame) { return frame.file == frames.back().file && frame.line > 0; });
-  return own == frames.end() ? std::nullopt : std::optional(*own);
-}
-
 class AssemblyReader {
  public:
-  AssemblyReader(std::string_view text, const std::string& file, std::optional<Target> target)
-      : source_(split_assembly(text, file)), file_(file) {
+  AssemblyReader(const AssemblyLines& source, const std::string& file, std::optional<Target> target,
+                 const ReadingLimits& limits)
+      : source_(source), file_(file), limits_(limits), source_lines_(*module_.program) {
     module_.program->file = file;
     const auto stated =
         std::ranges::find_if(source_.lines, [](const auto& line) { return line.code.starts_with(".amdgcn_target"); });
     const bool is_stated = stated != source_.lines.end();
     if (source_.lines.empty()) refuse_at({file}, "the file is empty");
-    module_.settle_target(is_stated ? std::string_view(stated->code) : "", target,
-                          {file, is_stated ? stated->number : 0});
+    if (source_.is_compiled && source_.metadata_line == 0) {
+      refuse_at({file, source_.lines.back().number},
+                "a compiler's output ends with .amdgpu_metadata, and this does not: the file is truncated");
+    }
+    module_.program->target =
+        settle_target(is_stated ? std::string_view(stated->code) : "", target, {file, is_stated ? stated->number : 0});
     rules_.symbol = [this](std::string_view name, std::string_view variant) { return symbol(name, variant); };
   }
 
   Module read() && {
+    reserve_instructions();
     run_pass();
     first_pass_ = std::exchange(module_.program->instructions, {});
+    module_.program->instructions.reserve(first_pass_.size() + padding_ + 1);
     is_final_ = true;
     run_pass();
     for (auto& kernel : module_.kernels) {
@@ -96,21 +67,33 @@ class AssemblyReader {
     for (const auto& name : function_names_) {
       if (symbols_.contains(name)) module_.function_addresses.push_back(symbols_.at(name).number);
     }
-    for (const auto& name : got_) emit(symbol(name, "").number, 8);
+    std::vector<uint64_t> got(got_slots_.size());
+    for (const auto& [name, slot] : got_slots_) got[slot] = symbol(name, "").number;
+    for (const uint64_t address : got) emit(address, 8);
     module_.program->data_address = kDataBase;
     if (!trim(source_.metadata).empty()) module_.read_metadata(source_.metadata, source_.metadata_line);
     return std::move(module_);
   }
 
  private:
+  // Too long a file is refused before the slow work starts.
+  void reserve_instructions() const {
+    const auto count = std::ranges::count_if(source_.lines, [](const AssemblyLine& line) {
+      return !line.code.starts_with('.') && !line.code.ends_with(':') && line.code.find('=') == std::string::npos;
+    });
+    located_at({file_}, [&] { limits_.check_instructions(count); });
+    module_.program->instructions.reserve(count);
+  }
+
   void run_pass() {
     module_.kernels.clear();
     module_.refusals.clear();
-    got_address_ = kDataBase + data().size();
-    data().clear();
+    got_address_ = kDataBase + data_size_;
+    data_size_ = decoded_ = padding_ = 0;
     section_ = Section::code;
     code_address_ = kImageBase;
-    source_line_ = {};
+    named_ = {};
+    source_lines_.move_to("", 0);
     labels_seen_.clear();
     for (const AssemblyLine& line : source_.lines) {
       try {
@@ -120,16 +103,14 @@ class AssemblyReader {
       }
     }
     if (descriptor_) refuse_at(module_.kernels.back().place, "the kernel descriptor never ends: the file is truncated");
-    data().resize((data().size() + 7) / 8 * 8);
+    align_data(8);
   }
 
-  [[nodiscard]] std::vector<uint8_t>& data() const { return module_.program->data; }
-  [[nodiscard]] uint64_t here() const { return section_ == Section::code ? code_address_ : kDataBase + data().size(); }
+  [[nodiscard]] uint64_t here() const { return section_ == Section::code ? code_address_ : kDataBase + data_size_; }
 
   Value symbol(std::string_view name, std::string_view variant) {
     if (variant.starts_with("@gotpcrel")) {
-      const auto slot = std::ranges::find(got_, name) - got_.begin();
-      if (slot == std::ssize(got_)) got_.emplace_back(name);
+      const int64_t slot = got_slots_.emplace(name, got_slots_.size()).first->second;
       looks_ahead_ = true;
       if (is_final_) symbol(name, "");
       return {static_cast<int64_t>(got_address_) + 8 * slot, true};
@@ -144,31 +125,27 @@ class AssemblyReader {
     return value;
   }
 
-  [[nodiscard]] int64_t registers_named(bool vector) const {
-    int count = 0;
-    for (const Instruction& instruction : module_.program->instructions) {
-      for (const Operand& operand : instruction.operands) {
-        const bool counts = vector ? operand.is_vector() && operand.index < kFirstAgpr
-                                   : operand.is_scalar() && operand.index < sreg::kFlatScratch;
-        if (counts) count = std::max(count, operand.index + operand.count);
+  int64_t registers_named(bool vector) {
+    const auto& instructions = module_.program->instructions;
+    for (; named_.instructions < instructions.size(); ++named_.instructions) {
+      for (const Operand& operand : instructions[named_.instructions].operands) {
+        const int end = operand.index + operand.count;
+        if (operand.is_vector() && operand.index < kFirstAgpr) named_.vectors = std::max(named_.vectors, end);
+        if (operand.is_scalar() && operand.index < sreg::kFlatScratch) named_.scalars = std::max(named_.scalars, end);
       }
     }
-    return count;
+    return vector ? named_.vectors : named_.scalars;
   }
 
   void read_line(const AssemblyLine& line) {
     Cursor cursor(line.code);
-    while (true) {
-      Cursor ahead = cursor;
-      const std::string_view word = ahead.take_word();
-      if (word.empty() || ahead.rest().starts_with("::") || !ahead.take(":")) break;
-      if (!labels_seen_.emplace(word).second) refuse("the label {} is defined twice", quote(word));
-      symbols_[std::string(word)] = {static_cast<int64_t>(here()), true};
-      cursor = ahead;
+    while (const auto label = take_label(cursor)) {
+      if (!labels_seen_.emplace(*label).second) refuse("the label {} is defined twice", quote(*label));
+      symbols_[std::string(*label)] = {static_cast<int64_t>(here()), true};
     }
     if (cursor.done()) return;
     const std::string_view statement = cursor.rest();
-    const std::string_view word = cursor.take_word();
+    const std::string_view word = cursor.take_symbol();
     if (!word.empty() && cursor.take("=")) {
       symbols_[std::string(word)] = evaluate(cursor.rest(), rules_);
     } else if (word.starts_with('.')) {
@@ -182,7 +159,8 @@ class AssemblyReader {
 
   Instruction& append(std::string_view text, int line) {
     auto& instructions = module_.program->instructions;
-    const size_t index = instructions.size();
+    const size_t index = decoded_++;
+    limits_.check_instructions(decoded_ + padding_);
     if (is_final_ && index < settled_.size() && settled_[index] && first_pass_[index].address == code_address_) {
       return instructions.emplace_back(std::move(first_pass_[index]));
     }
@@ -197,10 +175,7 @@ class AssemblyReader {
 
   void read_instruction(std::string_view text, int line) {
     Instruction& instruction = append(text, line);
-    if (source_line_.line > 0) {
-      instruction.source_file = module_.program->source_file_index(source_line_.file);
-      instruction.source_line = source_line_.line;
-    }
+    source_lines_.mark(instruction);
     code_address_ += instruction.size;
   }
 
@@ -209,7 +184,7 @@ class AssemblyReader {
       section_ = *section;
     } else if (name == ".set" || name == ".equ") {
       Cursor cursor(arguments);
-      const std::string symbol_name(cursor.take_word());
+      const std::string symbol_name(cursor.take_symbol());
       cursor.expect(",");
       // Resource counts may name functions that are defined elsewhere; only a use of the result is an error.
       try {
@@ -218,9 +193,11 @@ class AssemblyReader {
         if (symbol_name.find('.') == std::string::npos) throw;
       }
     } else if (name == ".type") {
-      if (arguments.ends_with("function")) function_names_.emplace(Cursor(arguments).peek_word());
-    } else if (name == ".file" || name == ".loc") {
-      read_source_position(name, arguments, line.comment);
+      if (arguments.ends_with("function")) function_names_.emplace(Cursor(arguments).take_symbol());
+    } else if (name == ".file") {
+      source_lines_.read_file_directive(arguments, rules_);
+    } else if (name == ".loc") {
+      source_lines_.read_loc_directive(arguments, line.comment, rules_);
     } else if (name == ".amdhsa_kernel" || descriptor_) {
       read_descriptor_line(name, arguments, line.number);
     } else if (section_ != Section::other && !changes_nothing(name)) {
@@ -228,42 +205,18 @@ class AssemblyReader {
     }
   }
 
-  void read_source_position(std::string_view name, std::string_view arguments, std::string_view comment) {
-    if (arguments.starts_with('"')) return;
-    Cursor cursor(arguments);
-    const int64_t number = parse_expression(cursor, rules_).number;
-    if (name == ".file") {
-      std::string_view rest = cursor.rest();
-      std::filesystem::path path = take_string_literal(rest);
-      if (trim(rest).starts_with('"')) path /= take_string_literal(rest);
-      source_names_[number] = path.lexically_normal().string();
-      return;
-    }
-    const auto line = static_cast<int>(parse_expression(cursor, rules_).number);
-    // Line 0 marks code that the compiler merged or made up; the line before it is the best guess.
-    if (line > 0) source_line_ = {source_names_[number], line};
-    if (const auto own = line_in_own_file(comment)) {
-      const std::string tail = std::filesystem::path(own->file).lexically_normal().string();
-      const auto known = std::ranges::find_if(
-          source_names_, [&](const auto& entry) { return ("/" + entry.second).ends_with("/" + tail); });
-      source_line_ = {known == source_names_.end() ? tail : known->second, own->line};
-    }
-  }
-
   void read_descriptor_line(std::string_view name, std::string_view arguments, int line) {
-    constexpr std::string_view kPrefix = ".amdhsa_";
     if (!descriptor_) {
       descriptor_.emplace();
-      module_.kernels.push_back({std::string(arguments), 0, {}, {file_, line}});
+      module_.kernels.push_back({std::string(arguments.starts_with('"') ? Cursor(arguments).take_symbol() : arguments),
+                                 0,
+                                 {},
+                                 {file_, line}});
     } else if (name == ".end_amdhsa_kernel") {
       if (is_final_) module_.kernels.back().descriptor = descriptor_from_fields(*descriptor_, module_.program->target);
       descriptor_.reset();
-    } else if (!name.starts_with(kPrefix)) {
-      refuse("{} does not belong in a kernel descriptor", quote(name));
-    } else if (is_final_ && name != ".amdhsa_inst_pref_size") {
-      const int64_t value = evaluate(arguments, rules_).number;
-      check_descriptor_field(name.substr(kPrefix.size()), value);
-      (*descriptor_)[std::string(name.substr(kPrefix.size()))] = value;
+    } else if (is_final_) {
+      read_descriptor_field(name, arguments, rules_, *descriptor_);
     }
   }
 
@@ -273,20 +226,40 @@ class AssemblyReader {
     return count;
   }
 
-  void emit(uint64_t value, int64_t bytes) const {
-    for (int64_t i = 0; i < bytes; ++i) data().push_back(i < 8 ? static_cast<uint8_t>(value >> 8 * i) : 0);
+  // The first pass only measures.
+  void emit(uint64_t value, int64_t width, int64_t count = 1) {
+    const uint64_t start = data_size_;
+    limits_.check_section(data_size_ += width * count);
+    if (!is_final_) return;
+    std::vector<uint8_t>& data = module_.program->data;
+    data.resize(data_size_);
+    for (uint64_t at = start; at < data_size_ && value != 0; at += width) std::memcpy(&data[at], &value, width);
+  }
+
+  void align_data(uint64_t alignment) {
+    emit(0, 1, static_cast<int64_t>(round_up(data_size_, alignment) - data_size_));
   }
 
   // Code is padded with s_nop, which a wave does run when it falls into an aligned loop.
   void pad(int64_t bytes, bool with_nops, int line) {
-    if (section_ == Section::data) return emit(0, bytes);
-    for (int64_t done = 0; done < bytes && with_nops; done += 4, code_address_ += 4)
-      append("s_nop 0", line).is_padding = true;
-    if (!with_nops) code_address_ += bytes;
+    if (section_ == Section::data) return emit(0, 1, bytes);
+    const int64_t nops = with_nops ? divide_up(bytes, 4) : 0;
+    padding_ += nops;
+    limits_.check_instructions(decoded_ + padding_);
+    for (int64_t i = 0; i < nops && is_final_; ++i)
+      module_.append("s_nop 0", code_address_ + 4 * i, line, rules_).is_padding = true;
+    code_address_ += with_nops ? 4 * nops : bytes;
+    limits_.check_section(code_address_ - kImageBase);
+  }
+
+  [[nodiscard]] int64_t size_from(std::string_view text) const {
+    const int64_t size = count_from(text, INT64_MAX);
+    limits_.check_section(size);
+    return size;
   }
 
   void read_data_directive(std::string_view name, std::string_view arguments, int line) {
-    const auto items = split(arguments, ",");
+    const auto items = split_arguments(arguments);
     const auto item = [&](size_t index, std::string_view fallback) {
       return index < items.size() ? items[index] : fallback;
     };
@@ -294,36 +267,40 @@ class AssemblyReader {
       const int64_t alignment = name.starts_with(".p2") ? int64_t{1} << count_from(item(0, ""), 16)
                                                         : std::max<int64_t>(1, count_from(item(0, ""), 1 << 16));
       pad(static_cast<int64_t>((alignment - here() % alignment) % alignment), items.size() == 1, line);
-    } else if (name == ".fill" || name == ".zero" || name == ".space" || name == ".skip") {
-      const int64_t count = count_from(item(0, ""), kLargestFill),
-                    width = name == ".fill" ? count_from(item(1, "1"), 8) : 1;
+    } else if (is_fill(name)) {
+      const int64_t count = size_from(item(0, "")), width = name == ".fill" ? count_from(item(1, "1"), 8) : 1;
       if (section_ == Section::code) return pad(count * width, false, line);
-      const int64_t value = evaluate(item(name == ".fill" ? 2 : 1, "0"), rules_).number;
-      for (int64_t i = 0; i < count; ++i) emit(value, width);
+      emit(evaluate(item(name == ".fill" ? 2 : 1, "0"), rules_).number, width, count);
     } else if (const int width = data_width(name); width != 0 && section_ == Section::data) {
       for (const auto value : items) emit(evaluate(value, rules_).number, width);
     } else if ((name == ".ascii" || name == ".asciz" || name == ".string") && section_ == Section::data) {
       for (const char byte : take_string_literal(arguments)) emit(static_cast<uint8_t>(byte), 1);
       if (name != ".ascii") emit(0, 1);
     } else if (name == ".comm") {
-      data().resize((data().size() + 15) / 16 * 16);
-      symbols_[std::string(item(0, ""))] = {static_cast<int64_t>(kDataBase + data().size()), true};
-      emit(0, count_from(item(1, ""), kLargestFill));
+      align_data(16);
+      symbols_[std::string(Cursor(arguments).take_symbol())] = {static_cast<int64_t>(kDataBase + data_size_), true};
+      emit(0, 1, size_from(item(1, "")));
     } else {
       refuse("unsupported directive {}", quote(name));
     }
   }
 
-  AssemblyLines source_;
+  const AssemblyLines& source_;
   std::string file_;
+  const ReadingLimits& limits_;
   Module module_;
+  SourceLines source_lines_;
   ExpressionRules rules_;
   std::map<std::string, Value, std::less<>> symbols_;
   std::set<std::string, std::less<>> labels_seen_, function_names_;
-  std::vector<std::string> got_;  // symbols whose addresses code loads from a table after the data
-  uint64_t got_address_ = 0;
-  std::map<int64_t, std::string> source_names_;
-  FilePlace source_line_;
+  // For the symbols whose addresses code loads from a table after the data.
+  std::map<std::string, int64_t, std::less<>> got_slots_;
+  uint64_t got_address_ = 0, data_size_ = 0;
+  size_t decoded_ = 0, padding_ = 0;  // instructions so far in this pass
+  struct {
+    size_t instructions = 0;
+    int vectors = 0, scalars = 0;
+  } named_;                                     // the registers that so many instructions name
   std::optional<DescriptorFields> descriptor_;  // while inside one
   Section section_ = Section::code;
   uint64_t code_address_ = kImageBase;
@@ -335,25 +312,9 @@ class AssemblyReader {
 
 }  // namespace
 
-Module read_assembly(std::string_view text, const std::string& file, std::optional<Target> target) {
-  return AssemblyReader(text, file, target).read();
-}
-
-bool needs_assembler(std::string_view text) {
-  bool in_code = true;
-  for (const std::string_view line : split(text, "\n")) {
-    Cursor cursor(line);
-    const std::string_view word = cursor.take_word();
-    if (word.empty() && line.size() > 1 && line[1] == ':' && line[0] >= '0' && line[0] <= '9')
-      return true;  // a numbered label
-    if (!word.starts_with('.') || cursor.take(":")) continue;
-    if (word == ".amdgpu_metadata") in_code = false;
-    if (const auto section = section_switch(word, cursor.rest())) in_code = *section == Section::code;
-    const bool expands = word == ".macro" || word == ".rept" || word == ".include" || word.starts_with(".irp") ||
-                         word.starts_with(".if");
-    if (expands || (in_code && data_width(word) != 0)) return true;
-  }
-  return false;
+Module read_assembly(const AssemblyLines& source, const std::string& file, std::optional<Target> target,
+                     const ReadingLimits& limits) {
+  return AssemblyReader(source, file, target, limits).read();
 }
 
 }  // namespace wavecast

@@ -1,157 +1,113 @@
 // Code objects reach the one parser as llvm-objdump's text.
-#include <boost/algorithm/string/replace.hpp>
-#include <charconv>
 #include <future>
+#include <set>
 
+#include "isa/text/assembler.h"
+#include "isa/text/bundle.h"
 #include "isa/text/descriptor.h"
 #include "isa/text/elf.h"
 #include "isa/text/llvm_tools.h"
-#include "isa/text/module.h"
 
 namespace wavecast {
 namespace {
 
-std::string link(const TemporaryFolder& folder, const std::string& object) {
-  run_llvm_tool("ld.lld", {"-shared", "-o", folder.path("linked.hsaco"), object});
-  return read_file(folder.path("linked.hsaco"));
+// A library holds thousands of kernels. Above this size, disassembling only one is worth a first try.
+constexpr uint64_t kSmallCode = 64 << 10;
+
+void disassemble(const std::string& path, uint64_t bytes, std::vector<std::string> arguments, Module& module,
+                 const ReadingLimits& limits) {
+  if (bytes > limits.disassembled_bytes)
+    refuse("the code comes to more than {} MiB, the limit for a code object", limits.disassembled_bytes >> 20);
+  arguments.insert(arguments.end(), {"--disassemble", "--line-numbers", path});
+  read_disassembly(run_llvm_tool("llvm-objdump", arguments), module, limits);
 }
 
-template <class Number>
-bool read_hex(std::string_view digits, Number& number) {
-  return std::from_chars(digits.data(), digits.data() + digits.size(), number, 16).ec == std::errc();
+// Returns false, with the module as it was, if the kernel needs code beyond its own.
+bool disassemble_one_kernel(const std::string& path, const ElfFile& elf, const Module::KernelEntry& kernel,
+                            Module& module, const ReadingLimits& limits) {
+  const uint64_t start = kernel.address - kImageBase;
+  uint64_t end = elf.code_end();
+  for (const Module::KernelEntry& other : module.kernels)
+    end = other.address > kernel.address ? std::min(end, other.address - kImageBase) : end;
+  if (start >= end) return false;
+  disassemble(path, end - start, {fmt::format("--start-address={}", start), fmt::format("--stop-address={}", end)},
+              module, limits);
+  auto& code = module.program->instructions;
+  const auto leaves = [&](const Instruction& instruction) {
+    return instruction.flow == Flow::call || instruction.flow == Flow::indirect ||
+           (instruction.target_address != 0 && instruction.target_address - kernel.address >= end - start);
+  };
+  if (std::ranges::none_of(code, leaves)) return true;
+  code.clear();
+  module.refusals.clear();
+  module.program->source_files.clear();
+  return false;
 }
 
-// A line is "; path:line", or "<tab>instruction // ADDRESS: WORDS".
-void read_disassembly(std::string_view text, Module& module) {
-  // The only symbols are branch targets. Their names may repeat, so the offset in the instruction word is used.
-  uint64_t address = 0;
-  uint32_t first_word = 0;
-  const ExpressionRules rules{[&](std::string_view, std::string_view) {
-    return Value{static_cast<int64_t>(kImageBase + address) + 4 + 4 * static_cast<int16_t>(first_word), true};
-  }};
-  int source_file = -1, source_line = 0;
-  for (const std::string_view line : split(text, "\n")) {
-    if (line.starts_with("; ")) {
-      const size_t colon = line.rfind(':');
-      int number = 0;
-      if (colon != std::string_view::npos) std::from_chars(line.data() + colon + 1, line.data() + line.size(), number);
-      if (number == 0) continue;
-      source_file = module.program->source_file_index(
-          std::filesystem::path(line.substr(2, colon - 2)).lexically_normal().string());
-      source_line = number;
-      continue;
-    }
-    const size_t comment = line.find("// ");
-    if (comment == std::string_view::npos || comment == 0) continue;
-    const auto words = split(line.substr(comment + 3), " :");
-    if (words.size() < 2 || !read_hex(words[0], address) || !read_hex(words[1], first_word)) continue;
-    std::string code(line.substr(0, comment));
-    for (size_t start = code.find("/*"); start != std::string::npos; start = code.find("/*")) {
-      code.erase(start,
-                 code.find("*/", start) == std::string::npos ? std::string::npos : code.find("*/", start) + 2 - start);
-    }
-    Instruction& instruction = module.append(code, kImageBase + address, 0, rules);
-    instruction.size =
-        4 * std::ranges::count_if(words, [](std::string_view word) {
-          return word.size() == 8 && word.find_first_not_of("0123456789ABCDEF") == std::string_view::npos;
-        });
-    instruction.source_file = source_file;
-    instruction.source_line = source_line;
-  }
-  std::ranges::stable_sort(module.program->instructions, {}, &Instruction::address);
+// llvm-readelf's text from "---" on. Of a library's, only the chosen kernel's entry is worth parsing.
+std::string metadata_in(std::string_view notes, const Module::KernelEntry* only) {
+  constexpr auto kNowhere = std::string_view::npos;
+  constexpr std::string_view kEntry = "\n  - ";
+  const size_t start = notes.find("---\n");
+  if (start == kNowhere) return "";
+  const std::string_view yaml = notes.substr(start, notes.find("\n...", start) - start);
+  const size_t symbol = only != nullptr ? yaml.find(fmt::format(" {}.kd\n", only->name)) : kNowhere;
+  const size_t entry = symbol != kNowhere ? yaml.rfind(kEntry, symbol) : kNowhere;
+  if (entry == kNowhere) return std::string(yaml);
+  const size_t end = std::min(yaml.find(kEntry, symbol), yaml.find("\namdhsa.", symbol));
+  return fmt::format("amdhsa.kernels:{}\n", yaml.substr(entry, end - entry));
 }
 
-void read_symbols(const ElfFile& elf, Module& module) {
-  for (const ElfFile::Symbol& symbol : elf.symbols) {
-    if (symbol.is_function) module.function_addresses.push_back(kImageBase + symbol.address);
-    if (!symbol.name.ends_with(".kd")) continue;
-    const std::string name = symbol.name.substr(0, symbol.name.size() - 3);
-    if (std::ranges::count(module.kernels, name, &Module::KernelEntry::name) != 0) continue;
-    DescriptorWords words;
-    if (symbol.address > elf.image.size() || elf.image.size() - symbol.address < sizeof words)
-      refuse("the descriptor of {} lies outside the file", quote(name));
-    std::memcpy(words.data(), &elf.image[symbol.address], sizeof words);
-    module.kernels.push_back({name,
-                              kImageBase + symbol.address + code_offset(words),
-                              descriptor_from_words(words, module.program->target),
-                              {module.program->file}});
-  }
-}
-
-Module read_elf(std::string_view bytes, const std::string& file, std::optional<Target> target) {
+Module read_elf(const std::string& bytes, const std::string& file, const KernelChoice& choice,
+                const ReadingLimits& limits) {
+  const ElfFile elf(bytes);
+  Module module = read_symbols(elf, file, choice.target, limits);
   const TemporaryFolder folder;
-  const ElfFile elf = ElfFile::read(bytes, kImageBase);
-  Module module;
-  module.program->file = file;
-  module.settle_target(elf.processor, target, {file});
   const std::string path = folder.write("kernel.hsaco", bytes);
-  if (!elf.is_linked) return read_elf(link(folder, path), file, target);
+  const Module::KernelEntry* only =
+      module.kernels.size() > 1 && elf.code_bytes() > kSmallCode ? &module.choose_kernel(choice.entry) : nullptr;
 
   auto notes = std::async(std::launch::async, [&] { return run_llvm_tool("llvm-readelf", {"--notes", path}); });
-  read_disassembly(run_llvm_tool("llvm-objdump", {"--disassemble", "--line-numbers", path}), module);
-  read_symbols(elf, module);
-  module.program->data = elf.image;
-  module.program->data_address = kImageBase;
-  const std::string note_text = notes.get();
-  if (const size_t start = note_text.find("---\n"); start != std::string::npos) {
-    module.read_metadata(std::string_view(note_text).substr(start, note_text.find("\n...", start) - start), 0);
-  }
+  if (only == nullptr || !disassemble_one_kernel(path, elf, *only, module, limits))
+    disassemble(path, elf.code_bytes(), {}, module, limits);
+  if (const std::string yaml = metadata_in(notes.get(), only); !yaml.empty()) module.read_metadata(yaml, 0);
   return module;
-}
-
-// Returns the path of the object file.
-std::string assemble(const TemporaryFolder& folder, std::string_view text, const std::string& file,
-                     std::optional<Target> target) {
-  Module probe;
-  const size_t directive = text.find(".amdgcn_target");
-  const std::string_view stated =
-      directive == std::string_view::npos ? "" : text.substr(directive, text.find('\n', directive) - directive);
-  probe.settle_target(stated, target, {file});
-  const std::string source = folder.write("source.s", text);
-  std::vector<std::string> arguments = {"-triple=amdgcn-amd-amdhsa",
-                                        fmt::format("-mcpu={}", target_name(probe.program->target)),
-                                        "-filetype=obj",
-                                        "-I",
-                                        std::filesystem::absolute(file).parent_path().string(),
-                                        "-o",
-                                        folder.path("source.o"),
-                                        source};
-  // Without .loc lines of its own, the text itself becomes the source that reports name.
-  if (text.find(".loc") == std::string_view::npos) arguments.emplace_back("-g");
-  for (const std::string_view feature : {"xnack+", "xnack-", "sramecc+", "sramecc-"}) {
-    if (stated.find(feature) != std::string_view::npos)
-      arguments.push_back(fmt::format("-mattr={}{}", feature.back(), feature.substr(0, feature.size() - 1)));
-  }
-  try {
-    run_llvm_tool("llvm-mc", arguments);
-  } catch (const InputError& error) {
-    refuse_at({file}, "{}", boost::replace_all_copy(error.cause(), source, file));
-  }
-  return folder.path("source.o");
 }
 
 }  // namespace
 
-Module read_code_object(std::string_view bytes, const std::string& file, std::optional<Target> target) {
-  return located_at({file}, [&] { return read_elf(unbundle(bytes, target), file, target); });
-}
-
-std::string loadable_code_object(const std::string& file, Target target) {
-  const std::string bytes = read_file(file);
-  const TemporaryFolder folder;
-  if (!is_code_object(bytes)) return link(folder, assemble(folder, bytes, file, target));
-  const std::string_view object = unbundle(bytes, target);
-  return ElfFile::read(object, kImageBase).is_linked ? std::string(object)
-                                                     : link(folder, folder.write("kernel.o", object));
-}
-
-Module read_through_assembler(std::string_view text, const std::string& file, std::optional<Target> target) {
-  const TemporaryFolder folder;
-  Module module = read_code_object(read_file(assemble(folder, text, file, target)), file, target);
-  for (std::string& name : module.program->source_files) {
-    if (name.ends_with(folder.path("source.s"))) name = file;
+Module read_symbols(const ElfFile& elf, const std::string& file, std::optional<Target> target,
+                    const ReadingLimits& limits) {
+  Module module;
+  Program& program = *module.program;
+  program.file = file;
+  program.target = settle_target(elf.processor(), target, {file});
+  program.data = elf.image(kImageBase, limits);
+  program.data_address = kImageBase;
+  const bool is_stripped = elf.is_stripped();
+  std::set<std::string_view> seen;
+  for (const ElfFile::Symbol& symbol : elf.symbols()) {
+    if (symbol.is_function) module.function_addresses.push_back(kImageBase + symbol.address);
+    // The function that follows a kernel may have lost its name.
+    if (symbol.is_function && is_stripped)
+      module.function_addresses.push_back(kImageBase + symbol.address + symbol.size);
+    const auto name = symbol.described_kernel();
+    if (!name || !seen.insert(*name).second) continue;
+    DescriptorWords words;
+    if (symbol.address > program.data.size() || program.data.size() - symbol.address < sizeof words)
+      refuse("the descriptor of {} lies outside the file", quote(*name));
+    std::memcpy(words.data(), &program.data[symbol.address], sizeof words);
+    module.kernels.push_back({std::string(*name),
+                              kImageBase + symbol.address + code_offset(words),
+                              descriptor_from_words(words, program.target),
+                              {file}});
   }
   return module;
+}
+
+Module read_code_object(std::string_view bytes, const std::string& file, const KernelChoice& choice,
+                        const ReadingLimits& limits) {
+  return located_at({file}, [&] { return read_elf(linked(unbundle(bytes, choice, limits)), file, choice, limits); });
 }
 
 }  // namespace wavecast

@@ -41,8 +41,6 @@ constexpr std::string_view kOtherFields =
     "round_robin_scheduling workgroup_processor_mode shared_vgpr_count user_sgpr_private_segment_buffer "
     "user_sgpr_flat_scratch_init system_sgpr_private_segment_wavefront_offset";
 
-}  // namespace
-
 void check_descriptor_field(std::string_view name, int64_t value) {
   std::vector<std::string> known;
   int width = 16;
@@ -55,6 +53,18 @@ void check_descriptor_field(std::string_view name, int64_t value) {
     refuse("unknown descriptor field {}{}", quote(name), did_you_mean(name, known));
   }
   if (static_cast<uint64_t>(value) > low_bits(width)) refuse(".amdhsa_{} cannot be {}", name, value);
+}
+
+}  // namespace
+
+void read_descriptor_field(std::string_view directive, std::string_view value, const ExpressionRules& rules,
+                           DescriptorFields& fields) {
+  constexpr std::string_view kPrefix = ".amdhsa_";
+  if (!directive.starts_with(kPrefix)) refuse("{} does not belong in a kernel descriptor", quote(directive));
+  // Its value is an expression of the code's size, in functions that only LLVM knows.
+  if (directive == ".amdhsa_inst_pref_size") return;
+  const std::string name(directive.substr(kPrefix.size()));
+  check_descriptor_field(name, fields[name] = evaluate(value, rules).number);
 }
 
 KernelDescriptor descriptor_from_fields(const DescriptorFields& fields, Target target) {

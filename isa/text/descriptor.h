@@ -2,13 +2,15 @@
 #pragma once
 
 #include "isa/kernel.h"
+#include "isa/text/expression.h"
 
 namespace wavecast {
 
 // By the directive's name without ".amdhsa_".
 using DescriptorFields = std::map<std::string, int64_t, std::less<>>;
 
-void check_descriptor_field(std::string_view name, int64_t value);
+void read_descriptor_field(std::string_view directive, std::string_view value, const ExpressionRules& rules,
+                           DescriptorFields& fields);
 KernelDescriptor descriptor_from_fields(const DescriptorFields& fields, Target target);
 
 using DescriptorWords = std::array<uint32_t, 16>;

@@ -1,112 +1,124 @@
 #include "isa/text/elf.h"
 
-#include <elf.h>
-
 #include <algorithm>
 #include <cstring>
+#include <map>
+
+#include "isa/text/records.h"
 
 namespace wavecast {
 namespace {
 
-constexpr std::string_view kBundleMagic = "__CLANG_OFFLOAD_BUNDLE__", kCompressedBundleMagic = "CCOB";
-constexpr uint64_t kLargestImage = uint64_t{1} << 30;
 constexpr uint32_t kAbsolute64 = 3, kRelative64 = 13;
-
-std::string_view part(std::string_view bytes, uint64_t offset, uint64_t size) {
-  if (offset > bytes.size() || size > bytes.size() - offset) refuse("the code object is truncated or damaged");
-  return bytes.substr(offset, size);
-}
-
-template <class Record>
-Record record_at(std::string_view bytes, uint64_t offset) {
-  Record record;
-  part(bytes, offset, sizeof record).copy(reinterpret_cast<char*>(&record), sizeof record);
-  return record;
-}
-
-template <class Record>
-std::vector<Record> records_in(std::string_view bytes) {
-  std::vector<Record> records(bytes.size() / sizeof(Record));
-  for (size_t i = 0; i < records.size(); ++i) records[i] = record_at<Record>(bytes, i * sizeof(Record));
-  return records;
-}
-
-std::string processor_name(uint32_t flags) {
-  const std::map<uint32_t, std::string> names = {
-      {0x4c, "gfx942"}, {0x4f, "gfx950"}, {0x49, "gfx1250"}, {0x3f, "gfx90a"}, {0x30, "gfx908"}};
-  const auto found = names.find(flags & 0xff);
-  return found != names.end() ? found->second : fmt::format("gfx-machine-{:#x}", flags & 0xff);
-}
+constexpr size_t kLongestName = 1 << 16;
 
 }  // namespace
 
-ElfFile ElfFile::read(std::string_view bytes, uint64_t base) {
-  const auto header = record_at<Elf64_Ehdr>(bytes, 0);
-  if (header.e_machine != EM_AMDGPU || header.e_ident[EI_CLASS] != ELFCLASS64)
-    refuse("this ELF file is not for an AMD GPU");
-  ElfFile file{processor_name(header.e_flags), header.e_type != ET_REL};
-  const auto sections = records_in<Elf64_Shdr>(part(bytes, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)));
-  const auto contents = [&](size_t index) {
-    if (index >= sections.size()) refuse("the code object is damaged");
-    return part(bytes, sections[index].sh_offset, sections[index].sh_type == SHT_NOBITS ? 0 : sections[index].sh_size);
-  };
-  for (size_t index = 0; index < sections.size() && file.is_linked; ++index) {
-    const Elf64_Shdr& section = sections[index];
-    if ((section.sh_flags & SHF_ALLOC) != 0) {
-      if (section.sh_addr > kLargestImage || section.sh_size > kLargestImage) refuse("the code object is damaged");
-      file.image.resize(std::max<size_t>(file.image.size(), section.sh_addr + section.sh_size));
-      std::ranges::copy(contents(index), file.image.data() + section.sh_addr);
-    }
-    if (section.sh_type != SHT_SYMTAB && section.sh_type != SHT_DYNSYM) continue;
-    const std::string_view names = contents(section.sh_link);
+std::optional<std::string_view> ElfFile::Symbol::described_kernel() const {
+  constexpr std::string_view kEnding = ".kd";
+  return name.ends_with(kEnding) ? std::optional(name.substr(0, name.size() - kEnding.size())) : std::nullopt;
+}
+
+ElfFile::ElfFile(std::string_view bytes) : bytes_(bytes), header_(record_at<Elf64_Ehdr>(bytes, 0)) {
+  if (header_.e_ident[EI_CLASS] != ELFCLASS64) refuse("this ELF file is not for an AMD GPU");
+  if (header_.e_shoff == 0) refuse("the file has lost its section headers, as by 'strip --strip-sections'");
+  // With very many sections, the first one's header holds what the file's has no room for.
+  const auto first = record_at<Elf64_Shdr>(bytes, header_.e_shoff);
+  const uint64_t count = header_.e_shnum != 0 ? header_.e_shnum : static_cast<uint32_t>(first.sh_size);
+  sections_ = records_in<Elf64_Shdr>(part_of(bytes, header_.e_shoff, count * sizeof(Elf64_Shdr)));
+  // Sections that share their bytes would make the work grow faster than the file.
+  uint64_t total = 0;
+  for (size_t index = 1; index < sections_.size(); ++index) total += contents(index).size();
+  if (total > bytes.size()) refuse("the code object is damaged: its sections overlap");
+}
+
+std::string_view ElfFile::contents(size_t section) const {
+  if (section >= sections_.size()) refuse("the code object is damaged");
+  const Elf64_Shdr& header = sections_[section];
+  return header.sh_type == SHT_NOBITS ? "" : part_of(bytes_, header.sh_offset, header.sh_size);
+}
+
+std::string_view ElfFile::name_at(size_t section, uint64_t offset) const {
+  const std::string_view names = contents(section);
+  const std::string_view name = names.substr(std::min<size_t>(offset, names.size()), kLongestName);
+  return name.substr(0, name.find('\0'));
+}
+
+bool ElfFile::is_stripped() const { return std::ranges::count(sections_, SHT_SYMTAB, &Elf64_Shdr::sh_type) == 0; }
+
+std::string ElfFile::processor() const {
+  static const std::map<uint32_t, std::string> names = {
+      {0x2c, "gfx900"},  {0x2f, "gfx906"},  {0x30, "gfx908"},  {0x3f, "gfx90a"},  {0x4c, "gfx942"},
+      {0x4f, "gfx950"},  {0x36, "gfx1030"}, {0x41, "gfx1100"}, {0x46, "gfx1101"}, {0x47, "gfx1102"},
+      {0x4a, "gfx1151"}, {0x48, "gfx1200"}, {0x4e, "gfx1201"}, {0x49, "gfx1250"}, {0x5f, "gfx9-4-generic"}};
+  const auto found = names.find(header_.e_flags & 0xff);
+  return found != names.end() ? found->second : fmt::format("gfx-machine-{:#x}", header_.e_flags & 0xff);
+}
+
+uint64_t ElfFile::code_bytes() const {
+  uint64_t bytes = 0;
+  for (size_t index = 0; index < sections_.size(); ++index)
+    bytes += (sections_[index].sh_flags & SHF_EXECINSTR) != 0 ? contents(index).size() : 0;
+  return bytes;
+}
+
+uint64_t ElfFile::code_end() const {
+  uint64_t end = 0;
+  for (const Elf64_Shdr& section : sections_)
+    end = std::max(end, (section.sh_flags & SHF_EXECINSTR) != 0 ? section.sh_addr + section.sh_size : 0);
+  return end;
+}
+
+std::optional<std::string_view> ElfFile::section(std::string_view start) const {
+  for (size_t index = 1; index < sections_.size(); ++index) {
+    const size_t names = header_.e_shstrndx == SHN_XINDEX ? sections_[0].sh_link : header_.e_shstrndx;
+    if (name_at(names, sections_[index].sh_name).starts_with(start)) return contents(index);
+  }
+  return std::nullopt;
+}
+
+std::vector<ElfFile::Symbol> ElfFile::symbols() const {
+  std::vector<Symbol> symbols;
+  for (size_t index = 0; index < sections_.size(); ++index) {
+    if (sections_[index].sh_type != SHT_SYMTAB && sections_[index].sh_type != SHT_DYNSYM) continue;
     for (const auto& symbol : records_in<Elf64_Sym>(contents(index))) {
-      const std::string_view name = names.substr(std::min<size_t>(symbol.st_name, names.size()));
-      file.symbols.push_back(
-          {std::string(name.substr(0, name.find('\0'))), symbol.st_value, ELF64_ST_TYPE(symbol.st_info) == STT_FUNC});
+      symbols.push_back({name_at(sections_[index].sh_link, symbol.st_name), symbol.st_value, symbol.st_size,
+                         ELF64_ST_TYPE(symbol.st_info) == STT_FUNC});
     }
   }
-  for (size_t index = 0; index < sections.size() && file.is_linked; ++index) {
-    if (sections[index].sh_type != SHT_RELA || (sections[index].sh_flags & SHF_ALLOC) == 0) continue;
-    for (const auto& relocation : records_in<Elf64_Rela>(contents(index))) {
-      const uint32_t type = ELF64_R_TYPE(relocation.r_info);
-      const auto symbol =
-          record_at<Elf64_Sym>(contents(sections[index].sh_link), ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym));
-      if (type == kAbsolute64 && symbol.st_shndx == SHN_UNDEF)
-        refuse("the code object uses a symbol that it does not define");
-      if ((type != kAbsolute64 && type != kRelative64) || file.image.size() < 8 ||
-          relocation.r_offset > file.image.size() - 8) {
-        refuse("the code object has a relocation of type {}, which is not supported", type);
-      }
-      const uint64_t value = base + symbol.st_value + relocation.r_addend;
-      std::memcpy(&file.image[relocation.r_offset], &value, sizeof value);
-    }
-  }
-  return file;
+  return symbols;
 }
 
-bool is_code_object(std::string_view bytes) {
-  return bytes.starts_with(ELFMAG) || bytes.starts_with(kBundleMagic) || bytes.starts_with(kCompressedBundleMagic);
+std::vector<uint8_t> ElfFile::image(uint64_t base, const ReadingLimits& limits) const {
+  const auto is_loaded = [&](size_t index) { return (sections_[index].sh_flags & SHF_ALLOC) != 0; };
+  uint64_t size = 0;
+  for (size_t index = 0; index < sections_.size(); ++index) {
+    if (!is_loaded(index)) continue;
+    limits.check_section(std::max(sections_[index].sh_addr, sections_[index].sh_size));
+    size = std::max(size, sections_[index].sh_addr + sections_[index].sh_size);
+  }
+  std::vector<uint8_t> image(size);
+  for (size_t index = 0; index < sections_.size(); ++index) {
+    if (is_loaded(index)) std::ranges::copy(contents(index), image.data() + sections_[index].sh_addr);
+  }
+  for (size_t index = 0; index < sections_.size(); ++index) {
+    if (is_loaded(index) && sections_[index].sh_type == SHT_RELA) relocate(index, base, image);
+  }
+  return image;
 }
 
-std::string_view unbundle(std::string_view bytes, std::optional<Target> target) {
-  if (bytes.starts_with(kCompressedBundleMagic))
-    refuse("the bundle is compressed; build it with --no-offload-compress");
-  if (!bytes.starts_with(kBundleMagic)) return bytes;
-  struct Entry {
-    uint64_t offset, size, name_size;
-  };
-  std::string_view any;
-  uint64_t at = kBundleMagic.size() + sizeof(uint64_t);
-  for (auto left = record_at<uint64_t>(bytes, kBundleMagic.size()); left > 0; --left) {
-    const auto entry = record_at<Entry>(bytes, at);
-    const std::string_view name = part(bytes, at + sizeof entry, entry.name_size);
-    at += sizeof entry + entry.name_size;
-    if (name.find("amdgcn") == std::string_view::npos) continue;
-    any = part(bytes, entry.offset, entry.size);
-    if (target && name.find(target_name(*target)) != std::string_view::npos) break;
+void ElfFile::relocate(size_t section, uint64_t base, std::vector<uint8_t>& image) const {
+  for (const auto& relocation : records_in<Elf64_Rela>(contents(section))) {
+    const uint32_t type = ELF64_R_TYPE(relocation.r_info);
+    const auto symbol =
+        record_at<Elf64_Sym>(contents(sections_[section].sh_link), ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym));
+    if (type == kAbsolute64 && symbol.st_shndx == SHN_UNDEF)
+      refuse("the code object uses a symbol that it does not define");
+    if ((type != kAbsolute64 && type != kRelative64) || image.size() < 8 || relocation.r_offset > image.size() - 8)
+      refuse("the code object has a relocation of type {}, which is not supported", type);
+    const uint64_t value = base + symbol.st_value + relocation.r_addend;
+    std::memcpy(&image[relocation.r_offset], &value, sizeof value);
   }
-  if (any.empty()) refuse("the bundle holds no code for an AMD GPU");
-  return any;
 }
 
 }  // namespace wavecast

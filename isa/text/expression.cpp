@@ -121,7 +121,7 @@ class Parser {
   }
 
   Value name() {
-    const std::string_view word = cursor_.take_word();
+    const std::string_view word = rules_.assembler ? cursor_.take_symbol() : cursor_.take_word();
     if (word.empty())
       refuse("expected a number or a name {}", cursor_.done() ? "at the end" : "at " + quote(cursor_.rest()));
     if (cursor_.take("(")) return call(word);
@@ -197,6 +197,14 @@ std::string_view Cursor::take_word() {
   const std::string_view word = peek_word();
   skip(word.size());
   return word;
+}
+
+std::string_view Cursor::take_symbol() {
+  const std::string_view text = rest();
+  const size_t end = text.starts_with('"') ? text.find('"', 1) : std::string_view::npos;
+  if (end == std::string_view::npos) return take_word();
+  skip(end + 1);
+  return text.substr(1, end - 1);
 }
 
 std::string_view Cursor::take_bracketed() {

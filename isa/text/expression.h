@@ -21,6 +21,8 @@ class Cursor {
   // The identifier that starts here, or nothing.
   std::string_view peek_word();
   std::string_view take_word();
+  // A word, or what stands between double quotes.
+  std::string_view take_symbol();
   // From an opening bracket to its partner; returns what is between them.
   std::string_view take_bracketed();
   void skip(size_t characters) { rest_.remove_prefix(characters); }

@@ -33,12 +33,8 @@ AssemblyLine strip_comments(std::string_view raw, int number, bool& in_block_com
 
 }  // namespace
 
-AssemblyLines split_assembly(std::string_view text, const std::string& file) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  if (text.find('\0') != std::string_view::npos)
-    refuse_at({file}, "the file is neither assembly text nor a code object");
-  const bool is_compiled = text.find("; -- Begin function") != std::string_view::npos;
-  AssemblyLines result;
+AssemblyLines split_assembly(std::string_view text, const std::string& file, const ReadingLimits& limits) {
+  AssemblyLines result{.is_compiled = text.find("; -- Begin function") != std::string_view::npos};
   bool in_block_comment = false;
   for (int number = 1; !text.empty(); ++number) {
     const size_t end = std::min(text.find('\n'), text.size());
@@ -53,13 +49,18 @@ AssemblyLines split_assembly(std::string_view text, const std::string& file) {
       text.remove_prefix(length);
     } else if (!line.code.empty()) {
       result.lines.push_back(std::move(line));
+      limits.check_statements(result.lines.size());
     }
   }
-  if (is_compiled && result.metadata_line == 0 && !result.lines.empty()) {
-    refuse_at({file, result.lines.back().number},
-              "a compiler's output ends with .amdgpu_metadata, and this does not: the file is truncated");
-  }
   return result;
+}
+
+std::optional<std::string_view> take_label(Cursor& cursor) {
+  Cursor ahead = cursor;
+  const std::string_view name = ahead.take_symbol();
+  if (name.empty() || ahead.rest().starts_with("::") || !ahead.take(":")) return std::nullopt;
+  cursor = ahead;
+  return name;
 }
 
 std::string take_string_literal(std::string_view& text) {

@@ -5,6 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "isa/text/expression.h"
+#include "isa/text/limits.h"
+
 namespace wavecast {
 
 struct AssemblyLine {
@@ -17,9 +20,13 @@ struct AssemblyLines {
   std::vector<AssemblyLine> lines;  // without empty ones
   std::string_view metadata;        // the YAML between .amdgpu_metadata and its end
   int metadata_line = 0;
+  bool is_compiled = false;
 };
 
-AssemblyLines split_assembly(std::string_view text, const std::string& file);
+AssemblyLines split_assembly(std::string_view text, const std::string& file, const ReadingLimits& limits);
+
+// The "name:" that the cursor stands at, if any.
+std::optional<std::string_view> take_label(Cursor& cursor);
 
 // The bytes of the quoted string at the start of `text`, which is advanced past it.
 std::string take_string_literal(std::string_view& text);

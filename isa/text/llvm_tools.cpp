@@ -23,20 +23,23 @@ std::string find_llvm_tool(std::string_view tool) {
          tool, chosen != nullptr ? "the folder that WAVECAST_LLVM names" : "PATH");
 }
 
-ProcessResult try_llvm_tool(std::string_view tool, const std::vector<std::string>& arguments) {
-  // A macro can expand without end, and the tool would outlive a wavecast that gets SIGKILL.
-  constexpr ProcessLimits kLimits{uint64_t{4} << 30, 300};
+ProcessResult try_llvm_tool(std::string_view tool, const std::vector<std::string>& arguments,
+                            const ProcessLimits& limits) {
   std::vector<std::string> words = {find_llvm_tool(tool)};
   words.insert(words.end(), arguments.begin(), arguments.end());
-  ProcessResult run = run_process(std::move(words), kLimits);
+  ProcessResult run = run_process(std::move(words), limits);
   if (run.signal == SIGXFSZ) refuse("{} cannot write its output: {}", tool, std::strerror(EFBIG));
-  if (run.signal != 0) refuse("{} crashed on this input, or needed more than 4 GB or five minutes", tool);
+  if (run.signal != 0) {
+    refuse("{} crashed on this input, or passed its limit of {} MiB or {} s, as a macro or an include without end does",
+           tool, limits.memory_bytes >> 20, limits.processor_seconds);
+  }
   return run;
 }
 
-std::string run_llvm_tool(std::string_view tool, const std::vector<std::string>& arguments) {
+std::string run_llvm_tool(std::string_view tool, const std::vector<std::string>& arguments,
+                          const ProcessLimits& limits) {
   constexpr size_t kLongestMessage = 4000;
-  ProcessResult run = try_llvm_tool(tool, arguments);
+  ProcessResult run = try_llvm_tool(tool, arguments, limits);
   if (run.status != 0) refuse("{} failed:\n{}", tool, trim(std::string_view(run.errors).substr(0, kLongestMessage)));
   return std::move(run.output);
 }

@@ -14,10 +14,15 @@ namespace wavecast {
 // preferring version 22. Refuses, saying how to install it, if there is none.
 std::string find_llvm_tool(std::string_view tool);
 
+// A tool would outlive a wavecast that gets SIGKILL.
+inline constexpr ProcessLimits kToolLimits{uint64_t{4} << 30, 300};
+
 // A crash is an InputError.
-ProcessResult try_llvm_tool(std::string_view tool, const std::vector<std::string>& arguments);
+ProcessResult try_llvm_tool(std::string_view tool, const std::vector<std::string>& arguments,
+                            const ProcessLimits& limits = kToolLimits);
 
 // Returns the tool's standard output. A failure is an InputError with its messages.
-std::string run_llvm_tool(std::string_view tool, const std::vector<std::string>& arguments);
+std::string run_llvm_tool(std::string_view tool, const std::vector<std::string>& arguments,
+                          const ProcessLimits& limits = kToolLimits);
 
 }  // namespace wavecast

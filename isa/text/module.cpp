@@ -2,6 +2,7 @@
 
 #include "arch/yaml.h"
 #include "isa/instruction_set.h"
+#include "isa/unknown_instruction.h"
 
 namespace wavecast {
 namespace {
@@ -58,25 +59,42 @@ Instruction& Module::append(std::string_view text, uint64_t address, int line, c
   } catch (const InputError& error) {
     instructions.push_back(end_of_code(address));
     instructions.back().line = line;
-    refusals.emplace_back(address, InputError(program->place(instructions.back()), error.cause()));
+    const auto* unknown = dynamic_cast<const UnknownInstruction*>(&error);
+    refusals.push_back({address, InputError(program->place(instructions.back()), error.cause()),
+                        unknown != nullptr ? unknown->mnemonic : ""});
   }
   return instructions.back();
 }
 
-void Module::settle_target(std::string_view stated, std::optional<Target> wanted, const FilePlace& place) const {
-  const size_t start = stated.find("gfx");
-  if (start == std::string_view::npos) {
-    if (!wanted) refuse_at(place, "the file does not say which target it is for; add .amdgcn_target or give --arch");
-    program->target = *wanted;
-    return;
+const Module::KernelEntry& Module::choose_kernel(const std::string& entry) const {
+  if (kernels.empty()) {
+    const int last_line = program->instructions.empty() ? 0 : program->instructions.back().line;
+    refuse_at({program->file, last_line},
+              "the file ends with no kernel descriptor (.amdhsa_kernel); it may be truncated");
   }
-  const std::string_view name = stated.substr(start, stated.find_first_of(":+\" \r\n", start) - start);
+  std::vector<std::string> names;
+  names.reserve(kernels.size());
+  for (const KernelEntry& kernel : kernels) names.push_back(kernel.name);
+  return kernels[located_at({program->file}, [&] { return choose_kernel_name(names, entry); })];
+}
+
+std::string_view processor_in(std::string_view text) {
+  text.remove_prefix(std::min(text.find("gfx"), text.size()));
+  return text.substr(0, text.find_first_of(":+\" \r\n"));
+}
+
+Target settle_target(std::string_view stated, std::optional<Target> wanted, const FilePlace& place) {
+  const std::string_view name = processor_in(stated);
+  if (name.empty()) {
+    if (!wanted) refuse_at(place, "the file does not say which target it is for; add .amdgcn_target or give --arch");
+    return *wanted;
+  }
   const auto target = find_target(name);
   if (!target) refuse_at(place, "the kernel is built for {}; wavecast runs gfx942, gfx950 and gfx1250", quote(name));
   if (wanted && *wanted != *target) {
     refuse_at(place, "the kernel is built for {}, but the arch asked for is {}", name, target_name(*wanted));
   }
-  program->target = *target;
+  return *target;
 }
 
 void Module::read_metadata(std::string_view yaml, int first_line) {

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "isa/kernel.h"
-#include "isa/text/expression.h"
+#include "isa/text/lines.h"
 
 namespace wavecast {
+
+class ElfFile;
 
 struct Module {
   struct KernelEntry {
@@ -13,32 +15,52 @@ struct Module {
     KernelDescriptor descriptor;
     FilePlace place;
   };
+  struct Refusal {
+    uint64_t address;
+    InputError error;
+    std::string unknown_mnemonic;  // if that is the cause
+  };
 
   std::shared_ptr<Program> program = std::make_shared<Program>();
   std::vector<KernelEntry> kernels;
   std::vector<uint64_t> function_addresses;
   std::map<std::string, KernelMetadata> metadata;  // by the name of the kernel's code
   // Instructions that did not decode. They matter unless they lie in a kernel that was not asked for.
-  std::vector<std::pair<uint64_t, InputError>> refusals;
+  std::vector<Refusal> refusals;
 
   // Decodes one instruction onto the end of the program. Returns it, or a stand-in if it was refused.
   Instruction& append(std::string_view text, uint64_t address, int line, const ExpressionRules& rules);
-  // `stated` is a name such as "amdgcn-amd-amdhsa--gfx942:xnack-", or empty.
-  void settle_target(std::string_view stated, std::optional<Target> wanted, const FilePlace& place) const;
   void read_metadata(std::string_view yaml, int first_line);
+  [[nodiscard]] const KernelEntry& choose_kernel(const std::string& entry) const;
 };
 
-// Which of a file's symbols an `entry` means. It may be a C++ name that is not mangled, or empty for the only one.
+// "gfx942" for text such as "amdgcn-amd-amdhsa--gfx942:xnack-"; empty if it names none.
+std::string_view processor_in(std::string_view text);
+// `stated` is such a text.
+Target settle_target(std::string_view stated, std::optional<Target> wanted, const FilePlace& place);
+
+// An `entry` may be a C++ name that is not mangled.
+bool is_named(const std::string& symbol, const std::string& entry);
+// Which of a file's symbols an `entry` means. An empty one means the only one.
 size_t choose_kernel_name(const std::vector<std::string>& names, const std::string& wanted);
 
-Module read_assembly(std::string_view text, const std::string& file, std::optional<Target> target);
-Module read_code_object(std::string_view bytes, const std::string& file, std::optional<Target> target);
+// The public parse_kernel, under other limits.
+Kernel parse_kernel(std::string_view assembly, const std::string& file, const KernelChoice& choice,
+                    const ReadingLimits& limits);
+Module read_assembly(const AssemblyLines& source, const std::string& file, std::optional<Target> target,
+                     const ReadingLimits& limits);
 
-// What a GPU's runtime takes: the file's own code object, or else its text assembled and linked.
-std::string loadable_code_object(const std::string& file, Target target);
+// Of a large file, it may read only the chosen kernel.
+Module read_code_object(std::string_view bytes, const std::string& file, const KernelChoice& choice,
+                        const ReadingLimits& limits);
+// All of a linked code object but its instructions and its metadata.
+Module read_symbols(const ElfFile& elf, const std::string& file, std::optional<Target> target,
+                    const ReadingLimits& limits);
+void read_disassembly(std::string_view text, Module& module, const ReadingLimits& limits);
 
-// Macros, conditionals, includes and raw instruction words need LLVM's assembler.
-bool needs_assembler(std::string_view text);
-Module read_through_assembler(std::string_view text, const std::string& file, std::optional<Target> target);
+// What `llvm-objdump -D` prints, saved in a file.
+bool is_listing(std::string_view text);
+Module read_listing(std::string_view text, const std::string& file, std::optional<Target> target,
+                    const ReadingLimits& limits);
 
 }  // namespace wavecast

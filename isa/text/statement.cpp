@@ -37,6 +37,17 @@ bool is_named_field(std::string_view word) {
   return fields.contains(word) || word.starts_with("depctr_");
 }
 
+bool is_wrapper_name(std::string_view word) {
+  return word == "abs" || word == "neg" || word == "sext" || word == "lit" || word == "lit64";
+}
+
+// "v" for v17.
+std::string_view letters_of(std::string_view word) { return word.substr(0, word.find_first_of("0123456789")); }
+
+bool is_register_file(std::string_view letters) {
+  return letters == "v" || letters == "s" || letters == "a" || letters == "acc" || letters == "ttmp";
+}
+
 std::optional<OperandText> named_operand(std::string_view word, Target target) {
   const auto scalar = [](int index, int count) { return OperandText{Kind::scalar, index, count}; };
   const auto aperture = [](uint64_t address) {
@@ -159,10 +170,7 @@ class StatementParser {
     return operand;
   }
 
-  static bool is_wrapper(Cursor ahead) {
-    const std::string_view word = ahead.take_word();
-    return (word == "abs" || word == "neg" || word == "sext" || word == "lit" || word == "lit64") && ahead.take("(");
-  }
+  static bool is_wrapper(Cursor ahead) { return is_wrapper_name(ahead.take_word()) && ahead.take("("); }
 
   [[nodiscard]] bool starts_non_number(Cursor ahead) const {
     return ahead.rest().starts_with("|") || is_wrapper(ahead) || take_register(ahead).has_value();
@@ -172,9 +180,9 @@ class StatementParser {
     Cursor ahead = cursor;
     std::string_view word = ahead.take_word();
     if (word.empty()) return std::nullopt;
-    const size_t letters = std::min(word.find_first_of("0123456789"), word.size());
-    const std::string_view file = word.substr(0, letters);
-    if (file != "v" && file != "s" && file != "a" && file != "acc" && file != "ttmp") {
+    const std::string_view file = letters_of(word);
+    const size_t letters = file.size();
+    if (!is_register_file(file)) {
       const auto named = named_operand(word, target_);
       if (named) cursor = ahead;
       return named;
@@ -257,6 +265,13 @@ class StatementParser {
 };
 
 }  // namespace
+
+bool is_keyword(std::string_view word) {
+  const std::string_view file = letters_of(word);
+  const bool is_numbered = word.find_first_not_of("0123456789.lh", file.size()) == std::string_view::npos;
+  return (is_register_file(file) && is_numbered) || is_flag(word) || is_named_field(word) || is_wrapper_name(word) ||
+         word == "swizzle" || named_operand(word, Target::gfx942).has_value();
+}
 
 Statement parse_statement(std::string_view text, Target target, uint64_t address, const ExpressionRules& rules) {
   return StatementParser(text, target, address, rules).parse();

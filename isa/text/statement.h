@@ -34,6 +34,9 @@ struct Statement {
   std::vector<ModifierText> modifiers;
 };
 
+// Whether the word is a register, a flag, or a function such as vmcnt.
+bool is_keyword(std::string_view word);
+
 // `address` is the instruction's own, which PC-relative operands need.
 Statement parse_statement(std::string_view text, Target target, uint64_t address, const ExpressionRules& rules);
 

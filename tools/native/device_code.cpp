@@ -1,6 +1,6 @@
 #include "tools/native/device_code.h"
 
-#include "isa/text/module.h"
+#include "isa/text/assembler.h"
 #include "tools/measurement/measurement.h"
 
 namespace wavecast {
@@ -20,7 +20,7 @@ void check_metadata(const Launch& launch) {
 
 std::string code_object_of(const Kernel& kernel) {
   try {
-    return loadable_code_object(kernel.program->file, kernel.target());
+    return loadable_code_object(kernel);
   } catch (const InputError& error) {
     refuse_at({kernel.program->file},
               "a GPU needs a code object, and none could be made; give the compiler's own .hsaco in its place: {}",
@@ -32,11 +32,12 @@ std::string code_object_of(const Kernel& kernel) {
 
 DeviceCode code_for_hip(const Job& job) {
   DeviceCode code{std::string(target_name(job.arch.target))};
-  std::map<std::string, std::string> by_file;
+  // A program may hold several code objects.
+  std::map<std::pair<std::string, std::string>, std::string> by_kernel;
   for (const Launch& launch : job.launches) {
     check_launch(launch, job.arch);
     check_metadata(launch);
-    std::string& bytes = by_file[launch.kernel.program->file];
+    std::string& bytes = by_kernel[{launch.kernel.program->file, launch.kernel.name}];
     if (bytes.empty()) bytes = code_object_of(launch.kernel);
     code.launches.push_back({bytes, kernel_hash(launch.kernel)});
   }
