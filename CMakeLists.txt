@@ -25,6 +25,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -ff
                     -fno-trapping-math)
 include_directories(${PROJECT_SOURCE_DIR})
 include(cmake/Rooms.cmake)
+include(cmake/Sanitizers.cmake)
 
 add_subdirectory(arch)
 add_subdirectory(isa)

@@ -8,6 +8,7 @@
 
 #include "sim/borrowed_memory.h"
 #include "sim/host_memory.h"
+#include "sim/red_zones.h"
 
 namespace wavecast {
 namespace {
@@ -94,6 +95,11 @@ void check_is_free(const Buffer& pinned, const std::vector<Allocation>& allocati
 
 Storage zeroed_storage(uint64_t bytes) {
   const size_t length = std::max<uint64_t>(bytes, 1);
+  // AddressSanitizer guards the ends of what comes from the heap, and not those of a mapping.
+  constexpr size_t kLargestGuarded = 16 << 20, kAlignment = 64;
+  if (void* block = nullptr;
+      kRedZoneBytes != 0 && length <= kLargestGuarded && posix_memalign(&block, kAlignment, length) == 0)
+    return {static_cast<uint8_t*>(std::memset(block, 0, length)), std::free};
   void* pages = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (pages == MAP_FAILED) refuse("cannot allocate {} MB: {}", bytes >> 20, std::strerror(errno));
   return {static_cast<uint8_t*>(pages), [length](uint8_t* start) { munmap(start, length); }};

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "arch/rounding.h"
+#include "sim/red_zones.h"
 #include "sim/transfer.h"
 
 namespace wavecast {
@@ -29,12 +30,16 @@ Workgroup::Workgroup(const Dispatch& dispatch, Cluster& cluster)
   const size_t register_bytes = sizeof(uint32_t) * lanes * dispatch.vector_rows();
   const size_t scratch_bytes = lanes * dispatch.scratch_per_lane();
   const size_t lds_bytes = round_up(dispatch.launch.lds_bytes(), dispatch.arch.lds.granule);
-  storage_ = zeroed_storage((register_bytes + scratch_bytes) * waves.size() + lds_bytes);
-  scratch_ = {storage_.get() + register_bytes * waves.size(), scratch_bytes * waves.size()};
-  lds = {scratch_.data() + scratch_.size(), lds_bytes};
+  storage_ =
+      zeroed_storage((register_bytes + kRedZoneBytes + scratch_bytes) * waves.size() + kRedZoneBytes + lds_bytes);
+  scratch_ = {storage_.get() + (register_bytes + kRedZoneBytes) * waves.size(), scratch_bytes * waves.size()};
+  mark_red_zone(scratch_.data() + scratch_.size());
+  lds = {scratch_.data() + scratch_.size() + kRedZoneBytes, lds_bytes};
   for (size_t i = 0; i < waves.size(); ++i) {
+    uint8_t* registers = storage_.get() + i * (register_bytes + kRedZoneBytes);
+    mark_red_zone(registers + register_bytes);
     waves[i].lanes = static_cast<int>(lanes);
-    waves[i].vectors = reinterpret_cast<uint32_t*>(storage_.get() + i * register_bytes);
+    waves[i].vectors = reinterpret_cast<uint32_t*>(registers);
     waves[i].vector_count = dispatch.vector_rows();
     waves[i].scratch = scratch_.data() + i * scratch_bytes;
   }

@@ -3,13 +3,15 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # Unit tests of the libraries.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/stand_in/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/(stand_in|libfuzzer)/[^/]*$|/sanitized_python")
 add_executable(wavecast_tests ${sources})
 target_link_libraries(wavecast_tests PRIVATE wavecast_tools wavecast::simulator Catch2::Catch2)
 target_compile_definitions(wavecast_tests PRIVATE WAVECAST_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Catch2's macros take far longer to optimise than to run.
 target_compile_options(wavecast_tests PRIVATE -O0)
 add_test(NAME unit COMMAND wavecast_tests)
+add_subdirectory(fuzz)
+wavecast_sanitized_python(support/sanitized_python.cpp)
 
 # Stand-ins for the GPU runtimes, which the tests of `native` find beside the binary. HIP's is built on its real headers.
 foreach(runtime hip cuda)
@@ -23,14 +25,18 @@ target_compile_definitions(stand_in_hip PRIVATE __HIP_PLATFORM_AMD__)
 # Tests of the command line, whose references are NumPy and LLVM. Each file is one test, so that they run in parallel.
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
 foreach(script IN LISTS scripts)
-  add_test(NAME ${script} COMMAND Python3::Interpreter -m pytest -q -p no:cacheprovider ${script}
+  set(python Python3::Interpreter)
+  if(WAVECAST_SANITIZE AND script MATCHES "^python/")
+    set(python sanitized_python)
+  endif()
+  add_test(NAME ${script} COMMAND ${python} -m pytest -q -p no:cacheprovider ${script}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${script} PROPERTIES ENVIRONMENT WAVECAST=$<TARGET_FILE:wavecast>)
 endforeach()
 
 # tools/setup.sh puts the oldest Triton that the driver supports into this folder.
 set(oldest ${PROJECT_SOURCE_DIR}/.venv/oldest)
-if(EXISTS ${oldest})
+if(EXISTS ${oldest} AND NOT WAVECAST_SANITIZE)
   add_test(NAME oldest_triton COMMAND Python3::Interpreter -m pytest -q -p no:cacheprovider python/test_triton_driver.py
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(oldest_triton PROPERTIES ENVIRONMENT "WAVECAST=$<TARGET_FILE:wavecast>;PYTHONPATH=${oldest}")

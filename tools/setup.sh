@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Installs what is missing on a Debian machine. Usage: tools/setup.sh build|test|lint (each includes the one before).
+# Installs what is missing on a Debian machine. Usage: tools/setup.sh build|test|lint|sanitize.
+# The last two include test, and that includes build.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-level=${1:?usage: tools/setup.sh build|test|lint}
+level=${1:?usage: tools/setup.sh build|test|lint|sanitize}
 
 is_installed() { [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 
@@ -37,6 +38,7 @@ packages=(g++ make cmake dpkg-dev file libfmt-dev libyaml-cpp-dev libeigen3-dev 
 [[ $level == build ]] || packages+=(python3-venv python3-dev git time chromium-headless-shell libamdhip64-dev qemu-user
   "$([[ $boost ]] && echo catch2 || echo libcatch2-dev)")
 [[ $level != lint ]] || packages+=(clang-format-22 clang-tidy-22 shellcheck)
+[[ $level != sanitize ]] || packages+=(libclang-rt-22-dev)
 
 missing=()
 for package in "${packages[@]}"; do
