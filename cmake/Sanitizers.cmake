@@ -4,6 +4,8 @@ option(WAVECAST_FUZZ "Build the libFuzzer programs of tests/fuzz (needs clang an
 
 if(WAVECAST_SANITIZE OR WAVECAST_FUZZ)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS")
+  # Clang objects to the insides of libstdc++ 12's stable_sort.
+  add_compile_options(-Wno-deprecated-declarations)
 endif()
 
 if(WAVECAST_SANITIZE)

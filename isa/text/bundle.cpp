@@ -33,7 +33,8 @@ uint64_t visit_bundle(std::string_view bytes, const Visit& visit) {
     if (name.find("amdgcn") == kNowhere || entry.size == 0) continue;
     const std::string_view object = part_of(bytes, entry.offset, entry.size);
     end = std::max(end, entry.offset + entry.size);
-    if ((total += entry.size) > end) refuse("the bundle is damaged: its entries overlap");
+    total += entry.size;
+    if (total > end) refuse("the bundle is damaged: its entries overlap");
     if (object.starts_with("BC")) refuse_bitcode();
     if (object.starts_with(ELFMAG)) visit(object);
   }
@@ -76,9 +77,11 @@ void for_each_code_object(std::string_view bytes, const ReadingLimits& limits, c
 // `processors` are in the order of the file.
 Target choose_target(const std::vector<std::string>& processors, std::optional<Target> wanted) {
   if (processors.empty()) refuse("the bundle holds no code for an AMD GPU");
-  for (auto processor = processors.rbegin(); processor != processors.rend(); ++processor) {
-    if (const auto target = find_target(*processor); target && *target == wanted.value_or(*target)) return *target;
+  std::optional<Target> last;
+  for (const std::string& processor : processors) {
+    if (const auto target = find_target(processor); target && *target == wanted.value_or(*target)) last = target;
   }
+  if (last) return *last;
   const std::set<std::string> distinct(processors.begin(), processors.end());
   refuse("the kernel is built for {}, but {}", join({distinct.begin(), distinct.end()}, ", "),
          wanted ? fmt::format("the arch asked for is {}", target_name(*wanted))
@@ -137,7 +140,8 @@ std::string unbundle_text(std::string text, std::optional<Target> target) {
   }
   const std::string_view chosen =
       parts[std::ranges::find(processors, target_name(choose_target(processors, target))) - processors.begin()];
-  return std::string(std::count(text.c_str(), chosen.data(), '\n'), '\n').append(chosen);
+  const std::string_view before = std::string_view(text).substr(0, chosen.data() - text.data());
+  return std::string(std::ranges::count(before, '\n'), '\n').append(chosen);
 }
 
 }  // namespace wavecast

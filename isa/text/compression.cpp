@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <span>
+
 #include "arch/input.h"
 
 namespace wavecast {
@@ -16,13 +18,13 @@ Function* from_library(const char* library, const char* name) {
 }
 
 // Each returns how many of the packed bytes it has used, or 0 if they do not make `size` bytes.
-size_t unpack_zlib(std::string_view packed, char* out, size_t size) {
+size_t unpack_zlib(std::span<const char> packed, char* out, size_t size) {
   static auto* const uncompress = from_library<int(char*, size_t*, const char*, size_t*)>("libz.so.1", "uncompress2");
   size_t made = size, used = packed.size();
   return uncompress(out, &made, packed.data(), &used) == 0 && made == size ? used : 0;
 }
 
-size_t unpack_zstd(std::string_view packed, char* out, size_t size) {
+size_t unpack_zstd(std::span<const char> packed, char* out, size_t size) {
   constexpr const char* kLibrary = "libzstd.so.1";
   static auto* const measure = from_library<size_t(const char*, size_t)>(kLibrary, "ZSTD_findFrameCompressedSize");
   static auto* const decompress = from_library<size_t(char*, size_t, const char*, size_t)>(kLibrary, "ZSTD_decompress");
