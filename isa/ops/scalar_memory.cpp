@@ -11,7 +11,7 @@ struct ScalarAddress {
   Target target;
   bool is_buffer;
   int base, offset_register;
-  int64_t immediate;
+  uint64_t immediate;  // wraps
   int scale;
 
   void operator()(Wave& wave, const Instruction& instruction) const {

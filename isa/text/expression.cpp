@@ -158,7 +158,8 @@ class Parser {
     if (function == "next_power_of_2" && x.size() == 1) return static_cast<int64_t>(std::bit_ceil<uint64_t>(x[0]));
     // LLVM writes the rest into the descriptors of kernels that call functions.
     if (function == "or") return std::ranges::any_of(x, [](int64_t bit) { return bit != 0; }) ? 1 : 0;
-    if (function == "totalnumvgprs" && x.size() == 2) return x[0] > 0 ? ceiling(x[1], 4) * 4 + x[0] : x[1];
+    if (function == "totalnumvgprs" && x.size() == 2)
+      return x[0] > 0 ? apply("+", apply("*", ceiling(x[1], 4), 4), x[0]) : x[1];
     if (function == "extrasgprs" && x.size() == 3) return 6;
     refuse(
         "unknown function {} of {} argument(s); there are cdiv(a, b), alignto(a, b), gcd(a, b), "

@@ -251,7 +251,8 @@ class StatementParser {
     const auto has = [&](std::string_view variant) { return text.find(variant) != std::string_view::npos; };
     if (!has("@")) return operand;
     // A relocation is relative to the literal, which follows the instruction's first dword.
-    if (has("@rel") || has("@gotpcrel")) operand.value.number -= static_cast<int64_t>(address_ + 4);
+    if (has("@rel") || has("@gotpcrel"))
+      operand.value.number = static_cast<int64_t>(operand.value.number - (address_ + 4));
     if (has("@hi")) operand.value.number >>= 32;
     if (has("@hi") || has("@lo")) operand.value.number &= 0xffffffff;
     operand.literal_bytes = has("@hi") || has("@lo") || has("@rel32") || has("@abs32") ? 4 : 8;
