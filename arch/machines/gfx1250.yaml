@@ -8,8 +8,8 @@ chip:
 clock:
   peak_mhz: {value: 2400, documented: CDNA5 white paper}
   matrix_load_mhz: {value: 1700, measured: TLX MXFP GEMM write-up (1500 to 1900)}
-  unthrottled_load: {value: 0.2, assumed: as fitted for gfx950}
-  memory_load_weight: {value: 0.25, assumed: as fitted for gfx950}
+  unthrottled_load: {value: 0.2, assumed: between those fitted for gfx942 and gfx950}
+  memory_load_weight: {value: 0.25, assumed: as fitted for gfx942}
   valu_load_weight: {value: 0.3, assumed: as measured on an MI300X}
 waves:
   per_simd: {value: 16, documented: CDNA5 white paper}

@@ -123,7 +123,7 @@ l2:
   domains: {value: 8, documented: CDNA3 white paper (one per XCD)}
   bytes: {value: 4194304, documented: CDNA3 white paper}
   line_bytes: {value: 128, documented: CDNA3 white paper}
-  bytes_per_cycle: {value: 1750, fitted: the cache sweep of gpu-benches (2048 at most)}
+  bytes_per_cycle: {value: 1650, fitted: the cache sweep of gpu-benches (2048 at most)}
   write_bytes_per_cycle: {value: 1024, documented: CDNA3 white paper}
   latency: {value: 213, measured: pointer chase on an MI300X}
   write_extra_latency: {value: 60, fitted: the stream sweep of gpu-benches}
@@ -132,10 +132,10 @@ l2:
 memory_cache:
   bytes: {value: 268435456, documented: CDNA3 white paper}
   line_bytes: {value: 64, documented: CDNA3 white paper}
-  bytes_per_cycle: {value: 2600, measured: streaming reads on an MI300X (5.4 TB/s)}
+  bytes_per_cycle: {value: 2760, measured: mt4g on an MI300X (5400 GiB/s)}
   latency: {value: 455, measured: pointer chase on an MI300X}
-  write_cost: {value: 1.1, fitted: the footprint sweep of gpu-benches}
-  turnaround_cost: {value: 0.6, fitted: the footprint sweep of gpu-benches}
+  write_cost: {value: 1.06, measured: mt4g on an MI300X (5090 GiB/s)}
+  turnaround_cost: {value: 0.75, fitted: the footprint sweep of gpu-benches}
 hbm:
   bytes: {value: 206158430208, documented: CDNA3 white paper}
   gb_per_second: {value: 5300, documented: CDNA3 white paper}

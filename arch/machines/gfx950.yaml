@@ -7,9 +7,9 @@ chip:
   simds_per_cu: {value: 4, documented: rocprofiler-compute pipeline description}
 clock:
   peak_mhz: {value: 2400, documented: CDNA4 white paper}
-  matrix_load_mhz: {value: 1540, fitted: aiter's GEMM and attention timings}
-  unthrottled_load: {value: 0.2, fitted: aiter's GEMM and attention timings}
-  memory_load_weight: {value: 0.25, fitted: aiter's GEMM and attention timings}
+  matrix_load_mhz: {value: 1560, fitted: aiter's GEMM and attention timings}
+  unthrottled_load: {value: 0.25, fitted: aiter's GEMM and attention timings}
+  memory_load_weight: {value: 0.35, fitted: aiter's timings and the Gluon tutorials' ladder}
   valu_load_weight: {value: 0.2, fitted: aiter's GEMM and attention timings}
 waves:
   per_simd: {value: 8, documented: LLVM 22}
@@ -154,10 +154,10 @@ l2:
 memory_cache:
   bytes: {value: 268435456, documented: CDNA4 white paper}
   line_bytes: {value: 64, documented: CDNA4 white paper}
-  bytes_per_cycle: {value: 3400, assumed: the MI300X ratio to HBM bandwidth}
+  bytes_per_cycle: {value: 3400, assumed: about the MI300X ratio to HBM bandwidth}
   latency: {value: 455, assumed: as measured on an MI300X}
-  write_cost: {value: 1.1, assumed: as fitted for an MI300X}
-  turnaround_cost: {value: 0.6, assumed: as fitted for an MI300X}
+  write_cost: {value: 1.06, assumed: as measured on an MI300X}
+  turnaround_cost: {value: 0.75, assumed: as fitted for an MI300X}
 hbm:
   bytes: {value: 309237645312, documented: CDNA4 white paper}
   gb_per_second: {value: 8000, documented: CDNA4 white paper}

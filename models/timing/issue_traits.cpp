@@ -32,7 +32,7 @@ void describe_valu(const Instruction& instruction, const Arch& arch, IssueTraits
   if (issue.interval > 1) traits.turn = std::max(traits.turn, traits.unit_cycles);
   traits.is_packed_f32 = is_packed && name.find("_f32") != std::string_view::npos;
   const bool is_double = traits.is_packed_f32 || instruction.rate == ValuRate::wide || name.starts_with("v_dual_");
-  traits.valu_work = issue.valu_cycles * (is_double ? 2 : 1);
+  traits.valu_work = issue.valu_cycles * (is_double ? 2 : 1) * (is_register_copy(instruction) ? 0.5 : 1);
   traits.writes_scalar = std::ranges::any_of(
       instruction.operands, [](const Operand& operand) { return operand.written && operand.is_scalar(); });
   if (issue.valu_ports > 1 && instruction.rate == ValuRate::full && !is_packed && !swaps)
@@ -58,6 +58,12 @@ int vector_registers_read(const Instruction& instruction) {
 }
 
 }  // namespace
+
+bool is_register_copy(const Instruction& instruction) {
+  const std::string_view name = instruction.mnemonic();
+  const bool moves = name.starts_with("v_accvgpr_") || name.starts_with("v_mov_b") || name.starts_with("v_dual_mov_");
+  return moves && !name.ends_with("_dpp");
+}
 
 std::vector<IssueTraits> issue_traits(const Program& program, const Arch& arch) {
   std::vector<IssueTraits> all;

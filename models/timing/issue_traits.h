@@ -14,13 +14,15 @@ struct IssueTraits {
   int turn = 0;         // until the wave's next instruction
   int unit_cycles = 0;  // on the VALU or the matrix pipe
   int valu_blocked = 0;
-  int latency = 0;    // of a result that the scoreboard waits for
-  int valu_work = 0;  // cycles' worth of 32-bit arithmetic, which draws power
+  int latency = 0;       // of a result that the scoreboard waits for
+  double valu_work = 0;  // cycles' worth of 32-bit arithmetic, which draws power
   Pairing pairing = Pairing::alone;
   bool is_packed_f32 = false;  // it borrows the matrix pipe's data path
   bool writes_scalar = false;
   bool loads_scales = false;  // a scaled matrix instruction is two, of which the first takes a turn
 };
+
+bool is_register_copy(const Instruction& instruction);
 
 // By index into Program::instructions.
 std::vector<IssueTraits> issue_traits(const Program& program, const Arch& arch);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "models/timing/issue_traits.h"
 #include "models/timing/timed_run.h"
 #include "tools/report/source_files.h"
 
@@ -16,12 +17,10 @@ constexpr size_t kMostLines = 60, kLongestSource = 200;
 constexpr double kLeastShare = 5e-4;
 
 Activity activity_of(const Kernel& kernel, const Instruction& instruction) {
-  const std::string_view name = instruction.mnemonic();
   if (is_spill(kernel, instruction)) return Activity::spills;
   if (instruction.effect == Effect::barrier) return Activity::barrier;
   if (instruction.effect == Effect::sleep) return Activity::sleep;
-  const bool moves = name.starts_with("v_accvgpr_") || name.starts_with("v_mov_b") || name.starts_with("v_dual_mov_");
-  return moves && !name.ends_with("_dpp") ? Activity::copies : activity_of(instruction.unit);
+  return is_register_copy(instruction) ? Activity::copies : activity_of(instruction.unit);
 }
 
 double sum_of(const ByActivity& values) { return std::accumulate(values.begin(), values.end(), 0.0); }
