@@ -26,6 +26,24 @@ struct Sample {
   }
 };
 
+// How long a unit would take for `length` clusters like those it ran. The first round finds the caches cold and the
+// last has the unit to itself, so further clusters go at the rate of the rounds between, if there are any.
+Cycles extended(const TimedResult& result, size_t resident, double length) {
+  const size_t count = result.clusters.size(), left_out = resident > 1 ? 2 : 1;
+  if (count / resident <= left_out) return result.cycles * length / static_cast<double>(count);
+  const size_t steady = (count / resident - left_out) * resident;
+  const Cycles span = result.clusters[resident - 1 + steady].ends_at - result.clusters[resident - 1].ends_at;
+  return result.cycles + (length - static_cast<double>(count)) * span / static_cast<double>(steady);
+}
+
+// One round of the plan, or a few short ones.
+TimedPlan pilot_of(TimedPlan plan, uint64_t instructions_per_cluster) {
+  constexpr uint64_t kInstructions = 100'000, kMostRounds = 6;
+  const uint64_t rounds = kInstructions / std::max<uint64_t>(instructions_per_cluster * plan.resident, 1);
+  plan.clusters.resize(std::min(plan.clusters.size(), std::clamp<uint64_t>(rounds, 1, kMostRounds) * plan.resident));
+  return plan;
+}
+
 Sample simulate(const Launch& launch, std::span<const Buffer> buffers, const Arch& arch, int workgroups_per_cu,
                 const PredictOptions& options, bool skips_matrix, std::shared_ptr<const Traffic>* kept = nullptr) {
   const ClusterRunner::Settings settings{options.instruction_limit, skips_matrix};
@@ -56,15 +74,16 @@ Sample simulate(const Launch& launch, std::span<const Buffer> buffers, const Arc
   };
   if (!sample.failure.list().empty()) return sample;
 
-  // How many cycles memory takes depends on the clock, so one round of workgroups is run first to find it.
-  TimedPlan pilot = sample.sampling.plans.front();
-  pilot.clusters.resize(std::min<size_t>(pilot.clusters.size(), pilot.resident));
+  // How many cycles memory takes depends on the clock, so a few workgroups are run first to find it.
+  const TimedPlan pilot = pilot_of(sample.sampling.plans.front(), traffic.instructions_per_cluster);
   if (options.every_workgroup) sample.sampling = whole_grid(*dispatch, sample.sampling);
-  const TimedResult round = std::move(run(pilot, 1).front());
-  const double rounds = std::ceil(static_cast<double>(sample.sampling.clusters_per_unit) / pilot.resident);
-  const double clock_mhz =
-      sustained_clock_mhz(arch, round.busy, round.valu_work,
-                          std::max(1.0, round.cycles + arch.dispatch.launch_cycles / rounds), pilot.active_units);
+  const TimedResult piloted = std::move(run(pilot, 1).front());
+  if (!piloted.finished) return sample;
+  const auto length = static_cast<double>(sample.sampling.clusters_per_unit);
+  const Cycles whole = extended(piloted, pilot.resident, length) + arch.dispatch.launch_cycles;
+  const double clock_mhz = sustained_clock_mhz(
+      arch, piloted.busy, piloted.valu_work, std::max(1.0, whole * static_cast<double>(pilot.clusters.size()) / length),
+      pilot.active_units);
   for (TimedPlan& plan : sample.sampling.plans) {
     plan.clock_mhz = clock_mhz;
     plan.records_timeline = options.records_timeline;
@@ -97,16 +116,6 @@ struct Work {
   }
 };
 
-// What each further cluster adds to a unit's time. The first round finds the caches cold and the last one has the unit
-// to itself, so both are left out where the sample is long enough.
-Cycles steady_cycles_per_cluster(const TimedResult& result, size_t resident) {
-  const size_t count = result.clusters.size(), left_out = resident > 1 ? 2 : 1;
-  if (count / resident <= left_out) return result.cycles / static_cast<double>(count);
-  const size_t steady = (count / resident - left_out) * resident;
-  return (result.clusters[resident - 1 + steady].ends_at - result.clusters[resident - 1].ends_at) /
-         static_cast<double>(steady);
-}
-
 // The whole queue of the unit that ends last.
 Work extrapolate(const Sample& sample) {
   Work queue;
@@ -124,7 +133,7 @@ Work extrapolate(const Sample& sample) {
   Cycles cycles = 0;
   for (const TimedResult& result : sample.results) {
     queue.add(result, length / simulated / units);
-    cycles += (result.cycles + (length - simulated) * steady_cycles_per_cluster(result, plan.resident)) / units;
+    cycles += extended(result, plan.resident, length) / units;
   }
   queue.cycles = cycles;
   return queue;
