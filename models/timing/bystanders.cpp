@@ -41,7 +41,7 @@ void Bystanders::retry_waiting(size_t patience) {
   pass(by_index);
 }
 
-bool Bystanders::advance(uint64_t waiting_cluster, uint64_t changes_by_sample) {
+bool Bystanders::advance(uint64_t waiting_cluster, uint64_t changes_by_sample, bool is_urgent) {
   const uint64_t total = dispatch_.cluster_count(), before = changes_;
   std::set<uint64_t> fresh;
   for (uint64_t distance = 1; fresh.size() < batch_ && started_.size() < total; ++distance) {
@@ -60,9 +60,13 @@ bool Bystanders::advance(uint64_t waiting_cluster, uint64_t changes_by_sample) {
   constexpr size_t kPatience = 8, kCallsBeforeTryingAll = 32;
   if (std::exchange(changes_at_retry_, changes_ + changes_by_sample) != changes_ + changes_by_sample) {
     calls_without_change_ = 0;
+    has_tried_all_ = false;
     retry_waiting(kPatience);
-  } else if (++calls_without_change_ == kCallsBeforeTryingAll) {
+  } else if (!has_tried_all_ &&
+             (is_urgent || (++calls_without_change_ >= kCallsBeforeTryingAll && trying_all_helps_))) {
     retry_waiting(waiting_.size());
+    has_tried_all_ = true;
+    trying_all_helps_ = changes_ != before;
   }
   return changes_ != before || !fresh.empty();
 }

@@ -13,8 +13,8 @@ class Bystanders {
   Bystanders(const Dispatch& dispatch, const std::vector<uint64_t>& sampled, const ClusterRunner::Settings& settings);
 
   // Runs a few more, the nearest in the grid first, and retries those that wait themselves.
-  // Returns false once nothing is left that could change memory.
-  bool advance(uint64_t waiting_cluster, uint64_t changes_by_sample);
+  // Returns false once nothing is left that could change memory. `is_urgent` is for a wait that has been long.
+  bool advance(uint64_t waiting_cluster, uint64_t changes_by_sample, bool is_urgent);
   [[nodiscard]] bool any_ran() const { return batch_ > 1; }
   // With the sampled ones.
   [[nodiscard]] uint64_t started() const { return started_.size(); }
@@ -32,6 +32,8 @@ class Bystanders {
   std::vector<uint64_t> start_order_;
   uint64_t batch_ = 1;
   uint64_t changes_ = 0, changes_at_retry_ = 0, calls_without_change_ = 0;
+  bool has_tried_all_ = false;    // since the last change
+  bool trying_all_helps_ = true;  // it did the last time
 };
 
 }  // namespace wavecast

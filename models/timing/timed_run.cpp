@@ -249,7 +249,7 @@ class TimedScheduler {
   }
 
   void watch_progress(Slot& slot, const ResidentWave& wave, const Instruction& instruction) {
-    constexpr uint64_t kMostUnansweredPolls = 1 << 18;
+    constexpr uint64_t kManyUnansweredPolls = 1 << 10, kMostUnansweredPolls = 1 << 18;
     const uint64_t cluster = slot.cluster.workgroups.front().index.cluster;
     // A plain load polls too when a cache invalidate goes with it.
     const bool may_poll = SharedAccesses::may_poll(instruction) || instruction.effect == Effect::fence;
@@ -258,7 +258,8 @@ class TimedScheduler {
       chains_.note_wait(wave, instruction);
       ++unanswered_polls_;
       const bool is_due = std::has_single_bit(unanswered_polls_) || unanswered_polls_ <= 64;
-      if (is_due && bystanders_.advance(cluster, global_changes())) unanswered_polls_ = 0;
+      if (is_due && bystanders_.advance(cluster, global_changes(), unanswered_polls_ >= kManyUnansweredPolls))
+        unanswered_polls_ = 0;
     }
     // A counted loop of such loads is no wait: its state never repeats.
     if (polls_again && unanswered_polls_ >= kMostUnansweredPolls && slot.repetition.repeats(slot.cluster)) {
@@ -279,7 +280,7 @@ class TimedScheduler {
       return bystanders_.started() < total && 2 * chains_.links() >= bystanders_.started();
     };
     while (may_go_on() && bystanders_.started() < kMostFollowed)
-      bystanders_.advance(plan_.clusters.back(), global_changes());
+      bystanders_.advance(plan_.clusters.back(), global_changes(), false);
     return chains_.longest(may_go_on() ? static_cast<double>(total) / static_cast<double>(bystanders_.started()) : 1);
   }
 

@@ -48,13 +48,19 @@ WaitChains::Role WaitChains::follow(const Workgroup& workgroup, const ResidentWa
   const uint32_t pc = wave.pc - 1;
   if (waits_.contains(pc) && access.lanes != 0) {
     Member& member = members_[cluster];
-    for_each_lane(access.lanes, [&](int lane) {
+    const bool is_one_flag = has_one_address(access);
+    for_each_lane(is_one_flag ? access.lanes & -access.lanes : access.lanes, [&](int lane) {
       const auto flag = flags_.find(access.address[lane]);
       if (flag == flags_.end() || flag->second.writer == cluster) return;
       signals_.insert(flag->second.written_at);
-      member.links = std::max(member.links, flag->second.links + 1);
+      member.links.extend(flag->second.links);
+      links_.extend(flag->second.links);
+      last_link_at_ = pc;
+      if (is_one_flag &&
+          !found_set_.emplace(cluster, wave.index_in_cluster * kMostLanes + wave.index_in_workgroup, pc, flag->first)
+               .second)
+        waits_for_later_writes_ = true;
     });
-    if (member.links > links_) std::tie(links_, last_link_at_) = std::pair(member.links, pc);
     return Role::waits;
   }
   const bool is_global = op.space == MemoryOp::Space::global || op.space == MemoryOp::Space::flat;
@@ -62,7 +68,9 @@ WaitChains::Role WaitChains::follow(const Workgroup& workgroup, const ResidentWa
   if (!is_global || !writes || !has_one_address(access)) return Role::none;
   const uint64_t address = access.address[std::countr_zero(access.lanes)];
   if (!written_.emplace(cluster, address).second) return Role::none;
-  flags_[address] = {cluster, members_[cluster].links, pc};
+  const Flag written{cluster, members_[cluster].links, pc};
+  Flag& flag = flags_.try_emplace(address, written).first->second;
+  flag = {cluster, {flag.links.by_first_writes, written.links.by_all_writes}, pc};
   return Role::may_signal;
 }
 
@@ -95,11 +103,13 @@ WaitChain WaitChains::longest(double scale) const {
     signal.from_start.add(lead.from_start.value_or(0), lead.from_start.count);
     signal.from_wait.add(lead.from_wait.value_or(0), lead.from_wait.count);
   }
-  const double links = std::round(static_cast<double>(links_) * scale);
-  const Cycles link = signal.from_wait.value_or(0);
+  const double count = std::round(static_cast<double>(links()) * scale);
+  // A lone producer that was not timed is taken to be ready.
+  if (count < 2 && signal.from_start.count == 0) return {};
+  const Cycles link = signal.from_wait.value_or(after_waiting_.value_or(0));
   const Cycles first = signal.from_start.value_or(before_waiting_.value_or(0) + link);
-  return {static_cast<uint64_t>(links),
-          first + (links - 1) * link + links * arch_.dispatch.handoff_latency + after_waiting_.value_or(0),
+  return {static_cast<uint64_t>(count),
+          first + (count - 1) * link + count * arch_.dispatch.handoff_latency + after_waiting_.value_or(0),
           last_link_at_};
 }
 

@@ -2,12 +2,14 @@
 //
 // Workgroups outside the sample run without a clock, so they give only the number of links. The sampled ones give the
 // length of a link. A flag counts from a workgroup's first write to it: a scan that publishes a partial sum before it
-// looks back lets its successors go on, and so makes no chain.
+// looks back lets its successors go on, and so makes no chain. What further workgroups write to the same flag counts
+// only if someone is seen to wait for that, as for a turn or a lock, and not merely for the flag to be set.
 #pragma once
 
 #include <map>
 #include <optional>
 #include <set>
+#include <tuple>
 
 #include "models/timing/vocabulary.h"
 #include "sim/cluster_runner.h"
@@ -38,7 +40,9 @@ class WaitChains {
   }
   void ended(uint64_t cluster, Cycles at);
 
-  [[nodiscard]] uint64_t links() const { return links_; }
+  [[nodiscard]] uint64_t links() const {
+    return waits_for_later_writes_ ? links_.by_all_writes : links_.by_first_writes;
+  }
   // With `scale` times as many links as were seen.
   [[nodiscard]] WaitChain longest(double scale) const;
 
@@ -46,12 +50,22 @@ class WaitChains {
   class Follower;
   enum class Role : uint8_t { none, waits, may_signal };
 
+  // The length of a chain, counted both ways, since a wait for a later write may be seen only late.
+  struct Links {
+    uint64_t by_first_writes = 0, by_all_writes = 0;
+
+    void extend(const Links& before) {
+      *this = {std::max(by_first_writes, before.by_first_writes + 1),
+               std::max(by_all_writes, before.by_all_writes + 1)};
+    }
+  };
   struct Flag {
-    uint64_t writer, links;
+    uint64_t writer;
+    Links links;
     uint32_t written_at;
   };
   struct Member {
-    uint64_t links = 0;  // before it
+    Links links;  // before it
     std::optional<Cycles> waited_until;
   };
   struct Mean {
@@ -76,7 +90,9 @@ class WaitChains {
   std::map<uint64_t, Member> members_;               // by cluster
   std::map<uint32_t, Lead> leads_;
   Mean before_waiting_, after_waiting_;
-  uint64_t links_ = 0;
+  std::set<std::tuple<uint64_t, int, uint32_t, uint64_t>> found_set_;  // cluster, wave, instruction and address
+  bool waits_for_later_writes_ = false;
+  Links links_;
   uint32_t last_link_at_ = 0;
 };
 

@@ -45,3 +45,13 @@ def test_an_impossible_sgpr_count_in_the_metadata_yields_to_the_descriptor(tmp_p
     metadata = ".amdgpu_metadata\n---\namdhsa.kernels:\n  - .name: k\n    .symbol: k.kd\n    .sgpr_count: 112\n"
     (tmp_path / "k.s").write_text(kernel_text("gfx950", "") + metadata + "...\n.end_amdgpu_metadata\n")
     assert report("inspect", tmp_path / "k.s")["occupancy"]["waves_per_simd"] == 4
+
+
+@pytest.mark.parametrize(("lds", "used", "limiter"), [(32768, 10, "lds"), (32768, 200, "vgprs"), (1024, 10, "vgprs")])
+def test_registers_that_only_pad_up_to_the_lds_limit_are_not_the_limiter(tmp_path, lds, used, limiter):
+    metadata = ".amdgpu_metadata\n---\namdhsa.kernels:\n  - .name: k\n    .symbol: k.kd\n"
+    metadata += f"    .vgpr_count: {used}\n    .max_flat_workgroup_size: 256\n...\n.end_amdgpu_metadata\n"
+    text = kernel_text("gfx942", "", next_free_vgpr=200, group_segment_fixed_size=lds)
+    (tmp_path / "k.s").write_text(text + metadata)
+    occupancy = report("inspect", tmp_path / "k.s")["occupancy"]
+    assert (occupancy["workgroups_per_cu"], occupancy["limiter"]) == (2, limiter)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from support.cli import ROOT, TARGETS, WAVECAST, data_folder, report
-from support.kernels import lanes_of
+from support.kernels import lanes_of, run_kernel
 from support.timing import LDS, cycles_each, loop, predicted
 
 
@@ -172,3 +172,14 @@ def test_the_verdict_gives_a_range_the_traffic_and_a_bound_on_the_gain():
     assert timing["hbm_bytes"] == pytest.approx(1 << 30, rel=0.02)
     lifted = streaming("gfx942", 1, ("--set", "hbm.gb_per_second=1000000"))
     assert 1.1 < timing["cycles"] / lifted["cycles"] < 1.05 * timing["speedup_if_lifted"]
+
+
+@pytest.mark.parametrize("command", ["run", "predict"])
+def test_flat_accesses_to_lds_meet_the_same_conflicts(command):
+    setup = "s_mov_b64 s[20:21], src_shared_base\nv_mov_b32 v3, s21\nv_lshlrev_b32 v2, 7, v0\n"
+    direct, flat = (
+        run_kernel("gfx942", setup + loop(f"{store}\n" * 8, 50), None, LDS, command=command, options=()).report
+        for store in ("ds_write_b32 v2, v0", "flat_store_dword v[2:3], v0")
+    )
+    assert flat["lds"]["conflict_cycles"] == direct["lds"]["conflict_cycles"] == 400 * 2 * 31
+    assert flat["timing"]["cycles"] == pytest.approx(direct["timing"]["cycles"], rel=0.05)

@@ -1,0 +1,71 @@
+"""Which level of memory serves a launch, on kernels whose reuse can be worked out by hand."""
+
+import pytest
+
+from support.timing import loop, predicted
+
+# Small caches keep the launches short: 8 L2s of 64 KiB.
+L2_BYTES = 64 << 10
+SMALL = ("--set", f"l2.bytes={L2_BYTES}", "--set", "chip.cus_per_xcd=2", "--set", "l1.bytes=2048")
+LOAD = "global_load_dwordx4 v[4:7], v1, s[8:9]"
+STORE = "global_store_dwordx4 v1, v[4:7], s[8:9]"
+BUFFER = {"a": {"dtype": "u8", "shape": [1 << 30], "fill": 0}}
+
+
+def wrapping(access, kib, grid=1 << 16, options=SMALL):
+    """Each workgroup takes 1 KiB, and the grid goes round and round the first `kib` of a large buffer."""
+    body = f"""s_mul_hi_u32 s20, GROUP_ID, {-(-(2**32) // kib)}
+s_mul_i32 s20, s20, {kib}
+s_sub_u32 s20, GROUP_ID, s20
+s_lshl_b32 s20, s20, 10
+v_lshl_add_u32 v1, v0, 4, s20
+{access}"""
+    return predicted("gfx942", body, BUFFER, options=options, grid=grid)
+
+
+def miss_share(report):
+    return report["profile"]["l2_misses"] / report["profile"]["l2_requests"]
+
+
+@pytest.mark.parametrize(
+    ("access", "kib", "misses"),
+    [
+        (LOAD, 384, 0),  # each XCD keeps to its own eighth
+        (LOAD, 383, 1),  # each gets all of it in time
+        (LOAD, 1024, 1),
+        (STORE, 192, 0),
+        (STORE, 448, 1),  # it fits, but not in the half that may be dirty
+    ],
+)
+def test_later_workgroups_find_in_l2_what_their_own_xcd_left(access, kib, misses):
+    assert miss_share(wrapping(access, kib)) == pytest.approx(misses, abs=0.15)
+
+
+def test_only_the_part_of_a_buffer_that_is_used_comes_from_hbm():
+    assert wrapping(LOAD, 16384, grid=1 << 19)["timing"]["hbm_bytes"] == pytest.approx(16 << 20, rel=0.15)
+
+
+def test_a_line_that_all_xcds_read_at_once_comes_from_hbm_once():
+    body = f"s_lshr_b32 s20, GROUP_ID, 3\ns_lshl_b32 s20, s20, 10\nv_lshl_add_u32 v1, v0, 4, s20\n{LOAD}"
+    report = predicted("gfx942", body, BUFFER, grid=8 << 20)
+    assert miss_share(report) == pytest.approx(1, abs=0.05)
+    assert report["timing"]["hbm_bytes"] == pytest.approx(1 << 30, rel=0.05)
+
+
+def test_mixing_reads_and_writes_costs_bandwidth_but_moves_no_more_bytes():
+    def copy(*options):
+        return wrapping(f"{LOAD}\nv_add_u32 v1, {1 << 29}, v1\n{STORE}", 1 << 16, options=options)["timing"]
+
+    mixed, free = copy(), copy("--set", "hbm.turnaround_cost=0", "--set", "memory_cache.turnaround_cost=0")
+    assert mixed["hbm_bytes"] == free["hbm_bytes"] == pytest.approx(2 << 26, rel=0.05)
+    assert 1.05 < mixed["microseconds"] / free["microseconds"] < 1.2
+    assert mixed["bottleneck"] == "hbm"
+
+
+@pytest.mark.parametrize(("kib", "drift", "misses"), [(32, 100, 0), (256, 0, 1 / 16), (256, 100, 1 - 64 / 256)])
+def test_readers_of_one_array_share_its_misses_until_they_drift_apart(kib, drift, misses):
+    body = "v_lshlrev_b32 v1, 4, v0\n" + loop(
+        f"{LOAD}\nv_add_u32 v1, 1024, v1\nv_and_b32 v1, {kib * 1024 - 1}, v1", 2048
+    )
+    options = (*SMALL, "--set", "chip.cus_per_xcd=16", "--set", f"l2.reader_drift={drift}")
+    assert miss_share(predicted("gfx942", body, BUFFER, options=options, grid=128)) == pytest.approx(misses, abs=0.03)
