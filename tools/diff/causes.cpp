@@ -52,6 +52,7 @@ class Finder {
     add("dependencies", change(dependency), "waits for earlier results take " + exposed_text({dependency}),
         {dependency});
     add("instruction-fetch", change(fetch), "fetching code and taking branches take " + exposed_text({fetch}), {fetch});
+    credit_barriers();
     credit_occupancy();
 
     std::erase_if(causes_, [&](const Cause& cause) { return std::abs(cause.microseconds) <= 1e-12 * a_.total; });
@@ -175,6 +176,21 @@ class Finder {
       add("memory-queue", queueing, "getting accesses into the memory queue takes " + exposed_text({memory_queue}),
           {memory_queue});
     }
+  }
+
+  // A barrier lets all waves go at once, so that they meet in the memory queue. The share of the barriers that only
+  // one side has takes that share of the change there.
+  void credit_barriers() {
+    const auto queue = std::ranges::find(causes_, "memory-queue", &Cause::name);
+    const auto barriers = std::ranges::find(causes_, "barriers", &Cause::name);
+    const double before = a_.executed[static_cast<int>(barrier)], after = b_.executed[static_cast<int>(barrier)];
+    if (queue == causes_.end() || queue->microseconds * barriers->microseconds <= 0 ||
+        !moves_with(before, after, queue->microseconds))
+      return;
+    const double credit = queue->microseconds * std::abs(after - before * work_) / std::max(after, before * work_);
+    queue->microseconds -= credit;
+    barriers->microseconds += credit;
+    barriers->evidence += "; after each, the waves all want LDS and memory at once";
   }
 
   // More waves hide waits in proportion, so up to that much of the change in waits is theirs.
