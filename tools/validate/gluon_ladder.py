@@ -40,7 +40,10 @@ def replay(wavecast: Wavecast, clone: Clone, row: Row) -> Json:
     m, n, k = map(int, re.findall(r"\d+", row["shape"]))
     try:
         code = clone.read(row["commit"], row["kernel_path"])
-        whole, half = (timing_of(wavecast, code, m, n, depth) for depth in (k, k // 2))
+        # The timed launches follow a flush of the caches, and the traced one does not.
+        flushed = timing_of(wavecast, code, m, n, k)
+        warm = wavecast.setting("dispatch.warm_caches=1")
+        whole, half = (timing_of(warm, code, m, n, depth) for depth in (k, k // 2))
     except ReplayError as error:
         return result | {"error": str(error)}
     # The difference between two depths leaves only the main loop.
@@ -48,7 +51,7 @@ def replay(wavecast: Wavecast, clone: Clone, row: Row) -> Json:
     if busy <= busy_at_half:
         return result | {"error": "its matrix work does not grow with the argument K"}
     return result | {
-        "predicted_tflops": 2 * m * n * k / whole["microseconds"] / 1e6,
+        "predicted_tflops": 2 * m * n * k / flushed["microseconds"] / 1e6,
         "predicted_mfma_percent": 100 * (busy - busy_at_half) / (whole["cycles"] - half["cycles"]),
     }
 
