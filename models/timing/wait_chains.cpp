@@ -52,9 +52,11 @@ WaitChains::Role WaitChains::follow(const Workgroup& workgroup, const ResidentWa
     for_each_lane(is_one_flag ? access.lanes & -access.lanes : access.lanes, [&](int lane) {
       const auto flag = flags_.find(access.address[lane]);
       if (flag == flags_.end() || flag->second.writer == cluster) return;
-      signals_.insert(flag->second.written_at);
-      member.links.extend(flag->second.links);
-      links_.extend(flag->second.links);
+      const Links& before = flag->second.links;
+      if (waits_for_later_writes_ || before.by_all_writes == before.by_first_writes)
+        signals_.insert(flag->second.written_at);
+      member.links.extend(before);
+      links_.extend(before);
       last_link_at_ = pc;
       if (is_one_flag &&
           !found_set_.emplace(cluster, wave.index_in_cluster * kMostLanes + wave.index_in_workgroup, pc, flag->first)
@@ -105,7 +107,7 @@ WaitChain WaitChains::longest(double scale) const {
   }
   const double count = std::round(static_cast<double>(links()) * scale);
   // A lone producer that was not timed is taken to be ready.
-  if (count < 2 && signal.from_start.count == 0) return {};
+  if (count < 2 && signal.from_start.count + signal.from_wait.count == 0) return {};
   const Cycles link = signal.from_wait.value_or(after_waiting_.value_or(0));
   const Cycles first = signal.from_start.value_or(before_waiting_.value_or(0) + link);
   return {static_cast<uint64_t>(count),
