@@ -61,8 +61,11 @@ json::value parse_json(std::string_view text, const std::string& file, std::vect
   if (error == json::error::too_deep)
     refuse_at({file}, "this nests deeper than {} levels, the limit for JSON", json::parse_options{}.max_depth);
   if (error || used < text.size()) {
-    refuse_at({file, 1 + static_cast<int>(std::ranges::count(text.substr(0, used), '\n'))}, "this is not JSON: {}",
-              error ? error.message() : "more follows the document");
+    const std::string_view rest = text.substr(used, text.find('\n', used) - used);
+    refuse_at(
+        {file, 1 + static_cast<int>(std::ranges::count(text.substr(0, used), '\n'))}, "this is not JSON: {}{}",
+        error ? error.message() : "more follows the document",
+        error == json::error::syntax ? " at " + quote(rest) + "; JSON has no comments, trailing commas or NaN" : "");
   }
   return parser.handler().stack.release();
 }
