@@ -91,6 +91,7 @@ std::optional<double> common_factor(const Problem& problem) {
   if (kernels.size() < kEnoughKernels) return std::nullopt;
   std::vector<double> factors;
   const std::vector<PredictedTime> times = problem.predict({trial}).front();
+  factors.reserve(times.size());
   for (size_t place = 0; place < times.size(); ++place)
     factors.push_back(times[place].microseconds /
                       problem.observations[trial.observations[place]].measured.microseconds);

@@ -27,16 +27,26 @@ double distance_moved(const Unknown& unknown, double value) {
 // observations to spare, a usual figure stands in: their own standard error, or with almost none to spare 2%.
 Column noise_of(const Problem& problem, const Search& search, size_t unknowns) {
   constexpr double kUsual = 0.02, kUsualWeight = 2;
+  constexpr int kRounds = 10;
   const Column &errors = search.errors(), &weights = search.weights();
   const double spare_share = std::max(0.0, 1 - static_cast<double>(unknowns) / static_cast<double>(errors.size()));
-  double excess = 0, spare = 0, largest = 0;
+  double spare = 0, largest = 0;
   for (size_t i = 0; i < errors.size(); ++i) {
-    excess += weights[i] * (loss(errors[i]) - spare_share * problem.observations[i].measured.variance);
     spare += weights[i] * spare_share;
     largest = std::max(largest, problem.observations[i].measured.variance);
   }
   const double usual = largest > 0 && spare >= kUsualWeight ? std::min(largest, kUsual * kUsual) : kUsual * kUsual;
-  const double of_model = (std::max(0.0, excess) + kUsualWeight * usual) / (spare + kUsualWeight);
+  // A few launches that the model misses say nothing of the rest, so errors are cut off at what the estimate expects.
+  double of_model = 1;
+  for (int round = 0; round < kRounds; ++round) {
+    double excess = 0;
+    for (size_t i = 0; i < errors.size(); ++i) {
+      const double variance = problem.observations[i].measured.variance;
+      const double most = kSignificant * kSignificant * (of_model + variance);
+      excess += weights[i] * (std::min(loss(errors[i]), most) - spare_share * variance);
+    }
+    of_model = (std::max(0.0, excess) + kUsualWeight * usual) / (spare + kUsualWeight);
+  }
   Column noise;
   for (size_t i = 0; i < errors.size(); ++i) {
     const double expected = std::sqrt(of_model + problem.observations[i].measured.variance);
@@ -111,6 +121,8 @@ class Judge {
     const auto [low, high] = std::minmax(values.front(), values[edge]);
     const double chosen = unknown.start >= low && unknown.start <= high ? unknown.start : values[edge];
     if (chosen != values.front()) search_.move(i, chosen);
+    // No edge is near: another number has moved since the slopes were taken, and now hides this one on both sides.
+    if (chosen == unknown.start && edge + 1 == values.size() && values[edge] != values[edge - 1]) leave(i, why_flat(i));
     search_.hold({i});
   }
 

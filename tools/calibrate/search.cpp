@@ -9,7 +9,8 @@ namespace {
 
 constexpr double kDifference = 0.1;  // for slopes: wide enough to step over the model's small jumps
 constexpr double kLongestStep = 0.7, kTrustedStep = 0.04;
-constexpr int kMostSteps = 7, kMostRounds = 2;
+constexpr int kMostSteps = 7, kMostRounds = 2, kMostEndings = 4;
+constexpr double kClearGain = 0.8;
 constexpr double kSmallGain = 1e-5, kSmallShareOfLoss = 0.02, kSettledShareOfLoss = 0.001;
 constexpr double kMisfit = 0.06, kNegligibleSlope = 0.002;
 
@@ -72,6 +73,10 @@ double Search::error_of(size_t observation, const PredictedTime& time) const {
   return std::log(time.microseconds) - std::log(problem_.observations[observation].measured.microseconds);
 }
 
+double Search::misfit_of(size_t observation) const {
+  return std::abs(errors_[observation]) * std::sqrt(weights_[observation]);
+}
+
 double Search::distance(size_t unknown, double from, double to) const {
   const Unknown& described = problem_.unknowns[unknown];
   return described.choices.empty() ? described.to_scale(to) - described.to_scale(from) : (from != to ? 1 : 0);
@@ -105,7 +110,7 @@ std::vector<size_t> Search::stale_observations(double least_error) const {
     if (problem_.unknowns[i].key == kLaunchCostKey) continue;
     for (const size_t observation : affected_[i]) {
       const Values& then = slopes_taken_at_[observation];
-      const bool matters = std::abs(errors_[observation]) >= least_error;
+      const bool matters = misfit_of(observation) >= least_error;
       const double far = problem_.unknowns[i].is_coarse_at(values_[i]) ? 0 : kDifference;
       if (then.empty() || (matters && std::abs(distance(i, then[i], values_[i])) > far)) is_stale[observation] = true;
     }
@@ -245,8 +250,7 @@ std::vector<double> Search::losses_at(size_t unknown, const std::vector<double>&
 std::vector<double> Search::candidates_for(size_t unknown) const {
   const Unknown& described = problem_.unknowns[unknown];
   const double value = values_[unknown];
-  const bool misfits =
-      std::ranges::any_of(affected_[unknown], [&](size_t one) { return std::abs(errors_[one]) > kMisfit; });
+  const bool misfits = std::ranges::any_of(affected_[unknown], [&](size_t one) { return misfit_of(one) > kMisfit; });
   if (is_held_[unknown] || !misfits || described.key == kLaunchCostKey) return {};
   if (described.choices.empty()) return described.far_from(value);
   std::vector<double> candidates(described.choices.size());
@@ -256,7 +260,6 @@ std::vector<double> Search::candidates_for(size_t unknown) const {
 }
 
 bool Search::try_single_values() {
-  constexpr double kClearGain = 0.8;
   const Values before = values_;
   for (size_t i = 0; i < values_.size(); ++i) {
     std::vector<double> candidates = candidates_for(i);
@@ -271,6 +274,30 @@ bool Search::try_single_values() {
   return true;
 }
 
+// A share acts in steps of a cycle. It goes to the middle of the step that fits best, unless it started on that one.
+bool Search::centre_shares() {
+  constexpr int kPointsPerStep = 4;
+  bool has_moved = false;
+  for (size_t i = 0; i < values_.size(); ++i) {
+    const Unknown& unknown = problem_.unknowns[i];
+    if (unknown.resolution == 0) continue;
+    std::vector<double> values, best;
+    for (int point = -2 * kPointsPerStep; point <= 2 * kPointsPerStep; ++point)
+      values.push_back(unknown.allowed(values_[i] + point * unknown.resolution / kPointsPerStep));
+    values.push_back(unknown.start);
+    const std::vector<double> losses = losses_at(i, values);
+    const double limit = std::ranges::min(losses) + kSmallGain;
+    for (size_t place = 0; place < values.size(); ++place) {
+      if (losses[place] < limit) best.push_back(values[place]);
+    }
+    const double chosen = losses.back() < limit ? unknown.start : best[best.size() / 2];
+    has_moved |= chosen != values_[i];
+    move(i, chosen);
+    is_held_[i] = true;
+  }
+  return has_moved;
+}
+
 void Search::run(const std::function<void(double)>& progress) {
   // Choices come second: while the latencies are still off, a wrong line size would seem to make up for them.
   for (int round = 0; round < kMostRounds; ++round) {
@@ -278,9 +305,14 @@ void Search::run(const std::function<void(double)>& progress) {
     descend();
     if (round + 1 == kMostRounds || !try_single_values()) break;
   }
-  // Once more with slopes that are all current, which the verdict on each number needs anyway.
-  slopes();
-  descend();
+  // Again with slopes that are all current, which the verdict on each number needs anyway, for as long as that helps.
+  for (int round = 0; round < kMostEndings; ++round) {
+    const double before = total_loss(values_, errors_);
+    slopes();
+    descend();
+    if (total_loss(values_, errors_) > kClearGain * before) break;
+  }
+  if (centre_shares()) descend();
 }
 
 void Search::move(size_t unknown, double value) {

@@ -43,6 +43,8 @@ class Search {
 
  private:
   [[nodiscard]] double error_of(size_t observation, const PredictedTime& time) const;
+  // Its error, counted for more where the measurement is more precise.
+  [[nodiscard]] double misfit_of(size_t observation) const;
   [[nodiscard]] double loss_over(const std::vector<size_t>& observations, const Column& errors) const;
   [[nodiscard]] double total_loss(const Values& values, const Column& errors) const;
   [[nodiscard]] double distance(size_t unknown, double from, double to) const;
@@ -51,6 +53,7 @@ class Search {
   [[nodiscard]] Values propose(const std::vector<Column>& slopes, const std::vector<double>& reach) const;
   [[nodiscard]] std::vector<double> candidates_for(size_t unknown) const;
   bool try_single_values();
+  bool centre_shares();
 
   const Problem& problem_;
   std::vector<size_t> everything_;

@@ -149,6 +149,8 @@ Unknown describe_unknown(const std::string& key, const Machine& machine, const A
   unknown.high =
       farthest_taken(machine, unknown, {std::max({start, shift_of(unknown), 1.0}) * kFarthestFactor, 16, 8, 1, 0.99});
   unknown.high = std::max(unknown.high, start);
+  // Beyond the peak it has no slope, and a search that got there would not come back.
+  if (key == "clock.matrix_load_mhz") unknown.high = std::max(start, arch.clock.peak_mhz);
   if (key.ends_with("blocked_share")) unknown.resolution = 1.0 / arch.matrix.cycles.at("f32_16x16x4");
   return unknown;
 }
