@@ -19,13 +19,6 @@ MI300X = {"name": "AMD Instinct MI300X", "target": "gfx942"}
 SHARES = ("hbm.efficiency", "matrix.valu_blocked_share", "matrix.wide_valu_blocked_share")
 # What the curves can bear on. Each further key costs two more predictions of every point for each step.
 CURVE_KEYS = "hbm.efficiency,hbm.turnaround_cost,memory_cache.bytes_per_cycle,l2.latency,dispatch.workgroup_cycles"
-# The shipped machine has seen all of the curves. This one has peak rates and guesses in place of what they gave.
-UNFITTED = {
-    "hbm.efficiency": 1,
-    "hbm.turnaround_cost": 0,
-    "memory_cache.bytes_per_cycle": 8192,
-    "dispatch.workgroup_cycles": 64,
-}
 LONGEST_CHASE_KIB = 16384
 
 
@@ -154,7 +147,7 @@ def chase_point(wavecast: Wavecast, row: Row) -> Json:
     return measurement(MI300X, "calibration", [*sizes, f"TURNS={turns}"], time)
 
 
-def hold_out(wavecast: Wavecast, curves: Path, every: int, unfitted: bool, folder: Path) -> Json:
+def hold_out(wavecast: Wavecast, curves: Path, every: int, folder: Path) -> Json:
     """Fits one point in `every`, and scores those half way between."""
     with curves.open(newline="") as table:
         rows = [
@@ -173,11 +166,10 @@ def hold_out(wavecast: Wavecast, curves: Path, every: int, unfitted: bool, folde
         path.parent.mkdir(exist_ok=True)
         path.write_text(json.dumps(point))
         names[str(path)] = row["benchmark"]
-    start, fitted = folder / "start.yaml", folder / "fit.yaml"
-    start.write_text(json.dumps({"extends": MACHINE, **(UNFITTED if unfitted else {})}))
-    fit = ask(wavecast, "calibrate", folder / "seen", "--arch", start, "--fit", CURVE_KEYS, "-o", fitted, "--jobs=1")
+    fitted = folder / "fit.yaml"
+    fit = ask(wavecast, "calibrate", folder / "seen", "--arch", MACHINE, "--fit", CURVE_KEYS, "-o", fitted, "--jobs=1")
     unseen: dict[str, dict[str, list[float]]] = {}
-    for when, arch in (("before", start), ("after", fitted)):
+    for when, arch in (("before", MACHINE), ("after", fitted)):
         for one in ask(wavecast, "compare", "--measured", folder / "unseen", "--arch", arch)["launches"]:
             for name in (names[one["files"][0]], "all"):
                 unseen.setdefault(name, {}).setdefault(when, []).append(abs(one["error_percent"]))
@@ -206,7 +198,6 @@ def main() -> None:
     parser.add_argument("--once", action="store_true", help="fit files with a single time for each benchmark")
     parser.add_argument("--fit", default="", metavar="KEY,...", help="alter and fit only these keys or sections")
     parser.add_argument("--every", type=int, default=16, choices=(2, 4, 8, 16), help="fit one point in so many")
-    parser.add_argument("--unfitted", action="store_true", help="start from peak rates, not from the shipped MI300X")
     add_shared_options(parser)
     options = parser.parse_args()
     if options.set:
@@ -214,7 +205,7 @@ def main() -> None:
     wavecast = wavecast_of(parser, options)
     with tempfile.TemporaryDirectory() as folder:
         if options.curves:
-            result = hold_out(wavecast, options.curves, options.every, options.unfitted, Path(folder))
+            result = hold_out(wavecast, options.curves, options.every, Path(folder))
         else:
             result = recover(wavecast, options, Path(folder))
     if options.json:
