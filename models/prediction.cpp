@@ -89,7 +89,7 @@ Sample simulate(const Launch& launch, std::span<const Buffer> buffers, const Arc
     plan.records_timeline = options.records_timeline;
     if (kept != nullptr && clock_mhz == pilot.clock_mhz && plan.clusters == pilot.clusters &&
         !options.records_timeline && !options.every_workgroup) {
-      sample.results.push_back(round);
+      sample.results.push_back(piloted);
       continue;
     }
     if (sample.failure.list().empty())
