@@ -25,7 +25,6 @@ class Program {
   void link();
 
   [[nodiscard]] std::optional<uint32_t> index_at(uint64_t address) const;
-  int source_file_index(const std::string& name);
 
   // The instruction that `wave` runs next, with the registers that its present state selects.
   [[nodiscard]] const Instruction& fetch(const Wave& wave) const {
