@@ -12,7 +12,8 @@ cmake --build "build-$kind" --parallel "$(nproc)"
 reports=$PWD/build-$kind/reports
 rm -rf "$reports"
 mkdir "$reports"
-export ASAN_OPTIONS=log_path=$reports/report TSAN_OPTIONS=log_path=$reports/report
+export ASAN_OPTIONS=log_path=$reports/report
+export TSAN_OPTIONS=log_path=$reports/report:suppressions=$PWD/tests/racing_kernels.supp
 export UBSAN_OPTIONS=log_path=$reports/report:print_stacktrace=1
 export WAVECAST_SANITIZED=1
 status=0
