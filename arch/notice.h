@@ -13,4 +13,7 @@ void give_notice(const std::string& message);
 // For an option such as -D, of whose NAME=VALUE pairs the last counts.
 void notice_repeats(std::string_view option, const std::vector<std::string>& assignments);
 
+// For the entries of a list, where 1,024 is two of them.
+void notice_split_thousands(std::string_view what, const std::vector<std::string>& entries);
+
 }  // namespace wavecast

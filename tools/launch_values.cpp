@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "arch/notice.h"
 #include "arch/quantity.h"
 #include "arch/spelling.h"
 #include "arch/yaml_repair.h"
@@ -67,6 +68,7 @@ std::vector<int64_t> LaunchValues::integers(const YAML::Node& node, std::string_
   const std::vector<std::string> pieces =
       node.IsSequence() || file.text(node, what).empty() ? texts(file, node, what) : pieces_of(node.Scalar());
   if (pieces.size() > kMostPieces) refuse_at(file.place(node), "{} has more than {} entries", what, kMostPieces);
+  notice_split_thousands(fmt::format("{}: {}", file.place(node).text(), what), pieces);
   std::vector<std::string> items;
   for (const std::string& text : pieces)
     !items.empty() && has_open_call(items.back()) ? void(items.back() += "," + text) : items.push_back(text);

@@ -31,6 +31,13 @@ std::optional<bool> truth_of(std::string_view word) {
   return lower == "true" || lower == "false" ? std::optional(lower == "true") : std::nullopt;
 }
 
+// Arithmetic that the launch can work out must mean the same as a macro: whole, and with no // to start a comment.
+std::string for_compiler(std::string text, bool is_arithmetic) {
+  if (!is_arithmetic || word_length(text) == text.size()) return text;
+  for (size_t at = 0; (at = text.find("//", at)) != std::string::npos;) text.erase(at, 1);
+  return "(" + text + ")";
+}
+
 }  // namespace
 
 // Works out expressions, each parameter once.
@@ -45,6 +52,15 @@ class Parameters::Evaluation {
   int64_t of(std::string_view expression) {
     open_.clear();
     return evaluate(expression);
+  }
+
+  bool knows(std::string_view expression) {
+    try {
+      of(expression);
+      return true;
+    } catch (const InputError&) {
+      return false;
+    }
   }
 
  private:
@@ -83,7 +99,7 @@ class Parameters::Evaluation {
         plain += digits_of(*quantity, token);
       } else if (is_lenient_ && text.starts_with('(')) {
         plain += lower_case(token.substr(token.rfind('.') + 1));  // triton.cdiv
-      } else if (!is_lenient_ || token != "/" || !text.starts_with('/')) {
+      } else if (token != "/" || !text.starts_with('/')) {  // Python's //
         plain += token;
       }
     }
@@ -189,7 +205,7 @@ std::map<std::string, std::string> Parameters::macros() const {
       const int64_t number = (is_call ? lenient : strict).of(text);
       macros[entry.first] = number < 0 ? fmt::format("({})", number) : std::to_string(number);
     } catch (const InputError&) {
-      macros[entry.first] = truth_of(text) ? lower_case(text) : text;
+      macros[entry.first] = truth_of(text) ? lower_case(text) : for_compiler(text, lenient.knows(text));
     }
   }
   return macros;

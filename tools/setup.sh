@@ -26,7 +26,7 @@ add_security_archive() {
 }
 
 if ! command -v dpkg-query >/dev/null; then
-  echo "This is not Debian, so nothing is installed for you; README.md lists what the build needs." >&2
+  echo "This is not Debian, so nothing is installed for you; docs/install.md lists what the build needs." >&2
   exit 0
 fi
 
@@ -34,8 +34,9 @@ fi
 boost=
 grep -q '^VERSION_CODENAME=bookworm' /etc/os-release && boost=1.81
 packages=(g++ make cmake dpkg-dev file libfmt-dev libyaml-cpp-dev libeigen3-dev clang-22 llvm-22 lld-22 libjs-chart.js
+  python3-venv python3-dev
   "libboost$boost-dev" "libboost-json$boost-dev" "libboost-program-options$boost-dev")
-[[ $level == build ]] || packages+=(python3-venv python3-dev git time chromium-headless-shell libamdhip64-dev qemu-user
+[[ $level == build ]] || packages+=(git time chromium-headless-shell libamdhip64-dev qemu-user
   "$([[ $boost ]] && echo catch2 || echo libcatch2-dev)")
 [[ $level != lint ]] || packages+=(clang-format-22 clang-tidy-22 shellcheck)
 [[ $level != sanitize ]] || packages+=(libclang-rt-22-dev)

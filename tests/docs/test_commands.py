@@ -17,7 +17,7 @@ BUILD = Path(WAVECAST).resolve().parent
 SAMPLES = ROOT / "tests/measurement/samples"
 
 # .ci/run calls the scripts, and test_installing.py the rest.
-RUN_ELSEWHERE = r"tools/(demo|test|lint)\.sh|pip |cmake |cpack |ctest |sudo apt "
+RUN_ELSEWHERE = r"tools/(demo|test|lint)\.sh|python3 -m venv |source |pip |cmake |cpack |ctest |sudo apt "
 # These need another project's repository, a real GPU or an hour. Only their flags are held against their help.
 OUT_OF_REACH = r"CLONE|CURVES\.csv|plot\.py|hopper\.py measure|tools/(fuzz|sanitize)\.sh"
 # Words added to make a long job short.

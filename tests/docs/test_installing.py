@@ -20,8 +20,9 @@ from support.manual import run_in_one_shell, steps
 BUILD = ROOT / "build"
 pytestmark = pytest.mark.skipif(Path(WAVECAST).resolve() != BUILD / "wavecast", reason="the manual builds in build/")
 
-# apt only says what it would do, and the package is unpacked in its place.
+# The environment is made beforehand. apt only says what it would do, and the package is unpacked in its place.
 PRELUDE = """
+python3() { [[ $2 == venv ]] && [[ -d $3 ]]; }
 sudo() { apt-get install --simulate "$3" && dpkg-deb --extract "$3" ~/deb; }
 pip() {
   cp -p build/CMakeCache.txt ~/CMakeCache.txt

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import shutil
 from pathlib import Path
 
 import pytest
@@ -68,6 +69,10 @@ def test_without_kernels_a_measurement_goes_by_its_launch_and_parameters(tmp_pat
         assert (result["predicted_us"], result["measured_us"]) == (predicted, 3)
     assert "its parameters differ" in compare(path, status=2)["error"]
     assert "it is of the launch" in report("compare", "vector_add", "--measured", path, status=2)["error"]
+    twin = shutil.copytree(COPY.parent, tmp_path / "twin") / COPY.name
+    assert "it is of the launch" in report("compare", twin, "-DN=4096", "--measured", path, status=2)["error"]
+    path = saved(tmp_path, json.dumps(head | {"launch": str(COPY), "samples_us": 3}))
+    assert "its parameters differ" in report("compare", COPY, "-DN=4096", "--measured", path, status=2)["error"]
     assert "what was measured" in compare(saved(tmp_path, json.dumps(head | {"samples_us": 3})), status=2)["error"]
 
 

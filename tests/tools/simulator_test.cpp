@@ -84,6 +84,13 @@ TEST_CASE("the library names the cause of a refusal") {
   mentions(refusal([&] { sim::run(launch); }), "grid takes sizes from 1");
 }
 
+TEST_CASE("a real parameter stays real") {
+  CHECK(sim::Value(2.0).text == "2.0");
+  CHECK(sim::Value(0.125F).text == "0.125");
+  CHECK(sim::Value(2).text == "2");
+  CHECK(sim::Value(true).text == "1");
+}
+
 TEST_CASE("the library runs on several threads at once") {
   const std::vector<float> x = counting();
   const auto last_sum = [&] {

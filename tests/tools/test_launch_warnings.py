@@ -94,3 +94,9 @@ def test_repeated_options(folder):
     assert "given twice" in wavecast("arch", "gfx950", "--set=LDS.banks=8", "--set=lds.banks=16").stderr
     # A sweep tries both.
     assert wavecast("sweep", "launch.yaml", *options[3:], cwd=folder).stderr == ""
+
+
+def test_a_comma_for_thousands_in_a_list(folder):
+    edit(folder, "[10, 100]", "[1,000]")
+    assert "1,000 is read as two numbers" in wavecast("predict", "launch.yaml", cwd=folder).stderr
+    assert "1,024 is read as two numbers" in wavecast("diff", "launch.yaml", "-DN=1,024", cwd=folder).stderr

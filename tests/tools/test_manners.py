@@ -45,6 +45,12 @@ def test_a_count_may_have_an_exponent():
     assert not report("run", LAUNCH, "--max-instructions", "1e2", status=1)["finished"]
 
 
+@pytest.mark.parametrize(("size", "plain"), [("64KiB", "65536"), ("0x8000", "32768"), ("040000", "40000")])
+def test_a_size_may_have_a_unit(size, plain):
+    words = ("occupancy", "--arch", "gfx950", "--threads", "64", "--vgprs", "8", "--lds")
+    assert report(*words, size) == report(*words, plain)
+
+
 @pytest.mark.parametrize("inherited", [signal.SIG_DFL, signal.SIG_IGN])
 def test_a_closed_pipe_ends_it_quietly(inherited):
     reader, writer = os.pipe()

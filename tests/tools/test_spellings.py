@@ -181,6 +181,15 @@ def test_a_dtype_reaches_the_compiler_by_its_own_name():
     assert len(files) == 1
 
 
+def test_the_compiler_and_the_launch_agree_on_arithmetic(tmp_path):
+    (tmp_path / "k.hip").write_text("static_assert(HALF == 50 && TWICE == 1984 && PART == 248);\n__global__ void k() {}")
+    (tmp_path / "launch.yaml").write_text(
+        "kernel: k.hip\narch: gfx950\ngrid: [HALF, TWICE, PART]\nblock: 64\n"
+        "params: {A: 100, HALF: A//2, B: 1e3-8, TWICE: 2*B, PART: B//4}"
+    )
+    assert report("predict", tmp_path / "launch.yaml")["grid"] == [50, 1984, 248]
+
+
 def test_the_compiler_sees_real_numbers_as_they_are(tmp_path):
     (tmp_path / "k.HIP").write_text(
         "#define JOIN(a, b) a##b\n#define NAMED(b) JOIN(k, b)\nconstexpr int k16_16 = 3;\n"

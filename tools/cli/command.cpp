@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "arch/input.h"
+#include "arch/quantity.h"
 #include "sim/executor.h"
 #include "tools/cores.h"
 
@@ -23,19 +24,14 @@ std::vector<std::string> Arguments::list(const std::string& name) const {
 int64_t Arguments::integer(const std::string& name, int64_t fallback, int64_t low, int64_t high) const {
   if (!has(name)) return fallback;
   const std::string given = text(name);
-  const char* const end = given.data() + given.size();
-  int64_t number = 0;
-  auto parsed = std::from_chars(given.data(), end, number);
-  if (double real = 0; parsed.ptr != end) {
-    // Such as 1e9.
-    parsed = std::from_chars(given.data(), end, real);
-    if (real != std::floor(real) || !(std::abs(real) < 0x1p63)) parsed.ec = std::errc::invalid_argument;
-    if (parsed.ec == std::errc()) number = static_cast<int64_t>(real);
-  }
-  if (parsed.ec != std::errc() || parsed.ptr != end || number < low || number > high) {
+  const std::optional<Quantity> quantity = parse_quantity(given);
+  // 4.000 could be four thousand.
+  const bool is_whole = quantity && quantity->value == std::floor(quantity->value) &&
+                        (!quantity->is_real || given.find_first_of("eE") != std::string::npos);
+  if (!is_whole || quantity->value < low || quantity->value > high) {
     refuse("--{} takes a whole number from {} to {}, not {}", name, low, high, quote(given));
   }
-  return number;
+  return static_cast<int64_t>(quantity->value);
 }
 
 std::optional<double> Arguments::percent(const std::string& name) const {

@@ -1,11 +1,9 @@
-#include "arch/notice.h"
 #include "arch/paths.h"
 #include "arch/spelling.h"
+#include "tools/bare_kernel.h"
 #include "tools/cli/command.h"
-#include "tools/compile/compiler.h"
 #include "tools/driver.h"
 #include "tools/library/library.h"
-#include "tools/parameter_use.h"
 #include "tools/report/json.h"
 #include "tools/report/text.h"
 
@@ -40,11 +38,7 @@ Outcome inspect(const Arguments& arguments) {
     parameters.declare(name, value);
   }
   const KernelChoice choice{arguments.text("entry"), arch ? std::optional(arch->target) : std::nullopt};
-  const Kernel kernel = load_or_compile(arguments.operand(), choice, {.macros = parameters.macros()});
-  std::set<std::filesystem::path> assemblies;
-  if (is_hip_source(path)) assemblies.insert(kernel.program->file);
-  for (const std::string& name : unused_parameters(parameters, assemblies))
-    give_notice(fmt::format("-D {}: nothing in {} uses it", name, path.filename().string()));
+  const Kernel kernel = load_bare_kernel(arguments.operand(), choice, parameters);
   if (!arch) arch = load_arch(std::string(target_name(kernel.target())), arguments.list("set"));
   const auto threads = static_cast<int>(arguments.integer("threads", 0, 1, INT32_MAX));
   return outcome_of(inspect_kernel(kernel, *arch, threads, arguments.integer("lds", 0, 0, INT32_MAX)), arguments);

@@ -15,6 +15,10 @@ Target target_of(const MeasuredDevice& device) {
   if (device.vendor == "nvidia" || device.target.starts_with("sm_"))
     refuse("this was measured on {}; wavecast runs kernels on NVIDIA GPUs, but does not predict their time", name);
   const auto target = find_target(device.target.substr(0, device.target.find(':')));
+  if (!target && std::ranges::count(shipped_arch_names(), boost::to_lower_copy(device.target)) != 0) {
+    refuse("the device's 'target' is the product {}; give its target, {}", quote(device.target),
+           target_name(load_arch(device.target).target));
+  }
   if (!target) refuse("this was measured on {}, which wavecast does not model", name);
   return *target;
 }
@@ -86,12 +90,21 @@ bool moves_to_fresh_memory(const Measurement& measurement, const Job& job) {
 
 // Without its kernels, a measurement goes by the name of its launch and by its parameters.
 std::optional<std::string> difference_in_name(const Measurement& measurement, const Job& job) {
-  if (std::filesystem::path(measurement.launch).stem() != std::filesystem::path(job.file).stem())
+  const std::filesystem::path named = measurement.launch;
+  std::error_code ignored;
+  // A file that has been moved can only go by its name.
+  const bool is_another_file = named.has_parent_path() && std::filesystem::is_regular_file(named, ignored) &&
+                               !std::filesystem::equivalent(named, job.file, ignored);
+  if (is_another_file || named.stem() != std::filesystem::path(job.file).stem())
     return fmt::format("it is of the launch {}", quote(measurement.launch));
-  const auto& declared = job.reference_inputs->parameters.declared();
-  Parameters given = job.reference_inputs->parameters;
-  for (const std::string& assignment : measurement.parameters) given.override_with(assignment);
-  return given.declared() == declared ? std::nullopt : std::optional<std::string>("its parameters differ");
+  const Overrides as_measured{std::string(target_name(job.arch.target)), {}, measurement.parameters};
+  const Parameters measured = outline_launch_file(job.file, as_measured).parameters;
+  for (const auto& [name, value] : job.reference_inputs->parameters.declared()) {
+    const std::string& there = measured.declared().at(name);
+    if (there != value && measured.macros().at(name) != job.reference_inputs->parameters.macros().at(name))
+      return fmt::format("its parameters differ: {} is {}, and the launch's is {}", name, there, value);
+  }
+  return std::nullopt;
 }
 
 }  // namespace

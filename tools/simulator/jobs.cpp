@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "tools/bare_kernel.h"
 #include "tools/caller_arrays.h"
-#include "tools/compile/compiler.h"
 #include "tools/library/library.h"
 
 namespace wavecast::simulator {
@@ -103,12 +103,12 @@ Job make_job(const Launch& launch, const Options& options) {
     job.arch = load_arch(arch, assignments(options.settings));
     choice.target = job.arch.target;
   }
-  Compilation compilation{.flags = launch.flags};
+  Parameters parameters;
   for (const Values* values : {&launch.params, &options.params}) {
-    for (const auto& [name, value] : *values) compilation.macros[name] = value.text;
+    for (const auto& [name, value] : *values) parameters.declare(name, value.text);
   }
   wavecast::Launch& made =
-      job.launches.emplace_back(wavecast::Launch{load_or_compile(launch.kernel, choice, compilation),
+      job.launches.emplace_back(wavecast::Launch{load_bare_kernel(launch.kernel, choice, parameters, launch.flags),
                                                  sizes_of(launch.grid, "grid"), sizes_of(launch.block, "block")});
   if (!choice.target)
     job.arch = load_arch(std::string(target_name(made.kernel.target())), assignments(options.settings));

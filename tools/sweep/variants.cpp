@@ -5,6 +5,9 @@
 #include <cmath>
 #include <set>
 
+#include "arch/notice.h"
+#include "arch/spelling.h"
+
 namespace wavecast {
 namespace {
 
@@ -27,6 +30,7 @@ void add_values(std::string_view list, const std::string& what, std::vector<std:
     }
   }
   if (depth != 0) refuse("{} has an unmatched bracket in {}", what, quote(list));
+  notice_split_thousands(what, pieces);
   for (const std::string& piece : pieces) {
     if (trim(piece).empty()) refuse("{} has an empty value in {}", what, quote(list));
     values.emplace_back(trim(piece));
@@ -39,7 +43,10 @@ std::vector<Axis> parse_assignments(const std::vector<std::string>& assignments,
     const size_t equals = assignment.find('=');
     if (equals == std::string_view::npos) refuse("{} takes NAME=VALUE,VALUE,..., not {}", option, quote(assignment));
     const std::string name(trim(assignment.substr(0, equals)));
-    auto axis = std::ranges::find(axes, name, &Axis::name);
+    // Parameters may differ in case alone, but a machine's keys cannot.
+    auto axis = std::ranges::find_if(axes, [&](const Axis& other) {
+      return option == "--set" ? plain_key(other.name) == plain_key(name) : other.name == name;
+    });
     if (axis == axes.end()) axis = axes.insert(axis, {name});
     add_values(assignment.substr(equals + 1), fmt::format("{} {}", option, name), axis->values);
   }

@@ -45,6 +45,8 @@ struct Value {
     stream.precision(17);
     stream << +number;
     text = stream.str();
+    // The compiler must not take 2.0 for an integer.
+    if (std::is_floating_point_v<Number> && text.find_first_not_of("-0123456789") == std::string::npos) text += ".0";
   }
 
   std::string text;

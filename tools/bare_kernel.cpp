@@ -1,0 +1,19 @@
+#include "tools/bare_kernel.h"
+
+#include "arch/notice.h"
+#include "tools/compile/compiler.h"
+#include "tools/parameter_use.h"
+
+namespace wavecast {
+
+Kernel load_bare_kernel(const std::filesystem::path& path, const KernelChoice& choice, const Parameters& parameters,
+                        std::vector<std::string> flags) {
+  Kernel kernel = load_or_compile(path, choice, {.macros = parameters.macros(), .flags = std::move(flags)});
+  std::set<std::filesystem::path> assemblies;
+  if (is_hip_source(path)) assemblies.insert(kernel.program->file);
+  for (const std::string& name : unused_parameters(parameters, assemblies))
+    give_notice(fmt::format("-D {}: nothing in {} uses it", name, path.filename().string()));
+  return kernel;
+}
+
+}  // namespace wavecast
