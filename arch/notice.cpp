@@ -37,7 +37,8 @@ void notice_split_thousands(std::string_view what, const std::vector<std::string
   for (size_t i = 1; i < entries.size(); ++i) {
     const std::string& entry = entries[i];
     if (entry.size() != 3 || entry[0] != '0' || entry.find_first_not_of("0123456789") != std::string::npos) continue;
-    give_notice(fmt::format("{}: {},{} is read as two numbers; if it is one, leave out the comma", what, entries[i - 1], entry));
+    give_notice(fmt::format("{}: {},{} is read as two numbers; if it is one, leave out the comma", what, entries[i - 1],
+                            entry));
   }
 }
 

@@ -99,7 +99,7 @@ class Parameters::Evaluation {
         plain += digits_of(*quantity, token);
       } else if (is_lenient_ && text.starts_with('(')) {
         plain += lower_case(token.substr(token.rfind('.') + 1));  // triton.cdiv
-      } else if (token != "/" || !text.starts_with('/')) {  // Python's //
+      } else if (token != "/" || !text.starts_with('/')) {        // Python's //
         plain += token;
       }
     }

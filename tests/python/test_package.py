@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import wavecast
-from support.cli import report
+from support.cli import ROOT, report
 
 SOURCE = """
 #include <hip/hip_runtime.h>
@@ -134,3 +134,12 @@ def test_bad_input_names_the_cause(kernels):
         with pytest.raises(wavecast.InputError, match=cause):
             action()
     assert (frozen == 1).all()
+
+
+def test_a_launch_names_a_parameter_that_nothing_uses(capfd):
+    x = np.zeros(64, np.float32)
+    params = {"GROUPS": 1, "TYPO": 3}
+    wavecast.predict(
+        wavecast.Launch(ROOT / "tests/tools/add.hip", "GROUPS", 64, [x, x, x, 64], "gfx950", params=params)
+    )
+    assert capfd.readouterr().err == "wavecast: warning: nothing in add.hip uses the parameter 'TYPO'\n"

@@ -61,7 +61,7 @@ def test_use_by_the_source(tmp_path):
     assert unused_in(tmp_path) == ["IN_BLOCK", "IN_COMMENT", "IN_STRING", "NOWHERE"]
     (tmp_path / "k.hip").write_text("static_assert(USED == 2);\n__global__ void k() {}")
     notices = wavecast("inspect", tmp_path / "k.hip", "--arch=gfx950", "-DUSED=2", "-DUESD=3").stderr
-    assert notices == "wavecast: warning: -D UESD: nothing in k.hip uses it\n"
+    assert notices == "wavecast: warning: nothing in k.hip uses the parameter 'UESD'\n"
 
 
 def test_the_corpus_has_none():

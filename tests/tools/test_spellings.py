@@ -182,7 +182,9 @@ def test_a_dtype_reaches_the_compiler_by_its_own_name():
 
 
 def test_the_compiler_and_the_launch_agree_on_arithmetic(tmp_path):
-    (tmp_path / "k.hip").write_text("static_assert(HALF == 50 && TWICE == 1984 && PART == 248);\n__global__ void k() {}")
+    (tmp_path / "k.hip").write_text(
+        "static_assert(HALF == 50 && TWICE == 1984 && PART == 248);\n__global__ void k() {}"
+    )
     (tmp_path / "launch.yaml").write_text(
         "kernel: k.hip\narch: gfx950\ngrid: [HALF, TWICE, PART]\nblock: 64\n"
         "params: {A: 100, HALF: A//2, B: 1e3-8, TWICE: 2*B, PART: B//4}"

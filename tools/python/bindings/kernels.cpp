@@ -1,7 +1,6 @@
 // Machines and kernels.
 #include "arch/notice.h"
-#include "tools/compile/compiler.h"
-#include "tools/parameters.h"
+#include "tools/bare_kernel.h"
 #include "tools/python/bindings/bindings.h"
 #include "tools/python/bindings/interruptibly.h"
 
@@ -23,10 +22,10 @@ Parameters declare_all(const Texts& values) {
 }
 
 Kernel read_kernel(const std::filesystem::path& path, const Arch* arch, const std::string& entry,
-                   const Texts& parameters, std::vector<std::string> flags) {
+                   const Texts& parameters, std::vector<std::string> flags, const std::vector<std::string>& used) {
   const KernelChoice choice{entry, arch != nullptr ? std::optional(arch->target) : std::nullopt};
   return interruptibly([&] {
-    return load_or_compile(path, choice, {.macros = declare_all(parameters).macros(), .flags = std::move(flags)});
+    return load_bare_kernel(path, choice, declare_all(parameters), std::move(flags), {used.begin(), used.end()});
   });
 }
 
@@ -71,7 +70,7 @@ void bind_kernels(nb::module_& module) {
                    [](const Arch& arch) { return arch.registers.vector_per_simd * arch.chip.simds_per_cu; });
 
   nb::class_<Kernel>(module, "Kernel")
-      .def_static("load", read_kernel, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
+      .def_static("load", read_kernel, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg())
       .def_ro("name", &Kernel::name)
       .def_prop_ro("file", [](const Kernel& kernel) { return std::filesystem::path(kernel.program->file); })
       .def_prop_ro("target", [](const Kernel& kernel) { return target_name(kernel.target()); })

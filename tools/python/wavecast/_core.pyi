@@ -47,7 +47,13 @@ class Kernel:
     cluster: list[int] | None
     @staticmethod
     def load(
-        path: str | PathLike[str], arch: Arch | None, entry: str, parameters: dict[str, str], flags: Sequence[str], /
+        path: str | PathLike[str],
+        arch: Arch | None,
+        entry: str,
+        parameters: dict[str, str],
+        flags: Sequence[str],
+        used: Sequence[str],
+        /,
     ) -> Kernel: ...
 
 class Report:

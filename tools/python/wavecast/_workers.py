@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from wavecast import _core
+from wavecast._status_line import show_status
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -58,6 +59,4 @@ def _result_of(future: Future[str]) -> str:
 
 
 def show_count(activity: str, done: int, total: int) -> None:
-    if sys.stderr is not None and sys.stderr.isatty():
-        line = f"{activity}: [{'#' * (16 * done // total):<16}] {done} of {total} variants" if done < total else ""
-        print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+    show_status(f"{activity}: [{'#' * (16 * done // total):<16}] {done} of {total} variants" if done < total else "")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pathlib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -71,7 +72,8 @@ def bind(
     named = arch or launch.arch
     machine = _core.Arch.load(os.fspath(named), assignments(settings)) if named else None
     parameters = texts_of({**launch.params, **(params or {})})
-    kernel = _core.Kernel.load(launch.kernel, machine, launch.entry or "", parameters, listed(launch.flags))
+    in_sizes = re.findall(r"\w+", str((launch.grid, launch.block, launch.cluster, launch.dynamic_lds)))
+    kernel = _core.Kernel.load(launch.kernel, machine, launch.entry or "", parameters, listed(launch.flags), in_sizes)
     machine = machine or _core.Arch.load(kernel.target, assignments(settings))
     names = texts_of({"WAVE": machine.wave_size, "CUS": machine.compute_units}) | parameters
 

@@ -8,6 +8,8 @@ import time
 from collections.abc import Callable, Iterator
 from functools import cache
 
+from wavecast._status_line import show_status
+
 _PATIENCE_SECONDS = 2
 _LONG_SECONDS = 60
 
@@ -28,20 +30,16 @@ def progress_line(kernel: str) -> Iterator[Callable[[float], None]]:
         elapsed = time.monotonic() - start
         if elapsed < _PATIENCE_SECONDS:
             return
-        clear = "\r\033[K" if is_shown else ""
         if not has_advised and share > 0 and elapsed > 2 * _PATIENCE_SECONDS and elapsed / share > _LONG_SECONDS:
             has_advised = True
             advice = "--no-check is faster, and --max-run only predicts large launches"
-            print(
-                f"{clear}wavecast: {kernel} will run for about {elapsed / share / 60:.0f} min; {advice}",
-                file=sys.stderr,
-            )
-        if sys.stderr.isatty():
-            is_shown = True
-            print(f"\r\033[Kwavecast: running {kernel}, {share:.0%}", end="", file=sys.stderr, flush=True)
+            show_status("")
+            print(f"wavecast: {kernel} will run for about {elapsed / share / 60:.0f} min; {advice}", file=sys.stderr)
+        is_shown = True
+        show_status(f"wavecast: running {kernel}, {share:.0%}")
 
     try:
         yield show
     finally:
         if is_shown:
-            print("\r\033[K", end="", file=sys.stderr, flush=True)
+            show_status("")
