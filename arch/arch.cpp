@@ -211,7 +211,7 @@ void bind_memory(const Binder& bind, Arch& arch) {
   bind("tlb.entries", arch.tlb.entries, kCount);
   bind("tlb.miss_latency", arch.tlb.miss_latency, kCycles);
   bind.power_of_two("tlb.page_bytes", arch.tlb.page_bytes, {1024, 1 << 30});
-  if (arch.target != Target::gfx1250) return;
+  if (!is_gfx12(arch.target)) return;
   bind("tdm.load_bytes_per_cycle", arch.tdm.load_bytes_per_cycle, kRate);
   bind("tdm.store_bytes_per_cycle", arch.tdm.store_bytes_per_cycle, kRate);
   bind("tdm.latency", arch.tdm.latency, kCycles);
@@ -231,16 +231,6 @@ void check_keys(const ArchEntries& entries, Target target) {
 }
 
 }  // namespace
-
-std::string_view target_name(Target target) {
-  constexpr std::string_view kNames[] = {"gfx942", "gfx950", "gfx1250"};
-  return kNames[static_cast<int>(target)];
-}
-
-std::optional<Target> find_target(std::string_view name) {
-  const auto* found = std::ranges::find(kTargets, name, target_name);
-  return found == std::end(kTargets) ? std::nullopt : std::optional(*found);
-}
 
 Arch load_arch(const std::string& name_or_path, const std::vector<std::string>& overrides,
                const std::filesystem::path& folder) {

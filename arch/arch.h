@@ -9,17 +9,9 @@
 #include <vector>
 
 #include "arch/input.h"
+#include "arch/target.h"
 
 namespace wavecast {
-
-enum class Target : uint8_t { gfx942, gfx950, gfx1250 };
-
-inline constexpr Target kTargets[] = {Target::gfx942, Target::gfx950, Target::gfx1250};
-
-std::string_view target_name(Target target);
-std::optional<Target> find_target(std::string_view name);
-// Part of the instruction set, unlike the numbers in `Arch`: compiled code fixes it.
-constexpr int wave_size(Target target) { return target == Target::gfx1250 ? 32 : 64; }
 
 // One key of a description as it was written, and where its value came from.
 struct ArchEntry {

@@ -71,10 +71,10 @@ uint64_t Decoder::encode_constant(const OperandText& text, Type type) {
   if (type == Type::f64) {
     // A 32-bit literal is the top half of a double.
     if (text.kind == Kind::integer && bytes != 8 && bits >> 32 == 0) bits <<= 32;
-    if (!is_gfx1250()) bits &= ~low_bits(32);
+    if (!is_gfx12()) bits &= ~low_bits(32);
     if (bytes == 0) bytes = (bits & low_bits(32)) != 0 ? 8 : 4;
   } else if (bytes == 0) {
-    bytes = wide && is_gfx1250() && (bits >> 31 != 0 || text.value.is_address) ? 8 : 4;
+    bytes = wide && is_gfx12() && (bits >> 31 != 0 || text.value.is_address) ? 8 : 4;
   }
   literal_bytes = std::max(literal_bytes, bytes);
   return bits;

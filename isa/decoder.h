@@ -27,7 +27,7 @@ class Decoder {
   bool long_encoding = false;  // the operands rule out the 4-byte VALU encoding
   bool extra_dword = false;    // DPP or SDWA
 
-  [[nodiscard]] bool is_gfx1250() const { return target == Target::gfx1250; }
+  [[nodiscard]] bool is_gfx12() const { return wavecast::is_gfx12(target); }
   [[nodiscard]] int lanes() const { return wave_size(target); }
   [[nodiscard]] int mask_registers() const { return lanes() / 32; }
 

@@ -29,8 +29,8 @@ std::string scalar_source_problem(const Instruction& instruction, Target target)
   if (instruction.unit != Unit::valu || name.starts_with("v_dual_")) return "";
   // Only a literal makes one of these longer than eight bytes, or else a DPP word.
   const bool has_literal = instruction.size > 8 && std::ranges::any_of(instruction.operands, &Operand::is_constant);
-  const bool is_gfx1250 = target == Target::gfx1250;
-  if (has_literal && !is_gfx1250) return "with these operands or modifiers there is no room for a literal";
+  const bool gfx12 = is_gfx12(target);
+  if (has_literal && !gfx12) return "with these operands or modifiers there is no room for a literal";
   boost::container::flat_set<uint16_t> registers;
   for (const Operand& operand : instruction.operands) {
     const bool picks_lane = operand.index == sreg::kM0 && name.starts_with("v_writelane");
@@ -41,7 +41,7 @@ std::string scalar_source_problem(const Instruction& instruction, Target target)
   const bool has_short_literal = reads_mask && std::ranges::any_of(instruction.operands, [](const Operand& operand) {
                                    return operand.is_constant() && !is_inline(operand.value, Type::u32);
                                  });
-  const size_t sources = registers.size() + (has_literal || has_short_literal ? 1 : 0), most = is_gfx1250 ? 2 : 1;
+  const size_t sources = registers.size() + (has_literal || has_short_literal ? 1 : 0), most = gfx12 ? 2 : 1;
   if (sources <= most) return "";
   return fmt::format("it reads {} scalar registers or literals, and a vector instruction can read only {}", sources,
                      most);

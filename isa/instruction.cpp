@@ -10,7 +10,7 @@ std::string_view unit_name(Unit unit) {
 
 std::string_view counter_name(Counter counter, Target target) {
   constexpr std::string_view kNames[kCounterCount] = {"loadcnt", "storecnt", "dscnt", "kmcnt", "asynccnt", "tensorcnt"};
-  if (target == Target::gfx1250) return kNames[static_cast<int>(counter)];
+  if (is_gfx12(target)) return kNames[static_cast<int>(counter)];
   return counter == Counter::load ? "vmcnt" : "lgkmcnt";
 }
 

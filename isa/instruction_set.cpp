@@ -124,7 +124,7 @@ Instruction InstructionSet::decode(std::string_view text, Target target, uint64_
   // The checks and the models tell some instructions by their names.
   instruction.text = trim(text);
   instruction.text.replace(0, first_name.size(), first_name);
-  if (target == Target::gfx1250) instruction.assume_msb(0);
+  if (is_gfx12(target)) instruction.assume_msb(0);
   return instruction;
 }
 

@@ -52,7 +52,7 @@ bool falls_through(const Kernel& kernel) {
 }
 
 void count_named_registers(Kernel& kernel) {
-  const bool has_agprs = kernel.target() != Target::gfx1250;
+  const bool has_agprs = !is_gfx12(kernel.target());
   const auto code = kernel.calls_functions() ? std::span(kernel.program->instructions) : kernel.code();
   for (const Instruction& instruction : code) {
     for (const Operand& operand : instruction.operands) {
@@ -71,11 +71,11 @@ void count_named_registers(Kernel& kernel) {
 // On a GPU, a register beyond the allocation silently reads as another and drops what is written to it.
 void check_allocation(const Kernel& kernel) {
   const KernelDescriptor& descriptor = kernel.descriptor;
-  const int granule = kernel.target() == Target::gfx1250 ? 16 : 8;
+  const int granule = is_gfx12(kernel.target()) ? 16 : 8;
   const int allocated = round_up(std::max(descriptor.vector_registers, 1), granule);
   for (const Instruction& instruction : kernel.code()) {
     for (const Operand& operand : instruction.operands) {
-      const bool is_agpr = kernel.target() != Target::gfx1250 && operand.index >= kFirstAgpr;
+      const bool is_agpr = !is_gfx12(kernel.target()) && operand.index >= kFirstAgpr;
       const int end = operand.index + operand.count + (is_agpr ? descriptor.accum_offset - kFirstAgpr : 0);
       if (!operand.is_vector() || end <= allocated) continue;
       refuse_at(kernel.program->place(instruction),
@@ -92,7 +92,7 @@ Kernel kernel_of(Module module, const KernelChoice& choice) {
   throw_relevant_refusal(module, starts, entry.address);
   Program& program = *module.program;
   program.link();
-  const bool skips_prologue = program.target != Target::gfx1250 && entry.descriptor.preload_dwords > 0;
+  const bool skips_prologue = !is_gfx12(program.target) && entry.descriptor.preload_dwords > 0;
   const auto first = program.index_at(entry.address);
   const auto start = program.index_at(entry.address + (skips_prologue ? kPreloadPrologueBytes : 0));
   if (!first) refuse_at(entry.place, "no instruction starts where the kernel {} does", quote(entry.name));

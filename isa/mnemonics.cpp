@@ -30,7 +30,11 @@ std::unordered_map<std::string_view, Encoding> read_list(Target target) {
 }  // namespace
 
 const std::unordered_map<std::string_view, Encoding>& target_mnemonics(Target target) {
-  static const std::array lists = {read_list(Target::gfx942), read_list(Target::gfx950), read_list(Target::gfx1250)};
+  static const std::array lists = [] {
+    std::array<std::unordered_map<std::string_view, Encoding>, kTargets.size()> all;
+    std::ranges::transform(kTargets, all.begin(), read_list);
+    return all;
+  }();
   return lists[static_cast<int>(target)];
 }
 
@@ -39,7 +43,7 @@ int encoding_bytes(Encoding encoding, Target target) {
   if (encoding == sop || encoding == vop_short) return 4;
   if (encoding == scaled) return 16;
   if (encoding == vopd3 || encoding == image) return 12;
-  return (encoding == flat || encoding == buffer) && target == Target::gfx1250 ? 12 : 8;
+  return (encoding == flat || encoding == buffer) && is_gfx12(target) ? 12 : 8;
 }
 
 }  // namespace wavecast

@@ -28,7 +28,7 @@ void Program::link() {
       instruction.target = *index;
     }
     // Text order gives the state that compilers intend. `fetch` deals with a wave that arrives in another.
-    if (target == Target::gfx1250) instruction.assume_msb(msb);
+    if (is_gfx12(target)) instruction.assume_msb(msb);
     if (instruction.sets_msb >= 0) msb = instruction.sets_msb;
     if (instruction.flow == Flow::stop) msb = 0;
   }
@@ -42,13 +42,13 @@ std::optional<uint32_t> Program::index_at(uint64_t address) const {
 
 const Instruction& Program::renumbered(const Wave& wave) const {
   const Instruction& original = instructions[wave.pc];
-  if (target != Target::gfx1250 && original.unit != Unit::valu) return original;
+  if (!is_gfx12(target) && original.unit != Unit::valu) return original;
   const uint32_t shift = wave.scalars[sreg::kM0] & 0xff;
-  const uint32_t state = target == Target::gfx1250 ? wave.msb & original.msb_mask : wave.indexed_operands | shift << 8;
+  const uint32_t state = is_gfx12(target) ? wave.msb & original.msb_mask : wave.indexed_operands | shift << 8;
   const std::scoped_lock lock(variants_mutex_);
   const auto [entry, is_new] = variants_.try_emplace({wave.pc, state}, original);
   Instruction& variant = entry->second;
-  if (is_new && target == Target::gfx1250) variant.assume_msb(wave.msb);
+  if (is_new && is_gfx12(target)) variant.assume_msb(wave.msb);
   for (Operand& operand : variant.operands) {
     if (!operand.is_vector()) continue;
     if (is_new && (wave.indexed_operands >> static_cast<int>(operand.slot) & 1) != 0) operand.index += shift;

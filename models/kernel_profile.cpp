@@ -12,7 +12,7 @@ int sgpr_count(const Kernel& kernel) {
 
 int allotted_agprs(const Kernel& kernel) {
   const KernelDescriptor& descriptor = kernel.descriptor;
-  return kernel.target() == Target::gfx1250 ? 0 : std::max(0, descriptor.vector_registers - descriptor.accum_offset);
+  return is_gfx12(kernel.target()) ? 0 : std::max(0, descriptor.vector_registers - descriptor.accum_offset);
 }
 
 }  // namespace

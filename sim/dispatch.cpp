@@ -46,8 +46,8 @@ Dispatch::Dispatch(const Launch& launch, const Arch& arch, GlobalMemory buffers)
   const bool renumbers = std::ranges::any_of(program.instructions, [](const Instruction& instruction) {
     return instruction.indexes_registers || instruction.sets_msb > 0;
   });
-  const int allotted = std::min(
-      kernel.target() == Target::gfx1250 ? descriptor.vector_registers : descriptor.accum_offset, kMostVectorRegisters);
+  const int allotted =
+      std::min(is_gfx12(kernel.target()) ? descriptor.vector_registers : descriptor.accum_offset, kMostVectorRegisters);
   vgprs_to_clear_ = std::max({1, kernel.vgprs_named, renumbers ? allotted : 0});
   vector_rows_ = std::max(vgprs_to_clear_, kernel.agprs_named > 0 ? kFirstAgpr + kernel.agprs_named : 0);
   scratch_per_lane_ = descriptor.scratch_per_lane + (descriptor.dynamic_stack ? kDynamicStackBytes : 0);
@@ -69,7 +69,7 @@ Dim3 Dispatch::position_of(WorkgroupIndex index) const {
 void Dispatch::set_workgroup_ids(Wave& wave, WorkgroupIndex index) const {
   const KernelDescriptor& descriptor = launch.kernel.descriptor;
   const Dim3 id = cluster_position(index);
-  if (program.target != Target::gfx1250) {
+  if (!is_gfx12(program.target)) {
     int next = descriptor.user_sgprs;
     for (size_t d = 0; d < id.size(); ++d) {
       if (descriptor.workgroup_id[d]) wave.scalars[next++] = id[d];

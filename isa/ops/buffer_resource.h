@@ -12,7 +12,7 @@ struct BufferResource {
 
   BufferResource(const Wave& wave, const Operand& operand, Target target) {
     const uint64_t low = wave.scalar_pair(operand.index), high = wave.scalar_pair(operand.index + 2);
-    if (target == Target::gfx1250) {
+    if (is_gfx12(target)) {
       constexpr uint32_t kStrideScale[] = {1, 4, 8, 32};
       base = low & low_bits(57);
       records = low >> 57 | (high & low_bits(38)) << 7;
@@ -33,7 +33,7 @@ struct BufferResource {
 // wants all of a piece inside, gfx9 only its start.
 inline uint8_t bytes_in_range(int64_t room, int bytes, Target target) {
   const int piece = std::min(bytes, 4);
-  if (target != Target::gfx1250) room += piece - 1;
+  if (!is_gfx12(target)) room += piece - 1;
   return static_cast<uint8_t>(std::clamp<int64_t>(room, 0, bytes) / piece * piece);
 }
 

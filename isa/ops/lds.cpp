@@ -61,7 +61,7 @@ void decode_lds(Decoder& decoder, const LdsForm& form) {
   } else {
     address.offsets[0] = decoder.number("offset", 0, UINT16_MAX).value_or(0);
   }
-  address.ignores_exec = op.transpose_bits != 0 && decoder.is_gfx1250();
+  address.ignores_exec = op.transpose_bits != 0 && decoder.is_gfx12();
   decoder.instruction.unit = Unit::lds;
   decoder.instruction.effect = Effect::memory;
   decoder.instruction.count_in(mentions(decoder.name, "async") ? Counter::async : Counter::lds);

@@ -108,7 +108,7 @@ void decode_matrix(Decoder& decoder) {
   MatrixOptions options;
   if (mentions(decoder.name, "_scale")) options.scale_block = mentions(decoder.name, "_scale16") ? 16 : 32;
   options.saturate = shape.d == Type::i32 && decoder.flag("clamp");
-  (decoder.is_gfx1250() ? take_wmma_modifiers : take_mfma_modifiers)(decoder, shape, options);
+  (decoder.is_gfx12() ? take_wmma_modifiers : take_mfma_modifiers)(decoder, shape, options);
   take_operands(decoder, shape, options);
   Instruction& instruction = decoder.instruction;
   instruction.unit = Unit::matrix;

@@ -136,7 +136,7 @@ void take_result(Decoder& decoder) {
   MemoryOp& op = decoder.instruction.memory;
   op.result = static_cast<int8_t>(decoder.vector_out(registers_for(op) * (op.two_addresses ? 2 : 1)));
   // With error correction on, as on the gfx9 products, a 16-bit load clears the other half.
-  decoder.operand(op.result).read = op.block || (op.half != whole && decoder.is_gfx1250());
+  decoder.operand(op.result).read = op.block || (op.half != whole && decoder.is_gfx12());
 }
 
 void take_data(Decoder& decoder, Operand::Slot slot, int values) {
@@ -146,7 +146,7 @@ void take_data(Decoder& decoder, Operand::Slot slot, int values) {
 
 bool take_cache_policy(Decoder& decoder) {
   MemoryOp& op = decoder.instruction.memory;
-  if (decoder.is_gfx1250()) {
+  if (decoder.is_gfx12()) {
     decoder.flag("nv");
     op.coherent |= decoder.choice("scope", {"SCOPE_CU", "SCOPE_SE", "SCOPE_DEV", "SCOPE_SYS"}).value_or(0) > 0;
     const std::string_view hint = decoder.text("th").value_or("TH_");

@@ -26,7 +26,7 @@ struct ScalarAddress {
       return;
     }
     const BufferResource buffer(wave, instruction.operands[base], target);
-    const uint64_t size = buffer.records * (target == Target::gfx1250 ? 1 : std::max(1U, buffer.stride));
+    const uint64_t size = buffer.records * (is_gfx12(target) ? 1 : std::max(1U, buffer.stride));
     access.address[0] = (buffer.base + offset) & alignment;
     access.valid_bytes[0] = bytes_in_range(static_cast<int64_t>(size - (offset & alignment)), bytes, target);
     access.clipped = access.valid_bytes[0] < bytes ? 1 : 0;
@@ -53,11 +53,11 @@ void decode_scalar_access(Decoder& decoder, const MemoryOp& form, int values) {
   address.immediate = is_number ? decoder.immediate(-kReach, kReach - 1) : 0;
   address.immediate += decoder.number("offset", -kReach, kReach - 1).value_or(0);
   address.offset_register = has_offset && !is_number ? decoder.scalar_in(Type::u32) : decoder.constant(0);
-  address.scale = decoder.is_gfx1250() && decoder.flag("scale_offset") ? op.bytes : 1;
+  address.scale = decoder.is_gfx12() && decoder.flag("scale_offset") ? op.bytes : 1;
 
   decoder.instruction.unit = Unit::scalar_memory;
   decoder.instruction.effect = Effect::memory;
-  decoder.instruction.count_in(decoder.is_gfx1250() ? Counter::scalar : Counter::lds);
+  decoder.instruction.count_in(decoder.is_gfx12() ? Counter::scalar : Counter::lds);
   decoder.instruction.execute = address;
 }
 

@@ -78,7 +78,7 @@ u32 scale_choice(u32 selector, Type from) {
 // On gfx1250 a pair of elements shares one draw, the first taking its low half.
 u32 noise_recipe(const Conversion& conversion, const Decoder& decoder, u32 index) {
   if (conversion.count == 1) return 0;
-  return decoder.is_gfx1250() ? index / 2 | (index % 2 == 0 ? 16U : 0U) << 8 : index;
+  return decoder.is_gfx12() ? index / 2 | (index % 2 == 0 ? 16U : 0U) << 8 : index;
 }
 
 std::vector<LaneInput> take_elements(const Conversion& conversion, Decoder& decoder, ValuBuilder& builder) {
@@ -92,7 +92,7 @@ std::vector<LaneInput> take_elements(const Conversion& conversion, Decoder& deco
     const auto byte = decoder.number("byte_sel", 0, 3);
     decoder.long_encoding |= byte.value_or(0) != 0;
     if (byte || builder.op_sel() % 4 != 0) firsts[0].offset = 8 * static_cast<int>(byte.value_or(builder.op_sel() % 4));
-    if (decoder.is_gfx1250() && !byte && conversion.to != Type::f32) firsts[0].offset = 0;
+    if (decoder.is_gfx12() && !byte && conversion.to != Type::f32) firsts[0].offset = 0;
   }
   std::vector<LaneInput> elements;
   elements.reserve(conversion.count);
@@ -105,7 +105,7 @@ LaneOutput take_destination(const Conversion& conversion, Decoder& decoder, Valu
   if (bit_width(conversion.to) * conversion.count == 8) {
     output.offset = 8 * static_cast<int>(decoder.number("byte_sel", 0, 3).value_or(builder.op_sel() >> 2));
   }
-  output.infinity_never_saturates = conversion.float_scale && bit_width(conversion.to) == 8 && !decoder.is_gfx1250();
+  output.infinity_never_saturates = conversion.float_scale && bit_width(conversion.to) == 8 && !decoder.is_gfx12();
   if (conversion.stochastic) output.rounding = Rounding::stochastic;
   if (conversion.to == Type::e5m3 || conversion.from == Type::e5m3) output.clamp = false;
   return output;
@@ -114,7 +114,7 @@ LaneOutput take_destination(const Conversion& conversion, Decoder& decoder, Valu
 void decode_conversion(Decoder& decoder) {
   Conversion conversion = read_name(decoder.name, decoder.target).value();
   ValuBuilder builder(decoder);
-  if (decoder.is_gfx1250() && builder.clamp()) {
+  if (decoder.is_gfx12() && builder.clamp()) {
     if (conversion.to == Type::fp8 && conversion.from == Type::f32) conversion.to = Type::e5m3;
     if (conversion.from == Type::fp8 && conversion.to == Type::f32) conversion.from = Type::e5m3;
   }

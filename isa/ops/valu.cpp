@@ -34,7 +34,7 @@ int take_mask_destination(Decoder& decoder, bool is_written) {
 LaneOutput comparison_destination(Decoder& decoder, const Form& form) {
   const bool sets_exec = (form.traits & Form::sets_exec) != 0;
   if (decoder.encoding == Encoding::sop) return {decoder.implicit_out(sreg::kScc), Type::mask};
-  if (sets_exec && decoder.is_gfx1250()) return {decoder.implicit_out(sreg::kExec), Type::mask};
+  if (sets_exec && decoder.is_gfx12()) return {decoder.implicit_out(sreg::kExec), Type::mask};
   const int position = take_mask_destination(decoder, decoder.operands_left() > std::ssize(form.sources));
   if (sets_exec) decoder.implicit_out(sreg::kExec, decoder.mask_registers());
   return {position, Type::mask};
@@ -102,7 +102,7 @@ void decode_packed(Decoder& decoder, const Form& form) {
     // gfx1250 gives both halves the first dword of a scalar, and compilers disagree on which half a bf16 constant is
     // in.
     const bool repeats =
-        decoder.is_gfx1250() && !decoder.operand(input.operand).is_vector() &&
+        decoder.is_gfx12() && !decoder.operand(input.operand).is_vector() &&
         (input.type == Type::f32 || (is_real && (input.type == Type::bf16 || decoder.encoding == Encoding::vop_short)));
     for (int half = 0; half < 2; ++half) {
       const bool picks_constant = input.type != Type::bf16 || (picks[half] >> i & 1) == (picks[0] >> i & 1);
@@ -131,7 +131,7 @@ ValuBuilder::ValuBuilder(Decoder& decoder, ValuRate rate) : decoder_(decoder) {
   op_sel_entries_ = static_cast<int>(decoder.numbers("op_sel", 0, 1).size());
   clamp_ = decoder.flag("clamp");
   sdwa_ =
-      !decoder.is_gfx1250() && decoder.encoding == Encoding::vop_short &&
+      !decoder.is_gfx12() && decoder.encoding == Encoding::vop_short &&
       (decoder.suffix == "_sdwa" || decoder.flag("dst_sel") || decoder.flag("src0_sel") || decoder.flag("src1_sel"));
   decoder.extra_dword |= sdwa_;
   decoder.long_encoding |= clamp_ || op_sel_ != 0;
@@ -152,7 +152,7 @@ LaneOutput ValuBuilder::destination(Type type, int elements) {
   const int bits = bit_width(type) * elements;
   if (bits <= 16 && (text.half == 1 || op_sel_picks_high_destination())) output.offset = 16;
   // On gfx9 the 16-bit instructions that have a short encoding clear the other half.
-  const bool keeps_rest = !is_scalar && (decoder_.is_gfx1250() || decoder_.encoding != Encoding::vop_short);
+  const bool keeps_rest = !is_scalar && (decoder_.is_gfx12() || decoder_.encoding != Encoding::vop_short);
   if (bit_width(type) < 32 && (elements > 1 || keeps_rest)) output.fill = Fill::keep;
   if (sdwa_) {
     const int unused = decoder_.choice("dst_unused", {"UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE"}).value_or(2);

@@ -37,12 +37,14 @@ struct LdsSide {
 
 LdsSide packed_from_m0(Decoder& decoder) {
   MemoryOp& op = decoder.instruction.memory;
-  if (op.bytes == 8 || (op.bytes > 4 && decoder.target == Target::gfx942) || op.half != MemoryOp::Half::whole) {
+  if (op.bytes == 8 || (op.bytes > 4 && generation(decoder.target) == Generation::cdna3) ||
+      op.half != MemoryOp::Half::whole) {
     refuse("{} cannot load {} bytes per lane straight to LDS", target_name(decoder.target), op.bytes);
   }
   op.action = Action::copy_to_lds;
   op.lds_bytes = std::max<uint8_t>(op.bytes, 4);
-  return {decoder.implicit_in(sreg::kM0), static_cast<uint32_t>(low_bits(decoder.target == Target::gfx942 ? 16 : 18))};
+  return {decoder.implicit_in(sreg::kM0),
+          static_cast<uint32_t>(low_bits(generation(decoder.target) == Generation::cdna3 ? 16 : 18))};
 }
 
 struct PointerAddress {
@@ -86,7 +88,7 @@ void finish_vector_memory(Decoder& decoder, Instruction::Execute execute) {
   const MemoryOp& op = instruction.memory;
   instruction.unit = Unit::vector_memory;
   instruction.effect = Effect::memory;
-  if (!decoder.is_gfx1250()) {
+  if (!decoder.is_gfx12()) {
     instruction.count_in(Counter::load);
   } else {
     instruction.count_in(op.is_copy() ? Counter::async : (op.result >= 0 ? Counter::load : Counter::store));
@@ -109,10 +111,10 @@ void take_scalar_base(Decoder& decoder, PointerAddress& address) {
 void decode_pointer_access(Decoder& decoder, const MemoryOp& form, int values) {
   MemoryOp& op = decoder.instruction.memory = form;
   const bool returns = take_cache_policy(decoder);
-  PointerAddress address{.signed_offsets = decoder.is_gfx1250(), .adds_lane_id = mentions(decoder.name, "addtid")};
+  PointerAddress address{.signed_offsets = decoder.is_gfx12(), .adds_lane_id = mentions(decoder.name, "addtid")};
   if (op.action == Action::load || (op.action == Action::atomic && returns)) take_result(decoder);
   if (op.action == Action::copy_to_lds)
-    address.lds = decoder.is_gfx1250() ? LdsSide{decoder.vector_in(1, Slot::dst)} : packed_from_m0(decoder);
+    address.lds = decoder.is_gfx12() ? LdsSide{decoder.vector_in(1, Slot::dst)} : packed_from_m0(decoder);
   if (!address.adds_lane_id && !(op.space == Space::scratch && decoder.take_off())) {
     address.vector = decoder.vector_in(decoder.peek().count, Slot::src0);
   }
@@ -120,9 +122,9 @@ void decode_pointer_access(Decoder& decoder, const MemoryOp& form, int values) {
   if (op.action == Action::copy_from_lds) address.lds = {decoder.vector_in(1, Slot::src1)};
   take_scalar_base(decoder, address);
   if (op.block || decoder.name.starts_with("cluster")) decoder.implicit_in(sreg::kM0);
-  const int64_t reach = decoder.is_gfx1250() ? kOffsetReach : 4096;
+  const int64_t reach = decoder.is_gfx12() ? kOffsetReach : 4096;
   address.offset = decoder.number("offset", -reach, reach - 1).value_or(0);
-  if (decoder.is_gfx1250() && decoder.flag("scale_offset")) address.scale = op.bytes;
+  if (decoder.is_gfx12() && decoder.flag("scale_offset")) address.scale = op.bytes;
   finish_vector_memory(decoder, address);
 }
 
@@ -147,7 +149,7 @@ struct BufferAddress {
     const uint32_t* offsets =
         has_offset ? wave.row(instruction.operands[vector].index + (indexed ? 1 : 0)) : kZeros.data();
     const uint64_t scalar = wave.read(instruction.operands[scalar_offset]);
-    const bool gfx9 = target != Target::gfx1250;
+    const bool gfx9 = !is_gfx12(target);
     // gfx9 adds the offsets in 32 bits, and leaves the scalar one out of its range check.
     const uint64_t keep = gfx9 ? low_bits(32) : ~uint64_t{0};
     const uint64_t start = buffer.base + scalar;
@@ -180,7 +182,7 @@ void decode_buffer_access(Decoder& decoder, const MemoryOp& form, int values) {
   MemoryOp& op = decoder.instruction.memory = form;
   const bool returns = take_cache_policy(decoder);
   BufferAddress address{decoder.target};
-  if (op.action == Action::load && !decoder.is_gfx1250() && decoder.flag("lds")) {
+  if (op.action == Action::load && !decoder.is_gfx12() && decoder.flag("lds")) {
     address.lds = packed_from_m0(decoder);
   } else if (op.action == Action::load) {
     take_result(decoder);
@@ -201,7 +203,7 @@ void decode_buffer_access(Decoder& decoder, const MemoryOp& form, int values) {
   }
   address.resource = decoder.scalar_tuple_in(4);
   address.scalar_offset = decoder.scalar_in(Type::u32);
-  address.offset = decoder.number("offset", 0, decoder.is_gfx1250() ? kOffsetReach - 1 : 4095).value_or(0);
+  address.offset = decoder.number("offset", 0, decoder.is_gfx12() ? kOffsetReach - 1 : 4095).value_or(0);
   finish_vector_memory(decoder, address);
 }
 

@@ -32,7 +32,7 @@ Register hardware_register(const Decoder& decoder, std::string_view name) {
   const bool is_name = bare.take("HW_REG_WAVE_") || bare.take("HW_REG_");
   const int64_t id = is_name ? 0 : decoder.evaluate_within(name, 0, 63);
   for (const Known& known : kKnown) {
-    const int known_id = decoder.is_gfx1250() ? known.gfx1250_id : known.gfx9_id;
+    const int known_id = decoder.is_gfx12() ? known.gfx1250_id : known.gfx9_id;
     if (is_name ? known_id >= 0 && known.name == bare.rest() : known_id == id) return known.which;
   }
   refuse("the hardware register {} is not simulated", quote(name));
@@ -188,8 +188,7 @@ void define_hints(InstructionSet& set) {
   add("global_prefetch_b8 flat_prefetch_b8", Unit::vector_memory);
   add("ds_nop", Unit::lds);
   set.add("s_nop", [](Decoder& decoder) {
-    decoder.instruction.idle_states =
-        (decoder.immediate(INT16_MIN, UINT16_MAX) & (decoder.is_gfx1250() ? 127 : 15)) + 1;
+    decoder.instruction.idle_states = (decoder.immediate(INT16_MIN, UINT16_MAX) & (decoder.is_gfx12() ? 127 : 15)) + 1;
     decoder.instruction.execute = do_nothing;
   });
   set.add("s_setprio", [](Decoder& decoder) {

@@ -1,5 +1,7 @@
 #include "isa/text/descriptor.h"
 
+#include "arch/notice.h"
+
 namespace wavecast {
 namespace {
 
@@ -64,6 +66,8 @@ void read_descriptor_field(std::string_view directive, std::string_view value, c
   // Its value is an expression of the code's size, in functions that only LLVM knows.
   if (directive == ".amdhsa_inst_pref_size") return;
   const std::string name(directive.substr(kPrefix.size()));
+  if (fields.contains(name))
+    give_notice(fmt::format("{} is given twice in a kernel descriptor; the last counts", directive));
   check_descriptor_field(name, fields[name] = evaluate(value, rules).number);
 }
 
@@ -75,15 +79,15 @@ KernelDescriptor descriptor_from_fields(const DescriptorFields& fields, Target t
   for (const std::string_view required : {"next_free_vgpr", "next_free_sgpr"}) {
     if (!fields.contains(required)) refuse("the descriptor lacks .amdhsa_{}", required);
   }
-  const bool gfx1250 = target == Target::gfx1250;
-  if (gfx1250 && get("wavefront_size32", 1) == 0) refuse("gfx1250 runs waves of 32 only");
+  const bool gfx12 = is_gfx12(target);
+  if (gfx12 && get("wavefront_size32", 1) == 0) refuse("{} runs waves of 32 only", target_name(target));
   KernelDescriptor descriptor;
   descriptor.static_lds = get("group_segment_fixed_size");
   descriptor.scratch_per_lane = get("private_segment_fixed_size");
   descriptor.kernarg_bytes = get("kernarg_size");
   descriptor.vector_registers = get("next_free_vgpr");
   descriptor.accum_offset = get("accum_offset", descriptor.vector_registers);
-  descriptor.sgprs = get("next_free_sgpr") + (gfx1250 ? 2 * get("reserve_vcc", 1) : 6);
+  descriptor.sgprs = get("next_free_sgpr") + (gfx12 ? 2 * get("reserve_vcc", 1) : 6);
   descriptor.dispatch_ptr = get("user_sgpr_dispatch_ptr") != 0;
   descriptor.queue_ptr = get("user_sgpr_queue_ptr") != 0;
   descriptor.kernarg_ptr = get("user_sgpr_kernarg_segment_ptr") != 0;
@@ -115,10 +119,10 @@ KernelDescriptor descriptor_from_words(const DescriptorWords& words, Target targ
   DescriptorFields fields;
   for (const BinaryField& field : kFields)
     fields[std::string(field.name)] = bits(field.word, field.offset, field.width);
-  const bool gfx1250 = target == Target::gfx1250;
-  fields["next_free_vgpr"] = (bits(kResource1, 0, 6) + 1) * (gfx1250 ? 16 : 8);
-  fields["next_free_sgpr"] = gfx1250 ? 106 : std::min<int64_t>((bits(kResource1, 6, 4) + 1) * 8 - 6, 102);
-  if (!gfx1250) {
+  const bool gfx12 = is_gfx12(target);
+  fields["next_free_vgpr"] = (bits(kResource1, 0, 6) + 1) * (gfx12 ? 16 : 8);
+  fields["next_free_sgpr"] = gfx12 ? 106 : std::min<int64_t>((bits(kResource1, 6, 4) + 1) * 8 - 6, 102);
+  if (!gfx12) {
     fields["accum_offset"] = (bits(kResource3, 0, 6) + 1) * 4;
     fields["user_sgpr_count"] = bits(kResource2, 1, 5);
   }

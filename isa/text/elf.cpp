@@ -6,6 +6,8 @@
 
 #include "isa/text/records.h"
 
+#include "arch/target.h"
+
 namespace wavecast {
 namespace {
 
@@ -47,10 +49,14 @@ std::string_view ElfFile::name_at(size_t section, uint64_t offset) const {
 bool ElfFile::is_stripped() const { return std::ranges::count(sections_, SHT_SYMTAB, &Elf64_Shdr::sh_type) == 0; }
 
 std::string ElfFile::processor() const {
-  static const std::map<uint32_t, std::string> names = {
-      {0x2c, "gfx900"},  {0x2f, "gfx906"},  {0x30, "gfx908"},  {0x3f, "gfx90a"},  {0x4c, "gfx942"},
-      {0x4f, "gfx950"},  {0x36, "gfx1030"}, {0x41, "gfx1100"}, {0x46, "gfx1101"}, {0x47, "gfx1102"},
-      {0x4a, "gfx1151"}, {0x48, "gfx1200"}, {0x4e, "gfx1201"}, {0x49, "gfx1250"}, {0x5f, "gfx9-4-generic"}};
+  for (const TargetFacts& facts : kTargetFacts) {
+    if (facts.elf_machine == (header_.e_flags & 0xff)) return std::string(facts.name);
+  }
+  // Others, for the message that refuses them.
+  static const std::map<uint32_t, std::string> names = {{0x2c, "gfx900"},  {0x2f, "gfx906"},  {0x30, "gfx908"},
+                                                        {0x3f, "gfx90a"},  {0x36, "gfx1030"}, {0x41, "gfx1100"},
+                                                        {0x46, "gfx1101"}, {0x47, "gfx1102"}, {0x4a, "gfx1151"},
+                                                        {0x48, "gfx1200"}, {0x4e, "gfx1201"}, {0x5f, "gfx9-4-generic"}};
   const auto found = names.find(header_.e_flags & 0xff);
   return found != names.end() ? found->second : fmt::format("gfx-machine-{:#x}", header_.e_flags & 0xff);
 }

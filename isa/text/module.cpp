@@ -90,7 +90,11 @@ Target settle_target(std::string_view stated, std::optional<Target> wanted, cons
     return *wanted;
   }
   const auto target = find_target(name);
-  if (!target) refuse_at(place, "the kernel is built for {}; wavecast runs gfx942, gfx950 and gfx1250", quote(name));
+  if (!target) {
+    std::vector<std::string> names(kTargets.size());
+    std::ranges::transform(kTargets, names.begin(), target_name);
+    refuse_at(place, "the kernel is built for {}; wavecast runs {}", quote(name), join(names, ", "));
+  }
   if (wanted && *wanted != *target) {
     refuse_at(place, "the kernel is built for {}, but the arch asked for is {}", name, target_name(*wanted));
   }

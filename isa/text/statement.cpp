@@ -79,8 +79,8 @@ std::optional<OperandText> named_operand(std::string_view word, Target target) {
       {"off", {Kind::off}}};
   const auto found = names.find(word);
   if (found == names.end()) return std::nullopt;
-  if (target == Target::gfx1250 && (word.starts_with("flat_scratch") || word.starts_with("xnack"))) {
-    refuse("gfx1250 has no register {}", quote(word));
+  if (is_gfx12(target) && (word.starts_with("flat_scratch") || word.starts_with("xnack"))) {
+    refuse("{} has no register {}", target_name(target), quote(word));
   }
   return found->second;
 }
@@ -209,17 +209,17 @@ class StatementParser {
   }
 
   [[nodiscard]] OperandText placed_register(std::string_view file, int64_t first, int64_t last) const {
-    const bool gfx1250 = target_ == Target::gfx1250;
+    const bool gfx12 = is_gfx12(target_);
     int base = 0;
-    int limit = gfx1250 ? 106 : 102;
+    int limit = gfx12 ? 106 : 102;
     if (file == "ttmp") {
       base = sreg::kTtmp;
       limit = 16;
     } else if (file == "v") {
       // A gfx1250 tuple may run on into the next 256 registers.
-      limit = gfx1250 && first < 256 ? 256 + 31 : 256;
+      limit = gfx12 && first < 256 ? 256 + 31 : 256;
     } else if (file != "s") {
-      if (gfx1250) refuse("gfx1250 has no AGPRs");
+      if (gfx12) refuse("{} has no AGPRs", target_name(target_));
       base = kFirstAgpr;
       limit = 256;
     }

@@ -46,14 +46,13 @@ InstructionFacts facts_of(const Instruction& instruction) {
 Counter counter_of(Stream stream, Target target) {
   constexpr Counter kCounters[kCountedStreams] = {Counter::lds,   Counter::load,  Counter::store, Counter::scalar,
                                                   Counter::async, Counter::async, Counter::tensor};
-  return stream == Stream::scalar && target != Target::gfx1250 ? Counter::lds : kCounters[static_cast<int>(stream)];
+  return stream == Stream::scalar && !is_gfx12(target) ? Counter::lds : kCounters[static_cast<int>(stream)];
 }
 
 std::string wait_text(Stream stream, int count, Target target) {
   if (stream == Stream::scalar) count = 0;
   const std::string_view name = counter_name(counter_of(stream, target), target);
-  return target == Target::gfx1250 ? fmt::format("s_wait_{} {}", name, count)
-                                   : fmt::format("s_waitcnt {}({})", name, count);
+  return is_gfx12(target) ? fmt::format("s_wait_{} {}", name, count) : fmt::format("s_waitcnt {}({})", name, count);
 }
 
 uint32_t multicast_mask(const Wave& wave, const Instruction& instruction) {
@@ -93,8 +92,8 @@ std::string actor_name(const Workgroup& workgroup, const ResidentWave& wave) {
 
 std::string register_name(bool is_vector, int index, Target target) {
   if (is_vector) {
-    return target != Target::gfx1250 && index >= kFirstAgpr ? fmt::format("a{}", index - kFirstAgpr)
-                                                            : fmt::format("v{}", index);
+    return !is_gfx12(target) && index >= kFirstAgpr ? fmt::format("a{}", index - kFirstAgpr)
+                                                    : fmt::format("v{}", index);
   }
   switch (index) {
     case sreg::kVcc:

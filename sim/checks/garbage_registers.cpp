@@ -24,9 +24,9 @@ GarbageRegisters::GarbageRegisters(const Dispatch& dispatch)
 void GarbageRegisters::reset() {
   const KernelDescriptor& descriptor = dispatch_.launch.kernel.descriptor;
   int preset = descriptor.user_sgprs;
-  if (dispatch_.program.target != Target::gfx1250)
+  if (!is_gfx12(dispatch_.program.target))
     preset += static_cast<int>(std::ranges::count(descriptor.workgroup_id, true)) + (descriptor.workgroup_info ? 1 : 0);
-  const int general = dispatch_.program.target == Target::gfx1250 ? sreg::kVcc : sreg::kFlatScratch;
+  const int general = is_gfx12(dispatch_.program.target) ? sreg::kVcc : sreg::kFlatScratch;
   std::fill_n(lanes_.begin(), sreg::kCount + 1, 0);
   std::fill(lanes_.begin() + std::min(preset, general), lanes_.begin() + general, 1);
   for (const int special : {int{sreg::kVcc}, sreg::kVcc + 1, int{sreg::kM0}, int{sreg::kScc}}) lanes_[special] = 1;

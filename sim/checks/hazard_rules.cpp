@@ -25,9 +25,9 @@ bool is_addend(const RegisterUse& use) { return use.position == (use.instruction
 int after_matrix(const Instruction& first, const Arch& arch) {
   const int cycles = cycles_of(first, arch), passes = cycles / kCyclesPerPass;
   if (cycles == 0) return 0;
-  if (arch.target == Target::gfx1250) return first.matrix->wide_inputs ? 0 : std::min(cycles / 2, 4);
+  if (is_gfx12(arch.target)) return first.matrix->wide_inputs ? 0 : std::min(cycles / 2, 4);
   if (first.matrix->wide_inputs) return passes + 2;
-  return passes + (arch.target == Target::gfx950 && passes > 2 ? 4 : 3);
+  return passes + (generation(arch.target) == Generation::cdna4 && passes > 2 ? 4 : 3);
 }
 
 int after_wmma(const RegisterUse& first, const RegisterUse& second, const Arch& arch) {
@@ -102,7 +102,7 @@ int longest_hazard(const RegisterUse& first, const Arch& arch) {
   const Operand& operand = first.operand();
   if (operand.is_constant()) return 0;
   if (first.instruction.unit == Unit::matrix) return after_matrix(first.instruction, arch) + 1;
-  if (arch.target == Target::gfx1250) return 0;
+  if (is_gfx12(arch.target)) return 0;
   if (first.instruction.unit == Unit::valu) return operand.written ? kLongestValuHazard : 0;
   if (first.instruction.unit == Unit::salu) return operand.written && operand.index == sreg::kM0 ? 1 : 0;
   return is_late_store_data(first) ? 2 : 0;
@@ -111,8 +111,7 @@ int longest_hazard(const RegisterUse& first, const Arch& arch) {
 int distance_needed(const RegisterUse& first, const RegisterUse& second, const Arch& arch) {
   const Instruction& next = second.instruction;
   switch (first.instruction.unit) {
-    case Unit::matrix:
-      return arch.target == Target::gfx1250 ? after_wmma(first, second, arch) : after_mfma(first, second, arch);
+    case Unit::matrix: return is_gfx12(arch.target) ? after_wmma(first, second, arch) : after_mfma(first, second, arch);
     case Unit::salu: return second.operand().read && reads_m0_early(next) ? 1 : 0;
     case Unit::valu:
       if (first.operand().is_vector()) return after_valu_writes_vector(first.instruction, second);

@@ -42,13 +42,13 @@ class HazardSearch {
   };
 
   [[nodiscard]] int length_of(const Instruction& instruction) const {
-    if (arch_.target != Target::gfx1250) return std::max<int>(instruction.idle_states, 1);
+    if (!is_gfx12(arch_.target)) return std::max<int>(instruction.idle_states, 1);
     return instruction.unit == Unit::valu || instruction.unit == Unit::matrix ? 1 : 0;
   }
 
   void warn(const RegisterUse& first, const Instruction& second, bool writes, int index, int needed, int distance) {
     warnings_.add("hazard", program_, {&first.instruction, &second}, [&] {
-      const bool is_gfx9 = arch_.target != Target::gfx1250;
+      const bool is_gfx9 = !is_gfx12(arch_.target);
       return fmt::format(
           "{} {} {} too soon after {} {} it: {} {} must lie between them, and {} do; add {}", second.mnemonic(),
           writes ? "writes" : "reads", register_name(first.operand().is_vector(), index, arch_.target),

@@ -17,7 +17,7 @@ bool is_async(Stream stream) { return stream == Stream::async_load || stream == 
 // are left out: they come from intrinsics, whose scope the compiler does not set.
 bool is_narrow_atomic(const Step& step) {
   const std::string& text = step.instruction.text;
-  return step.instruction.memory.action == Action::atomic && step.program().target == Target::gfx1250 &&
+  return step.instruction.memory.action == Action::atomic && is_gfx12(step.program().target) &&
          !text.starts_with("buffer_") &&
          (text.find("scope:") == std::string::npos || text.find("SCOPE_CU") != std::string::npos);
 }

@@ -70,7 +70,7 @@ void Ordering::issue(const Step& step) {
   order.clock.advance(step.wave_index, Stream::issued, ++order.time);
   for_each_lane(step.facts.streams, [&](int index) {
     const auto stream = static_cast<Stream>(index);
-    order.outstanding[index].push(order.time, stream == Stream::lds && target_ != Target::gfx1250 ? 15 : 63);
+    order.outstanding[index].push(order.time, stream == Stream::lds && !is_gfx12(target_) ? 15 : 63);
     order.clock.advance(step.wave_index, stream, order.outstanding[index].retired());
   });
   if (step.facts.writes_back) order.clock.write_back();

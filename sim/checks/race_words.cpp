@@ -13,7 +13,7 @@ std::string describe_access(const Touch& touch, const Instruction& instruction) 
 }
 
 std::string hand_off_advice(Gap gap, Target target) {
-  const bool is_gfx9 = target != Target::gfx1250;
+  const bool is_gfx9 = !is_gfx12(target);
   switch (gap) {
     case Gap::invalidation:
       return fmt::format("the reader sees the flag but may read a stale cache line; it needs an acquire fence ({})",

@@ -18,7 +18,7 @@ Stream result_stream(const Step& step) {
 // gfx1250 can load one half of a register while it works on the other.
 bool may_use_other_half(const Instruction& load, const Step& step) {
   const MemoryOp::Half half = load.memory.half;
-  if (half == MemoryOp::Half::whole || step.program().target != Target::gfx1250) return false;
+  if (half == MemoryOp::Half::whole || !is_gfx12(step.program().target)) return false;
   if (step.instruction.effect == Effect::memory) {
     const MemoryOp& op = step.instruction.memory;
     return op.bytes <= 2 && (op.half == MemoryOp::Half::high) != (half == MemoryOp::Half::high);

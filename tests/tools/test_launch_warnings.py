@@ -100,3 +100,11 @@ def test_a_comma_for_thousands_in_a_list(folder):
     edit(folder, "[10, 100]", "[1,000]")
     assert "1,000 is read as two numbers" in wavecast("predict", "launch.yaml", cwd=folder).stderr
     assert "1,024 is read as two numbers" in wavecast("diff", "launch.yaml", "-DN=1,024", cwd=folder).stderr
+
+
+def test_a_repeated_field_of_a_descriptor(folder):
+    text = (folder / "code/add.s").read_text()
+    (folder / "code/add.s").write_text(
+        text.replace(".end_amdhsa_kernel", ".amdhsa_next_free_vgpr 64\n.end_amdhsa_kernel")
+    )
+    assert ".amdhsa_next_free_vgpr is given twice" in wavecast("predict", "launch.yaml", cwd=folder).stderr

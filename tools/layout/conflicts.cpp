@@ -4,7 +4,7 @@ namespace wavecast {
 
 layout::LdsGeneration generation_of(Target target) {
   using enum layout::LdsGeneration;
-  return target == Target::gfx942 ? cdna3 : (target == Target::gfx950 ? cdna4 : cdna5);
+  return generation(target) == Generation::cdna3 ? cdna3 : (generation(target) == Generation::cdna4 ? cdna4 : cdna5);
 }
 
 uint32_t partition_stride(const layout::LdsLayout& lds, int element_bits, const Arch& arch) {

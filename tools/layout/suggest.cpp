@@ -198,7 +198,7 @@ class Search {
 
 std::vector<Suggestion> suggest_layouts(const LayoutSearch& search, const Arch& arch) {
   if (search.reader.shape.rank != 2) refuse("--suggest needs a tile of two dimensions");
-  const Fill own = arch.target == Target::gfx1250 ? Fill::tdm : Fill::direct;
+  const Fill own = is_gfx12(arch.target) ? Fill::tdm : Fill::direct;
   const Fill fill = search.fill.value_or(search.writer ? Fill::registers : own);
   if (fill != Fill::registers && search.writer) refuse("--writer goes with --fill registers; a copy has no layout");
   if (fill != Fill::registers && fill != own) {
