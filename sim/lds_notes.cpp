@@ -70,6 +70,7 @@ LdsNotes::LdsNotes(const Kernel& kernel) {
   if (!uses_lds || kernel.code().empty() || !std::filesystem::is_regular_file(program.file, error)) return;
   const int first_line = kernel.first > 0 ? code[kernel.first - 1].line : 0;
   const int last_line = std::ranges::max_element(kernel.code(), {}, &Instruction::line)->line;
+  if (last_line == 0) return;  // a code object, which has no comments
   const std::string text = plain_assembly(read_file(program.file));
   uint32_t index = kernel.first;
   for (const Note& note : find_notes(text)) {
