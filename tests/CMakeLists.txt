@@ -40,8 +40,11 @@ if(EXISTS ${oldest} AND NOT WAVECAST_SANITIZE)
   add_test(NAME oldest_triton COMMAND Python3::Interpreter -m pytest -q -p no:cacheprovider python/test_triton_driver.py
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(oldest_triton PROPERTIES ENVIRONMENT "WAVECAST=$<TARGET_FILE:wavecast>;PYTHONPATH=${oldest}")
-  set_tests_properties(oldest_triton python/test_triton_driver.py python/test_torch_device.py PROPERTIES SKIP_RETURN_CODE 5)
+  set_tests_properties(oldest_triton PROPERTIES SKIP_RETURN_CODE 5)
 endif()
+# Without torch, pytest finds no test in these.
+set_tests_properties(python/test_torch_device.py python/test_triton_checks.py python/test_triton_driver.py
+                     PROPERTIES SKIP_RETURN_CODE 5)
 
 # It configures and links this very build again.
 set_tests_properties(docs/test_installing.py PROPERTIES RUN_SERIAL ON)

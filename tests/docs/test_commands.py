@@ -54,7 +54,7 @@ kernel = {grid: lambda x, y: add[grid](x, y, y, BLOCK=1024)}
 @pytest.fixture
 def folder(page, tmp_path):
     """Looks like the source folder, and holds the files that the pages take a reader to have."""
-    for name in (".venv", "arch", "isa", "kernels", "schemas", "tests", "tools"):
+    for name in (".venv", "arch", "isa", "kernels", "pyproject.toml", "schemas", "tests", "tools"):
         (tmp_path / name).symlink_to(ROOT / name)
     (tmp_path / "build").symlink_to(BUILD)
     for source in (SAMPLES, ROOT / "tests/docs/files"):
