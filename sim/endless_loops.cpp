@@ -2,6 +2,8 @@
 
 #include <bitset>
 
+#include "arch/host/interruption.h"
+
 namespace wavecast {
 namespace {
 
@@ -50,7 +52,9 @@ std::vector<Step> steps_of(const Program& program) {
 uint64_t run_ahead(Wave wave, const std::vector<Step>& steps, uint64_t most) {
   const uint64_t start = wave.clock;
   Scalars unknown;
+  const auto* interruption = Interruptible::flag();
   while (wave.clock - start <= most) {
+    Interruptible::check(interruption);
     wave.clock += steps[wave.pc].idle_run + 1;
     wave.pc += steps[wave.pc].idle_run;
     const Step& step = steps[wave.pc];
