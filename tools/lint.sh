@@ -20,5 +20,7 @@ files '*.py' ':!tests' | xargs -0 .venv/bin/mypy
 mkdir -p build/lint
 sed -E -e 's/ -f(vect-cost-model=dynamic|no-tree-loop-distribute-patterns|peel-loops)//g' \
   -e 's/ -include [^ ]*cmake_pch.hxx//' build/compile_commands.json >build/lint/compile_commands.json
-files '*.cpp' | xargs -0 -n 4 -P "$(nproc)" clang-tidy-22 -p build/lint --quiet
+files '*.cpp' ':!examples' | xargs -0 -n 4 -P "$(nproc)" clang-tidy-22 -p build/lint --quiet
+# The example is a project of its own.
+clang-tidy-22 --quiet examples/*/*.cpp -- -std=c++20 -Itools/simulator '-DKERNEL=""'
 echo "Lint passed."
