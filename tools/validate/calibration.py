@@ -147,7 +147,19 @@ def chase_point(wavecast: Wavecast, row: Row) -> Json:
     return measurement(MI300X, "calibration", [*sizes, f"TURNS={turns}"], time)
 
 
-def hold_out(wavecast: Wavecast, curves: Path, every: int, folder: Path) -> Json:
+def starting_machine(wavecast: Wavecast, options: argparse.Namespace, folder: Path) -> str:
+    """The shipped numbers were fitted to these very curves, so --alter first moves some of them away."""
+    if not options.alter:
+        return MACHINE
+    generator, keys = random.Random(options.seed), wavecast.machine(MACHINE)["keys"]
+    names = CURVE_KEYS.split(",")
+    chosen = generator.sample(names, min(options.alter, len(names)))
+    moved = {key: altered(key, str(keys[key]["value"]), generator) for key in chosen}
+    (folder / "start.yaml").write_text(json.dumps({"extends": MACHINE, **moved}))
+    return str(folder / "start.yaml")
+
+
+def hold_out(wavecast: Wavecast, curves: Path, every: int, start: str, folder: Path) -> Json:
     """Fits one point in `every`, and scores those half way between."""
     with curves.open(newline="") as table:
         rows = [
@@ -167,9 +179,9 @@ def hold_out(wavecast: Wavecast, curves: Path, every: int, folder: Path) -> Json
         path.write_text(json.dumps(point))
         names[str(path)] = row["benchmark"]
     fitted = folder / "fit.yaml"
-    fit = ask(wavecast, "calibrate", folder / "seen", "--arch", MACHINE, "--fit", CURVE_KEYS, "-o", fitted, "--jobs=1")
+    fit = ask(wavecast, "calibrate", folder / "seen", "--arch", start, "--fit", CURVE_KEYS, "-o", fitted, "--jobs=1")
     unseen: dict[str, dict[str, list[float]]] = {}
-    for when, arch in (("before", MACHINE), ("after", fitted)):
+    for when, arch in (("before", start), ("after", fitted)):
         for one in ask(wavecast, "compare", "--measured", folder / "unseen", "--arch", arch)["launches"]:
             for name in (names[one["files"][0]], "all"):
                 unseen.setdefault(name, {}).setdefault(when, []).append(abs(one["error_percent"]))
@@ -205,7 +217,8 @@ def main() -> None:
     wavecast = wavecast_of(parser, options)
     with tempfile.TemporaryDirectory() as folder:
         if options.curves:
-            result = hold_out(wavecast, options.curves, options.every, Path(folder))
+            start = starting_machine(wavecast, options, Path(folder))
+            result = hold_out(wavecast, options.curves, options.every, start, Path(folder))
         else:
             result = recover(wavecast, options, Path(folder))
     if options.json:
