@@ -85,9 +85,10 @@ def as_run(command):
     return " ".join([command, *(words for pattern, words in SHORTENED.items() if re.search(pattern, command))])
 
 
-def outline(text):
-    """Without the figures, which a refit of the model moves. tools/refresh_guide.py brings those up to date."""
-    return re.sub(r"\d[\d.,]*(e[-+]\d+)?", "0", " ".join(text.split()))
+def outline(text, page):
+    """A refit moves the figures of most pages, so only the tutorial's must match. See tools/refresh_guide.py."""
+    text = " ".join(text.split())
+    return text if page.name == "tutorial.md" else re.sub(r"\d[\d.,]*(e[-+]\d+)?", "0", text)
 
 
 def name_of(page):
@@ -99,6 +100,7 @@ def test_commands(page, folder, environment):
     chosen = [step for step in steps(page) if not re.match(RUN_ELSEWHERE, step.command)]
     if any("wavecast triton" in step.command for step in chosen):
         pytest.importorskip("torch")
+    assert page.name != "tutorial.md" or len(chosen) >= 10
     results = run_in_one_shell([as_run(step.command) for step in chosen], folder, environment, PRELUDE)
     for step, (status, output) in zip(chosen, results, strict=True):
         story = f"{step.command}\n{output}"
@@ -108,7 +110,7 @@ def test_commands(page, folder, environment):
             assert all(flag in output for flag in re.findall(r"--[\w-]+", step.command)), story
         elif as_run(step.command) == step.command:
             for line in step.shown.splitlines():
-                assert outline(line.removesuffix("...")) in outline(output.replace(f"{folder}/", "")), story
+                assert outline(line.removesuffix("..."), page) in outline(output.replace(f"{folder}/", ""), page), story
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if "```python" in page.read_text()], ids=name_of)
