@@ -225,6 +225,11 @@ void check_keys(const ArchEntries& entries, Target target) {
   for (const auto& entry : reference) known.push_back(entry.first);
   for (const auto& [key, entry] : entries) {
     if (reference.contains(key)) continue;
+    if (std::ranges::any_of(shipped_arch_names(),
+                            [&](const auto& name) { return entry.place.file == name + ".yaml"; })) {
+      refuse_at(entries.at("target").place, "the target is {}, which has no {}, but 'extends' takes that from {}",
+                target_name(target), quote(key), entry.place.file);
+    }
     refuse_at(entry.place, "unknown key {}{}; 'wavecast arch {}' lists the keys", quote(key), did_you_mean(key, known),
               target_name(target));
   }

@@ -144,8 +144,7 @@ void apply_override(const std::string& assignment, ArchEntries& entries) {
 
 Target target_named(std::string_view name) {
   if (const auto target = find_target(machine_word(name))) return *target;
-  std::vector<std::string> names(kTargets.size());
-  std::ranges::transform(kTargets, names.begin(), target_name);
+  const std::vector<std::string> names = target_names();
   refuse("{} is not a target{}; the target must be one of {}", quote(name), did_you_mean(name, names),
          join(names, ", "));
 }

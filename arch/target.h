@@ -5,7 +5,9 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace wavecast {
 
@@ -41,6 +43,12 @@ constexpr int wave_size(Target target) { return is_gfx12(target) ? 32 : 64; }
 constexpr std::optional<Target> find_target(std::string_view name) {
   const auto* found = std::ranges::find(kTargets, name, target_name);
   return found == kTargets.end() ? std::nullopt : std::optional(*found);
+}
+
+inline std::vector<std::string> target_names() {
+  std::vector<std::string> names(kTargets.size());
+  std::ranges::transform(kTargets, names.begin(), target_name);
+  return names;
 }
 
 }  // namespace wavecast

@@ -96,10 +96,6 @@ struct Wave {
   [[nodiscard]] LaneMask exec() const { return scalar_pair(sreg::kExec) & all_lanes(); }
 
   [[nodiscard]] uint64_t scalar_pair(int index) const { return scalars[index] | uint64_t{scalars[index + 1]} << 32; }
-  void set_scalar_pair(int index, uint64_t value) {
-    scalars[index] = static_cast<uint32_t>(value);
-    scalars[index + 1] = static_cast<uint32_t>(value >> 32);
-  }
   void set_exec(LaneMask mask) {
     scalars[sreg::kExec] = static_cast<uint32_t>(mask);
     if (lanes == kMostLanes) scalars[sreg::kExec + 1] = static_cast<uint32_t>(mask >> 32);

@@ -120,11 +120,7 @@ Report run_job(const Job& job, const RunOptions& options) {
   return report;
 }
 
-Report predict_job(const Job& job, uint64_t instruction_limit, bool timeline) {
-  return predict_job(job, {instruction_limit, timeline});
-}
-
-Report predict_job(const Job& job, const PredictOptions& options) {
+Report predict_job(const Job& job, const PredictOptions& options, const std::vector<IgnoreRule>& ignored) {
   std::vector<Report> reports = start_reports(job);
   for (size_t i = 0; i < reports.size(); ++i) {
     Report& report = reports[i];
@@ -135,7 +131,8 @@ Report predict_job(const Job& job, const PredictOptions& options) {
     report.wave_instructions = prediction.wave_instructions;
   }
   Report report = combine(std::move(reports));
-  add_launch_warnings(job, {}, report);
+  if (report.finished) report.ignored += remove_ignored(ignored, {}, report.findings);
+  add_launch_warnings(job, ignored, report);
   return report;
 }
 

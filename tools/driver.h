@@ -18,9 +18,8 @@ struct RunOptions {
 };
 
 Report run_job(const Job& job, const RunOptions& options);
-Report predict_job(const Job& job, uint64_t instruction_limit = ExecutionOptions::kDefaultInstructionLimit,
-                   bool timeline = false);
-Report predict_job(const Job& job, const PredictOptions& options);
+Report predict_job(const Job& job, const PredictOptions& options = {ExecutionOptions::kDefaultInstructionLimit},
+                   const std::vector<IgnoreRule>& ignored = {});
 
 // Makes the folder, and refuses if saving the buffers there would replace a file.
 void prepare_save_folder(const Job& job, const std::filesystem::path& folder);

@@ -122,6 +122,12 @@ bool IgnoreRule::matches(const Finding& finding) const {
           }));
 }
 
+std::vector<IgnoreRule> parse_rules(const std::vector<std::string>& texts) {
+  std::vector<IgnoreRule> rules(texts.size());
+  std::ranges::transform(texts, rules.begin(), IgnoreRule::parse);
+  return rules;
+}
+
 size_t remove_ignored(const std::vector<IgnoreRule>& rules, const fs::path& folder, std::vector<Finding>& findings) {
   SourceComments comments(folder);
   return std::erase_if(findings, [&](const Finding& finding) {

@@ -14,6 +14,8 @@ struct IgnoreRule {
   [[nodiscard]] bool matches(const Finding& finding) const;
 };
 
+std::vector<IgnoreRule> parse_rules(const std::vector<std::string>& texts);
+
 // Also obeys a comment `wavecast: ignore KIND` on a finding's line, or alone on the line above. A source file with a
 // relative name is looked for beside the assembly, in `folder` and in the working directory. Returns how many it
 // removed.

@@ -147,8 +147,7 @@ class LaunchReader {
     launch.cluster = read_dimensions(values_, "cluster", launch.places.cluster);
     const auto& metadata = launch.kernel.metadata;
     if (!metadata || !metadata->required_cluster) return;
-    // Zeros mean that it was compiled for no clusters.
-    const Dim3 required = volume(*metadata->required_cluster) == 0 ? Dim3{1, 1, 1} : *metadata->required_cluster;
+    const Dim3 required = *metadata->required_cluster;
     if (get("cluster") && launch.cluster != required) {
       refuse_at(launch.places.cluster, "the kernel was compiled for a cluster of [{}, {}, {}]", required[0],
                 required[1], required[2]);

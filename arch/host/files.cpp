@@ -124,6 +124,11 @@ std::string obstacle_to_writing(const fs::path& path) {
   }
 }
 
+void refuse_unless_writable(const fs::path& path) {
+  if (const std::string obstacle = obstacle_to_writing(path); !obstacle.empty())
+    refuse("cannot write {}: {}", path.string(), obstacle);
+}
+
 void write_atomically(const fs::path& path, std::initializer_list<std::string_view> pieces) {
   std::string obstacle;
   try {

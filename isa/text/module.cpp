@@ -46,6 +46,9 @@ KernelMetadata read_kernel_metadata(const YamlFile& file, const YAML::Node& node
   metadata.most_threads = number_in(file, node, ".max_flat_workgroup_size").value_or(0);
   metadata.required_block = dimensions_in(file, node, ".reqd_workgroup_size");
   metadata.required_cluster = dimensions_in(file, node, ".cluster_dims");
+  // Zeros mean that it was compiled for no clusters.
+  if (metadata.required_cluster && std::ranges::count(*metadata.required_cluster, 0) != 0)
+    metadata.required_cluster = {1, 1, 1};
   return metadata;
 }
 
@@ -90,11 +93,8 @@ Target settle_target(std::string_view stated, std::optional<Target> wanted, cons
     return *wanted;
   }
   const auto target = find_target(name);
-  if (!target) {
-    std::vector<std::string> names(kTargets.size());
-    std::ranges::transform(kTargets, names.begin(), target_name);
-    refuse_at(place, "the kernel is built for {}; wavecast runs {}", quote(name), join(names, ", "));
-  }
+  if (!target)
+    refuse_at(place, "the kernel is built for {}; wavecast runs {}", quote(name), join(target_names(), ", "));
   if (wanted && *wanted != *target) {
     refuse_at(place, "the kernel is built for {}, but the arch asked for is {}", name, target_name(*wanted));
   }

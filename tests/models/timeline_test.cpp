@@ -12,7 +12,7 @@ Job corpus_job(const std::string& name) {
 }
 
 Timing timing_of(const Job& job, bool records) {
-  return predict_job(job, ExecutionOptions::kDefaultInstructionLimit, records).timing.value_or(Timing{});
+  return predict_job(job, {ExecutionOptions::kDefaultInstructionLimit, records}).timing.value_or(Timing{});
 }
 
 }  // namespace

@@ -6,13 +6,13 @@
 
 #include <cerrno>
 
+#include "arch/host/files.h"
+
 namespace wavecast {
 
 SaveFolder::SaveFolder(std::filesystem::path path) : path_(std::move(path)) {
   if (path_.empty()) return;
-  std::error_code error;
-  std::filesystem::create_directories(path_, error);
-  if (error) refuse("cannot make the folder {}: {}", path_.string(), error.message());
+  make_folder(path_);
   descriptor_ = open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   try {
     // A file system without locks still gets the check for files.

@@ -1,6 +1,4 @@
 // `calibrate`.
-#include <unistd.h>
-
 #include <boost/json/value.hpp>
 
 #include "arch/host/files.h"
@@ -63,17 +61,13 @@ CalibrationRequest read_request(const Arguments& arguments) {
 // Before anything runs, since that takes minutes.
 void check_outputs(const CalibrationFiles& files, const CalibrationRequest& request, bool may_replace) {
   std::error_code ignored;
-  if (!fs::exists(files.arch, ignored)) {
-    const fs::path folder = fs::absolute(files.arch).parent_path();
-    if (access(folder.c_str(), W_OK | X_OK) != 0)
-      refuse("cannot write {}: {}", files.arch.string(), std::strerror(errno));
-  } else if (fs::is_directory(files.arch, ignored)) {
+  if (fs::is_directory(files.arch, ignored))
     refuse("{} is a folder; --output names the arch file", files.arch.string());
-  } else if (fs::equivalent(files.arch, request.machine.name_or_path, ignored)) {
+  if (fs::equivalent(files.arch, request.machine.name_or_path, ignored))
     refuse("the result extends {}, so it cannot replace it; give another --output", files.arch.string());
-  } else if (!may_replace) {
+  if (!may_replace && fs::exists(files.arch, ignored))
     refuse("{} already exists; give another --output, or --force", files.arch.string());
-  }
+  refuse_unless_writable(files.arch);
   SaveFolder::refuse_unless_empty(files.measurements);
 }
 

@@ -1,6 +1,5 @@
 // `native`.
-#include <unistd.h>
-
+#include "arch/host/files.h"
 #include "tools/cli/command.h"
 #include "tools/native/bundle.h"
 #include "tools/native/native.h"
@@ -34,8 +33,7 @@ NativeOptions options_of(const Arguments& arguments) {
 
 // Before the run, so that no measurement is made and then lost. Only an earlier measurement is ever replaced.
 void check_destination(const fs::path& path) {
-  const fs::path folder = fs::absolute(path).parent_path();
-  if (access(folder.c_str(), W_OK | X_OK) != 0) refuse("cannot write {}: {}", path.string(), std::strerror(errno));
+  refuse_unless_writable(path);
   std::error_code error;
   if (!fs::exists(path, error) || (fs::is_regular_file(path, error) && fs::is_empty(path, error))) return;
   try {

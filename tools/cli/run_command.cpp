@@ -2,11 +2,10 @@
 #include "tools/cli/command.h"
 #include "tools/cli/progress.h"
 #include "tools/driver.h"
-#include "tools/html/pages.h"
 #include "tools/library/library.h"
 #include "tools/report/json.h"
 #include "tools/report/text.h"
-#include "tools/trace/trace.h"
+#include "tools/timeline_files.h"
 
 namespace wavecast::cli {
 namespace {
@@ -19,17 +18,13 @@ void declare_launch_options(Options& options) {
       .value("trace", "FILE", "write the timeline as a trace for Perfetto");
 }
 
-// Checks the files' names, before the work whose results they are to hold.
-bool wants_timeline(const Arguments& arguments) {
-  const bool html = arguments.has("html"), trace = arguments.has("trace");
-  if (html) check_page_path(arguments.text("html"));
-  if (trace) check_trace_path(arguments.text("trace"), {arguments.operand(), arguments.text("arch")});
-  const auto file = [&](const char* option) {
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(arguments.text(option)));
-  };
-  if (html && trace && file("html") == file("trace")) refuse("--html and --trace name the same file");
-  if (trace && arguments.has("no-timing")) refuse("--trace shows the timing, so it cannot go with --no-timing");
-  return html || trace;
+TimelineFiles timeline_files(const Arguments& arguments) {
+  TimelineFiles files;
+  if (arguments.has("html")) files.page = arguments.text("html");
+  if (arguments.has("trace")) files.trace = arguments.text("trace");
+  files.check({arguments.operand(), arguments.text("arch")});
+  if (files.trace && arguments.has("no-timing")) refuse("--trace shows the timing, so it cannot go with --no-timing");
+  return files;
 }
 
 Job read_job(const Arguments& arguments) {
@@ -55,9 +50,8 @@ uint8_t late_counters(const Arguments& arguments, Target target) {
   return counters;
 }
 
-Outcome conclude(const Report& report, const Arguments& arguments) {
-  if (arguments.has("html")) save_page(arguments.text("html"), report_page(report));
-  if (arguments.has("trace")) save_trace(arguments.text("trace"), report);
+Outcome conclude(const Report& report, const TimelineFiles& files) {
+  files.save(report);
   return {to_text(report), to_json(report), report.is_clean()};
 }
 
@@ -65,24 +59,26 @@ Outcome run(const Arguments& arguments) {
   RunOptions options{.check = !arguments.has("no-check"),
                      .timing = !arguments.has("no-timing"),
                      .save_folder = arguments.text("save")};
-  options.timeline = wants_timeline(arguments);
+  const TimelineFiles files = timeline_files(arguments);
+  options.timeline = files.any();
   options.execution.jobs = arguments.jobs();
   options.execution.instruction_limit = arguments.instruction_limit();
   const Job job = read_job(arguments);
-  for (const std::string& rule : arguments.list("ignore")) options.ignored.push_back(IgnoreRule::parse(rule));
+  options.ignored = parse_rules(arguments.list("ignore"));
   options.execution.schedule = {static_cast<uint64_t>(arguments.integer("wave-order", 0, 0, INT64_MAX)),
                                 late_counters(arguments, job.arch.target)};
   ProgressLine progress("running");
   options.execution.progress = [&](double share) { progress.set_share(share); };
-  return conclude(run_job(job, options), arguments);
+  return conclude(run_job(job, options), files);
 }
 
 Outcome predict(const Arguments& arguments) {
-  const bool timeline = wants_timeline(arguments), whole_grid = arguments.has("every-workgroup");
+  const TimelineFiles files = timeline_files(arguments);
+  const bool timeline = files.any(), whole_grid = arguments.has("every-workgroup");
   if (timeline && whole_grid) refuse("--html and --trace show a unit of the sample; leave out --every-workgroup");
   const Job job = read_job(arguments);
   const ProgressLine progress("predicting");
-  return conclude(predict_job(job, {arguments.instruction_limit(), timeline, whole_grid}), arguments);
+  return conclude(predict_job(job, {arguments.instruction_limit(), timeline, whole_grid}), files);
 }
 
 const Registration kRun(

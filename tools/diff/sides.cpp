@@ -85,7 +85,7 @@ json::object diff_launches(const std::string& first, const std::string& second, 
   for (const size_t side : {0, 1}) {
     if (!saved[side])
       reports[side] =
-          to_json(predict_job(read_launch_file(paths[side], overrides_of(variants[side])), instruction_limit));
+          to_json(predict_job(read_launch_file(paths[side], overrides_of(variants[side])), {instruction_limit}));
     check_timed(*reports[side], names[side]);
   }
   json::object diff = diff_reports(*reports[0], *reports[1]);

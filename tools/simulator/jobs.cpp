@@ -115,8 +115,7 @@ Job make_job(const Launch& launch, const Options& options) {
   if (launch.cluster) {
     made.cluster = sizes_of(*launch.cluster, "cluster");
   } else if (made.kernel.metadata && made.kernel.metadata->required_cluster) {
-    std::ranges::transform(*made.kernel.metadata->required_cluster, made.cluster.begin(),
-                           [](uint32_t size) { return std::max(size, 1U); });
+    made.cluster = *made.kernel.metadata->required_cluster;
   }
   made.dynamic_lds = launch.dynamic_lds;
   add_arguments(launch.args, job);

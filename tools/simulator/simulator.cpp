@@ -3,12 +3,11 @@
 #include "tools/caller_arrays.h"
 #include "tools/cores.h"
 #include "tools/driver.h"
-#include "tools/html/pages.h"
 #include "tools/report/json.h"
 #include "tools/report/printable.h"
 #include "tools/report/text.h"
 #include "tools/simulator/jobs.h"
-#include "tools/trace/trace.h"
+#include "tools/timeline_files.h"
 
 namespace wavecast::simulator {
 namespace {
@@ -51,29 +50,39 @@ RunOptions run_options(const Options& options) {
   if (options.jobs < 0 || options.jobs > kMostHostThreads)
     refuse("jobs takes 0 to {}, not {}", kMostHostThreads, options.jobs);
   if (options.max_instructions == 0) refuse("max_instructions must be 1 or more");
-  if (!options.html.empty()) check_page_path(options.html);
-  if (!options.trace.empty()) check_trace_path(options.trace);
   RunOptions made{.check = options.check, .timing = options.timing};
-  made.timeline = !options.html.empty() || !options.trace.empty();
   made.execution.jobs = options.jobs != 0 ? options.jobs : usable_cores();
   made.execution.instruction_limit = options.max_instructions.value_or(ExecutionOptions::kDefaultInstructionLimit);
-  for (const std::string& rule : options.ignore) made.ignored.push_back(IgnoreRule::parse(rule));
+  made.ignored = parse_rules(options.ignore);
   return made;
 }
 
 wavecast::Report predict_sample(const Job& job, const RunOptions& options) {
-  return predict_job(job, PredictOptions{options.execution.instruction_limit, options.timeline});
+  return predict_job(job, {options.execution.instruction_limit, options.timeline}, options.ignored);
+}
+
+std::vector<std::string> inputs_of(const Launch& launch) { return {launch.kernel, launch.arch}; }
+std::vector<std::string> inputs_of(const std::filesystem::path& launch) { return {launch}; }
+
+TimelineFiles timeline_files(const Options& options, std::vector<std::string> inputs) {
+  TimelineFiles files;
+  if (!options.html.empty()) files.page = options.html;
+  if (!options.trace.empty()) files.trace = options.trace;
+  inputs.push_back(options.arch);
+  files.check(inputs);
+  return files;
 }
 
 template <class Description>
 Report simulate(const Description& launch, const Options& options, decltype(run_job) action) {
   Job job;
   try {
-    const RunOptions settings = run_options(options);
+    RunOptions settings = run_options(options);
+    const TimelineFiles files = timeline_files(options, inputs_of(launch));
+    settings.timeline = files.any();
     job = make_job(launch, options);
     const wavecast::Report report = action(job, settings);
-    if (!options.html.empty()) save_page(options.html, report_page(report));
-    if (!options.trace.empty()) save_trace(options.trace, report);
+    files.save(report);
     return published(report);
   } catch (const wavecast::InputError& error) {
     undo_writes(job);

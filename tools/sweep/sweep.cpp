@@ -30,7 +30,7 @@ class Sweep {
   // What is wrong with every variant is a mistake in the request, not a result.
   void refuse_mistakes() const {
     for (const std::string& arch : request_.axes.archs) load_arch(arch);
-    for (const std::string& rule : request_.ignored) IgnoreRule::parse(rule);
+    parse_rules(request_.ignored);
     std::optional<InputError> first;
     for (const json::value& variant : variants_) {
       try {

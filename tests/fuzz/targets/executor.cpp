@@ -78,7 +78,7 @@ void execute(std::string_view input) {
   options.execution.instruction_limit = kInstructionLimit;
   options.execution.schedule = {setting("seed=", 0, 99), static_cast<uint8_t>(setting("late=", 0, 63))};
   const uint32_t timing = setting("timing=", 0, 2);
-  const Report report = timing == 0 ? run_job(job, options) : predict_job(job, kInstructionLimit, timing == 2);
+  const Report report = timing == 0 ? run_job(job, options) : predict_job(job, {kInstructionLimit, timing == 2});
   if (setting("print=", 0, 1) == 0) return;
   to_text(report);
   to_json(report);

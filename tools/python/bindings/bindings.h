@@ -18,8 +18,6 @@ namespace wavecast::python {
 
 namespace nb = nanobind;
 
-std::vector<IgnoreRule> parse_rules(const std::vector<std::string>& texts);
-
 void bind_files(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_jobs(nb::module_& module);

@@ -64,9 +64,7 @@ Report run(const Job& job, bool check, bool timing, int jobs, uint64_t instructi
 }
 
 Report predict(const Job& job, uint64_t instruction_limit, const std::vector<std::string>& ignored, bool timeline) {
-  Report report = interruptibly([&] { return predict_job(job, {instruction_limit, timeline}); });
-  if (report.finished) report.ignored += remove_ignored(parse_rules(ignored), {}, report.findings);
-  return report;
+  return interruptibly([&] { return predict_job(job, {instruction_limit, timeline}, parse_rules(ignored)); });
 }
 
 nb::bytes original_contents(const Job& job, size_t index) {

@@ -44,12 +44,6 @@ std::string finding_places(const Report& report) {
 
 }  // namespace
 
-std::vector<IgnoreRule> parse_rules(const std::vector<std::string>& texts) {
-  std::vector<IgnoreRule> rules(texts.size());
-  std::ranges::transform(texts, rules.begin(), IgnoreRule::parse);
-  return rules;
-}
-
 void bind_reports(nb::module_& module) {
   nb::class_<Report>(module, "Report")
       .def_ro("finished", &Report::finished)

@@ -87,7 +87,7 @@ def bind(
 
     if (dynamic_lds := number(launch.dynamic_lds)) < 0:
         raise InputError(f"dynamic_lds cannot be {dynamic_lds}")
-    cluster = numbers(launch.cluster or [max(size, 1) for size in kernel.cluster or [1]], "cluster")
+    cluster = numbers(launch.cluster or kernel.cluster or 1, "cluster")
     bound = BoundLaunch(
         machine, kernel, numbers(launch.grid, "grid"), numbers(launch.block, "block"), cluster, dynamic_lds
     )
