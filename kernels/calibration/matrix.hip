@@ -124,6 +124,9 @@ constexpr auto kSparseF16 = [] __device__(auto a, auto b, auto sum, int indices)
   return __builtin_amdgcn_swmmac_f32_16x16x64_f16(false, __builtin_bit_cast(Lanes<f16, 16>, a), false,
                                                   __builtin_bit_cast(Lanes<f16, 32>, b), sum, indices, false, false);
 };
+constexpr auto kSparseI8 = [] __device__(auto a, auto b, auto sum, int indices) {
+  return __builtin_amdgcn_swmmac_i32_16x16x128_iu8(true, a, true, b, sum, indices, false, false);
+};
 
 WAVECAST_KERNEL(1) rate_sparse_f16(PROBE_ARGUMENTS) { builtin_products<f32>(PROBE, kSparseF16); }
 WAVECAST_KERNEL(1) sparse_and_vectors(PROBE_ARGUMENTS) { builtin_products<f32, 6>(PROBE, kSparseF16); }
@@ -132,11 +135,8 @@ WAVECAST_KERNEL(1) rate_sparse_f8(PROBE_ARGUMENTS) {
     return __builtin_amdgcn_swmmac_f32_16x16x128_fp8_fp8(a, b, sum, indices, false, false);
   });
 }
-WAVECAST_KERNEL(1) rate_sparse_i8(PROBE_ARGUMENTS) {
-  builtin_products<int>(PROBE, [](auto a, auto b, auto sum, int indices) {
-    return __builtin_amdgcn_swmmac_i32_16x16x128_iu8(true, a, true, b, sum, indices, false, false);
-  });
-}
+WAVECAST_KERNEL(1) rate_sparse_i8(PROBE_ARGUMENTS) { builtin_products<int>(PROBE, kSparseI8); }
+WAVECAST_KERNEL(1) sparse_i8_and_vectors(PROBE_ARGUMENTS) { builtin_products<int, 14>(PROBE, kSparseI8); }
 WAVECAST_KERNEL(1) rate_f6(PROBE_ARGUMENTS) {
   builtin_products<f32>(PROBE, [](auto /*a*/, auto b, auto sum, int /*indices*/) {
     constexpr int kFp6 = 2;

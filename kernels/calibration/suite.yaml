@@ -337,12 +337,13 @@ benchmarks:
     depends: [matrix.valu_blocked_share, matrix.cycles]
     precision: 0.5
     params: {TURNS: 48}
+  # Instructions of two lengths tell the fixed cycles from the share.
   matrix-sparse-and-valu:
-    kernel: matrix/sparse_and_vectors
+    kernel: [matrix/sparse_and_vectors, matrix/sparse_and_vectors, matrix/sparse_i8_and_vectors]
     archs: [gfx1250]
     depends: [matrix.sparse_valu_blocked_cycles, matrix.valu_blocked_share, matrix.cycles]
     precision: 0.4
-    params: {TURNS: [48, 64]}
+    params: {TURNS: [48, 64, 48]}
   matrix-and-packed:
     kernel: matrix/f16_and_packed
     depends: [matrix.packed_wait_cycles, matrix.cycles]

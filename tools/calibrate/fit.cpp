@@ -73,6 +73,8 @@ class Judge {
     for (size_t i = 0; i < unknowns_.size(); ++i) {
       unknowns_[i].choices.empty() ? judge_fit(i) : judge_choice(i);
     }
+    for (const auto& [cycles, share] : search_.stand_ins())
+      leave(cycles, "the data cannot tell it from " + unknowns_[share].key);
     while (settle_some()) {
     }
     for (size_t i = 0; i < unknowns_.size(); ++i) {
@@ -105,24 +107,31 @@ class Judge {
     return largest;
   }
 
+  // The last value, going in that direction, that fits as well as the present one. Nothing if that is far away.
+  [[nodiscard]] std::optional<double> edge_of_hidden(size_t i, int direction) const {
+    constexpr int kMostSteps = 16;
+    const Unknown& unknown = unknowns_[i];
+    double edge = search_.values()[i];
+    const double limit = search_.losses_at(i, {edge}).front() + loss_of_noise(i, 1);
+    for (int step = 0; step < kMostSteps; ++step) {
+      const double next = unknown.allowed(edge + direction * std::max(unknown.is_whole ? 1.0 : 0.0, kPrecise * edge));
+      if (next == edge || search_.losses_at(i, {next}).front() >= limit) return edge;
+      edge = next;
+    }
+    return std::nullopt;
+  }
+
   // The search may have gone some way into the hidden values, which a bound must not claim.
   void move_to_edge(size_t i, int direction) {
-    constexpr double kStep = 0.025;
     const Unknown& unknown = unknowns_[i];
-    std::vector<double> values = {search_.values()[i]};
-    for (int step = 0; step < 4; ++step) {
-      const double last = values.back();
-      values.push_back(unknown.allowed(last + direction * std::max(unknown.is_whole ? 1.0 : 0.0, kStep * last)));
+    const std::optional<double> edge = edge_of_hidden(i, direction);
+    const bool start_is_hidden = edge && direction * (*edge - unknown.start) >= 0;
+    // Among values that fit alike, the old one stays. It passes for the bound only if it is at the edge.
+    if (!edge || (start_is_hidden && distance_moved(unknown, *edge) > kPrecise)) {
+      leave(i, why_flat(i));
+    } else {
+      search_.move(i, start_is_hidden ? unknown.start : *edge);
     }
-    const std::vector<double> losses = search_.losses_at(i, values);
-    size_t edge = 0;
-    while (edge + 1 < values.size() && losses[edge + 1] < losses.front() + loss_of_noise(i, 1)) ++edge;
-    // Among values that fit alike, the old one stays.
-    const auto [low, high] = std::minmax(values.front(), values[edge]);
-    const double chosen = unknown.start >= low && unknown.start <= high ? unknown.start : values[edge];
-    if (chosen != values.front()) search_.move(i, chosen);
-    // No edge is near: another number has moved since the slopes were taken, and now hides this one on both sides.
-    if (chosen == unknown.start && edge + 1 == values.size() && values[edge] != values[edge - 1]) leave(i, why_flat(i));
     search_.hold({i});
   }
 

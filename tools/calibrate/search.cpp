@@ -274,10 +274,36 @@ bool Search::try_single_values() {
   return true;
 }
 
+// The whole cycles that are only ever added to a share's, so that one more of them can pass for a larger share.
+std::optional<size_t> Search::addend_of(size_t share) const {
+  for (size_t i = 0; i < values_.size(); ++i) {
+    if (problem_.unknowns[i].key.ends_with("valu_blocked_cycles") && !affected_[i].empty() &&
+        std::ranges::includes(affected_[share], affected_[i]))
+      return i;
+  }
+  return std::nullopt;
+}
+
+// Tries the addend's neighbours, each with the share that suits it best.
+void Search::settle_addend(size_t addend, size_t share, const std::vector<double>& shares) {
+  std::vector<std::pair<double, double>> tried;  // loss and value
+  const double present = values_[addend];
+  for (const double value : {present, present - 1, present + 1}) {
+    if (problem_.unknowns[addend].allowed(value) != value) continue;
+    values_[addend] = value;
+    tried.emplace_back(std::ranges::min(losses_at(share, shares)), value);
+  }
+  std::ranges::sort(tried);
+  const bool is_tie = tried.size() > 1 && tried[1].first < tried[0].first + kSmallGain;
+  if (is_tie) stand_ins_.emplace_back(addend, share);
+  move(addend, is_tie ? present : tried[0].second);
+  is_held_[addend] = true;
+}
+
 // A share acts in steps of a cycle. It goes to the middle of the step that fits best, unless it started on that one.
 bool Search::centre_shares() {
   constexpr int kPointsPerStep = 4;
-  bool has_moved = false;
+  const Values before = values_;
   for (size_t i = 0; i < values_.size(); ++i) {
     const Unknown& unknown = problem_.unknowns[i];
     if (unknown.resolution == 0) continue;
@@ -285,17 +311,16 @@ bool Search::centre_shares() {
     for (int point = -2 * kPointsPerStep; point <= 2 * kPointsPerStep; ++point)
       values.push_back(unknown.allowed(values_[i] + point * unknown.resolution / kPointsPerStep));
     values.push_back(unknown.start);
+    if (const auto addend = addend_of(i)) settle_addend(*addend, i, values);
     const std::vector<double> losses = losses_at(i, values);
     const double limit = std::ranges::min(losses) + kSmallGain;
     for (size_t place = 0; place < values.size(); ++place) {
       if (losses[place] < limit) best.push_back(values[place]);
     }
-    const double chosen = losses.back() < limit ? unknown.start : best[best.size() / 2];
-    has_moved |= chosen != values_[i];
-    move(i, chosen);
+    move(i, losses.back() < limit ? unknown.start : best[best.size() / 2]);
     is_held_[i] = true;
   }
-  return has_moved;
+  return values_ != before;
 }
 
 void Search::run(const std::function<void(double)>& progress) {

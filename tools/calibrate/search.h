@@ -36,6 +36,8 @@ class Search {
   // The size of the steepest slope that each observation has had. A limit may hide it by now.
   [[nodiscard]] const Column& steepest(size_t unknown) const { return steepest_[unknown]; }
   [[nodiscard]] const std::vector<size_t>& observations_of(size_t unknown) const { return affected_[unknown]; }
+  // Whole numbers of cycles, each with the share that can make up for one more or fewer of them.
+  [[nodiscard]] const std::vector<std::pair<size_t, size_t>>& stand_ins() const { return stand_ins_; }
   // Observations with a smaller error keep the slopes that they have.
   const std::vector<Slopes>& slopes(double least_error = 0);
   // The loss of the unknown's observations at each of these values.
@@ -53,12 +55,15 @@ class Search {
   [[nodiscard]] Values propose(const std::vector<Column>& slopes, const std::vector<double>& reach) const;
   [[nodiscard]] std::vector<double> candidates_for(size_t unknown) const;
   bool try_single_values();
+  [[nodiscard]] std::optional<size_t> addend_of(size_t share) const;
+  void settle_addend(size_t addend, size_t share, const std::vector<double>& shares);
   bool centre_shares();
 
   const Problem& problem_;
   std::vector<size_t> everything_;
   std::vector<std::vector<size_t>> affected_;  // by unknown
   std::vector<bool> is_held_;
+  std::vector<std::pair<size_t, size_t>> stand_ins_;
   Values values_;
   Column errors_, launch_shares_, weights_;
   std::vector<Column> steepest_;  // by unknown
