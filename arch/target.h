@@ -39,6 +39,8 @@ constexpr Generation generation(Target target) { return facts_of(target).generat
 constexpr bool is_gfx12(Target target) { return generation(target) == Generation::cdna5; }
 // Part of the instruction set, unlike the numbers in `Arch`: compiled code fixes it.
 constexpr int wave_size(Target target) { return is_gfx12(target) ? 32 : 64; }
+// A descriptor counts vector registers in blocks of so many.
+constexpr int register_granule(Target target) { return is_gfx12(target) ? 16 : 8; }
 
 constexpr std::optional<Target> find_target(std::string_view name) {
   const auto* found = std::ranges::find(kTargets, name, target_name);

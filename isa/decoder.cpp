@@ -77,7 +77,11 @@ uint64_t Decoder::encode_constant(const OperandText& text, Type type) {
     bytes = wide && is_gfx12() && (bits >> 31 != 0 || text.value.is_address) ? 8 : 4;
   }
   literal_bytes = std::max(literal_bytes, bytes);
-  return bits;
+  // However it is spelled, the code holds 32 bits, and the operand's type says how they are extended.
+  const bool is_short_integer = text.kind == Kind::integer && !text.value.is_address && bytes == 4 &&
+                                text.value.number >= INT32_MIN && text.value.number <= UINT32_MAX;
+  if (is_short_integer && type == Type::i64) return static_cast<uint64_t>(int64_t{static_cast<int32_t>(bits)});
+  return is_short_integer && type == Type::u64 ? bits & low_bits(32) : bits;
 }
 
 int Decoder::source(Type type, int registers, Slot slot) {

@@ -8,6 +8,13 @@ std::string_view unit_name(Unit unit) {
   return kNames[static_cast<int>(unit)];
 }
 
+std::string_view encoding_suffix(std::string_view mnemonic) {
+  for (const std::string_view suffix : {"_e64_dpp", "_e32", "_e64", "_dpp", "_sdwa"}) {
+    if (mnemonic.ends_with(suffix)) return suffix;
+  }
+  return {};
+}
+
 std::string_view counter_name(Counter counter, Target target) {
   constexpr std::string_view kNames[kCounterCount] = {"loadcnt", "storecnt", "dscnt", "kmcnt", "asynccnt", "tensorcnt"};
   if (is_gfx12(target)) return kNames[static_cast<int>(counter)];

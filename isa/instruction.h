@@ -24,6 +24,8 @@ inline constexpr uint16_t kCount = 146;
 // AGPR n is at kFirstAgpr + n in the vector file; no target has both AGPRs and VGPRs above 255.
 inline constexpr uint16_t kFirstAgpr = 256;
 inline constexpr int kMostVectorRegisters = 1024;
+// With room for the widest operand that starts at the last one.
+inline constexpr int kVectorRegisterSlots = kMostVectorRegisters + 32;
 
 struct Operand {
   enum class Kind : uint8_t { constant, scalar, vector };
@@ -60,6 +62,13 @@ enum class Counter : uint8_t { load, store, lds, scalar, async, tensor };
 inline constexpr int kCounterCount = 6;
 inline constexpr uint8_t kNoWait = 0xff;
 std::string_view counter_name(Counter counter, Target target);
+// An instruction that would raise the counter past this first waits for room.
+constexpr int counter_capacity(Counter counter, Target target) {
+  return counter == Counter::lds && !is_gfx12(target) ? 15 : 63;
+}
+
+// Such as "_e64", which a disassembler spells out and a writer may leave to the assembler.
+std::string_view encoding_suffix(std::string_view mnemonic);
 
 // The new contents of a location from its old ones and the instruction's one or two values.
 using AtomicUpdate = uint64_t (*)(uint64_t old, uint64_t value, uint64_t second);
@@ -80,6 +89,7 @@ struct MemoryOp {
   bool block = false;            // M0 picks which of 32 registers move
   bool coherent = false;         // meant to be seen by, or to see, other workgroups
   bool arrives = false;          // the atomic is an mbarrier arrival
+  bool multicasts = false;       // within a cluster, to the workgroups that M0 names
   int8_t data = -1, data2 = -1;  // operand positions
   int8_t result = -1;
   AtomicUpdate update = nullptr;
@@ -129,6 +139,9 @@ struct Instruction {
   void count_in(Counter counter) { counters |= 1 << static_cast<int>(counter); }
   [[nodiscard]] std::string_view mnemonic() const {
     return std::string_view(text).substr(0, text.find_first_of(" \t"));
+  }
+  [[nodiscard]] std::string_view operation() const {
+    return mnemonic().substr(0, mnemonic().size() - encoding_suffix(mnemonic()).size());
   }
   // Renumbers the vector operands for another s_set_vgpr_msb state.
   void assume_msb(uint8_t state);

@@ -1,23 +1,13 @@
 #include "isa/instruction_set.h"
 
-#include <boost/algorithm/string/case_conv.hpp>
-
+#include "arch/spelling.h"
 #include "isa/ops/families.h"
 #include "isa/unknown_instruction.h"
 
 namespace wavecast {
 namespace {
 
-std::string_view encoding_suffix(std::string_view mnemonic) {
-  for (const std::string_view suffix : {"_e64_dpp", "_e32", "_e64", "_dpp", "_sdwa"}) {
-    if (mnemonic.ends_with(suffix)) return suffix;
-  }
-  return {};
-}
-
-std::string mnemonic_of(std::string_view text) {
-  return boost::to_lower_copy(std::string(Cursor(text).peek_word()), std::locale::classic());
-}
+std::string mnemonic_of(std::string_view text) { return lower_case(Cursor(text).peek_word()); }
 
 [[noreturn]] void refuse_mnemonic(const std::string& mnemonic, Target target) {
   if (target_mnemonics(target).contains(mnemonic)) {

@@ -71,8 +71,7 @@ void count_named_registers(Kernel& kernel) {
 // On a GPU, a register beyond the allocation silently reads as another and drops what is written to it.
 void check_allocation(const Kernel& kernel) {
   const KernelDescriptor& descriptor = kernel.descriptor;
-  const int granule = is_gfx12(kernel.target()) ? 16 : 8;
-  const int allocated = round_up(std::max(descriptor.vector_registers, 1), granule);
+  const int allocated = round_up(std::max(descriptor.vector_registers, 1), register_granule(kernel.target()));
   for (const Instruction& instruction : kernel.code()) {
     for (const Operand& operand : instruction.operands) {
       const bool is_agpr = !is_gfx12(kernel.target()) && operand.index >= kFirstAgpr;

@@ -53,6 +53,9 @@ struct Kernel {
     return std::span(program->instructions).subspan(first, end - first);
   }
   [[nodiscard]] bool calls_functions() const;
+  [[nodiscard]] std::span<const Instruction> reachable_code() const {
+    return calls_functions() ? std::span<const Instruction>(program->instructions) : code();
+  }
 };
 
 struct KernelChoice {

@@ -101,10 +101,9 @@ void TensorCopy::for_each_run(const std::function<void(const TensorRun&)>& visit
 }
 
 uint64_t mbarrier_after_arrival(uint64_t word, uint64_t count) {
-  constexpr int kPendingBits = 29;
   uint64_t low = (word - count) & low_bits(32);
   // A borrow out of the pending count has already stepped the phase.
-  if ((low >> (kPendingBits - 1) & 1) != 0) low = (low & ~low_bits(kPendingBits)) | (word >> 32 & 0xffff);
+  if ((low >> (kMbarrierPhaseShift - 1) & 1) != 0) low = (low & ~low_bits(kMbarrierPhaseShift)) | (word >> 32 & 0xffff);
   return (word & ~low_bits(32)) | low;
 }
 

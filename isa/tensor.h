@@ -45,6 +45,10 @@ struct TensorCopy {
   void for_each_run(const std::function<void(const TensorRun&)>& visit) const;
 };
 
+// An mbarrier is a pending count, above it a phase, and in its upper dword the count that each phase starts with.
+inline constexpr uint32_t kMbarrierBytes = 8, kMbarrierPhases = 8;
+inline constexpr int kMbarrierPhaseShift = 29;
+
 // An mbarrier word after `count` arrivals.
 uint64_t mbarrier_after_arrival(uint64_t word, uint64_t count);
 

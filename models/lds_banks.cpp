@@ -77,7 +77,9 @@ BankCost& BankCost::operator+=(const BankCost& other) {
 }
 
 const LdsService& lds_service(const Arch& arch, int bytes, bool writes) {
-  return arch.lds.service.at(fmt::format("{}_b{}", writes ? "write" : "read", 8 * std::max(bytes, 4)));
+  static const std::string kKeys[2][4] = {{"read_b32", "read_b64", "read_b96", "read_b128"},
+                                          {"write_b32", "write_b64", "write_b96", "write_b128"}};
+  return arch.lds.service.at(kKeys[writes ? 1 : 0][std::clamp(bytes / 4, 1, 4) - 1]);
 }
 
 BankCost bank_cost(const Arch& arch, const uint32_t* addresses, LaneMask lanes, int bytes, bool writes) {

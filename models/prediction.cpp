@@ -244,10 +244,10 @@ Timing& summarize(const Sample& sample, const Launch& launch, const Arch& arch, 
 void note_assumptions(const Sample& sample, const Program& program, const Arch& arch,
                       std::vector<std::string>& assumptions) {
   if (const Instruction* steered = sample.steered_by_unknown()) {
-    assumptions.push_back(
-        fmt::format("the {} at {} depends on data that the prediction lacks (a buffer without contents, or an atomic's "
-                    "answer), so real data may take another time",
-                    steered->unit == Unit::branch ? "branch" : "address", program.source_place(*steered).text()));
+    assumptions.push_back(fmt::format(
+        "the {} at {} {} (a buffer without contents, or an atomic's "
+        "answer), so real data may take another time",
+        steered->unit == Unit::branch ? "branch" : "address", program.source_place(*steered).text(), kLacksData));
   }
   if (std::ranges::any_of(sample.results, &TimedResult::waited_for_others)) {
     assumptions.emplace_back(

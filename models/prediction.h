@@ -56,6 +56,9 @@ struct Timing {
   }
 };
 
+// In the assumption that most often explains a wrong time.
+inline constexpr std::string_view kLacksData = "depends on data that the prediction lacks";
+
 struct Prediction {
   std::optional<Timing> timing;  // absent when the sample does not end
   // Scaled from the sample to the launch.

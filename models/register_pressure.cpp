@@ -9,7 +9,7 @@ namespace wavecast {
 namespace {
 
 // The vector registers, then the SGPRs. A gfx1250 tuple may run a little past the last vector register's number.
-constexpr size_t kFirstScalar = kMostVectorRegisters + 32;
+constexpr size_t kFirstScalar = kVectorRegisterSlots;
 using RegisterSet = std::bitset<kFirstScalar + sreg::kVcc>;
 
 struct Effects {

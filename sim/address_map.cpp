@@ -29,10 +29,10 @@ std::string describe_global(const Allocation* allocation, uint64_t address) {
 
 // Compilers reach a narrow element through the aligned word around it: in scalar loads, in atomics, and in the load
 // that starts a compare-and-swap loop.
-bool may_be_widened(const Instruction& instruction, const Program& program) {
+bool may_be_widened(const Instruction& instruction, const Kernel& kernel) {
   if (instruction.memory.action != Action::load) return instruction.memory.action == Action::atomic;
   return instruction.unit == Unit::scalar_memory ||
-         std::ranges::any_of(program.instructions, [](const Instruction& other) {
+         std::ranges::any_of(kernel.reachable_code(), [](const Instruction& other) {
            return other.memory.action == Action::atomic && other.mnemonic().find("cmpswap") != std::string_view::npos;
          });
 }
@@ -80,7 +80,7 @@ std::span<uint8_t> AddressMap::range(Space space, uint64_t address, uint64_t byt
                 "the kernel uses the device heap or buffered printf, which are not supported");
     }
     const bool starts_inside = allocation != nullptr && allocation->holds(address, 1);
-    if (!starts_inside || bytes != 4 || address % 4 != 0 || !may_be_widened(instruction_, dispatch.program))
+    if (!starts_inside || bytes != 4 || address % 4 != 0 || !may_be_widened(instruction_, dispatch.launch.kernel))
       report(lane, bytes, false, [&] { return describe_global(allocation, address); });
     if (!starts_inside) return {};
     return reach(*allocation, address, allocation->address + allocation->bytes - address);

@@ -22,12 +22,12 @@ std::string describe_lds_word(const Workgroup& workgroup, uint64_t address) {
   if (address < workgroup.lds.size())
     std::memcpy(&word, &workgroup.lds[address], std::min(sizeof word, workgroup.lds.size() - address));
   const std::string place = LdsNotes(workgroup.dispatch.launch.kernel).describe(address);
-  const uint64_t pending = word & low_bits(29), reload = word >> 32;
+  const uint64_t pending = word & low_bits(kMbarrierPhaseShift), reload = word >> 32;
   if (!may_use_mbarriers(workgroup.dispatch.program) || address % sizeof word != 0 || reload > UINT16_MAX ||
       pending > reload)
     return fmt::format("{}, which holds {}", place, word & low_bits(32));
   return fmt::format("the mbarrier at {}, which expects {} arrivals and has received {} in phase {}", place, reload + 1,
-                     reload - pending, word >> 29 & 7);
+                     reload - pending, (word >> kMbarrierPhaseShift) % kMbarrierPhases);
 }
 
 std::string describe_global_word(const GlobalMemory& memory, uint64_t address) {

@@ -1,8 +1,11 @@
 // What comments in a kernel's assembly say about its LDS. Machine code has neither arrays nor atomic loads of LDS.
 //
-//   ; wavecast: lds-array NAME OFFSET BYTES ELEMENT_BYTES      between the kernel's label and its end
-//   ds_read_b32 v1, v2 ; wavecast: lds-in NAME...              each address of the instruction is meant for one of
-//   these ds_read_b32 v1, v2 ; wavecast: lds-atomic
+// Between the kernel's label and its end:
+//     ; wavecast: lds-array NAME OFFSET BYTES ELEMENT_BYTES
+// On an instruction, each of whose addresses is meant for one of these arrays:
+//     ds_read_b32 v1, v2 ; wavecast: lds-in NAME...
+// On an atomic load or store:
+//     ds_read_b32 v1, v2 ; wavecast: lds-atomic
 #pragma once
 
 #include "isa/kernel.h"

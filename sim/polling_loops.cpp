@@ -9,7 +9,7 @@ namespace {
 
 constexpr uint32_t kShortLoop = 48, kLongestLoop = 256, kMostFollowed = 2048;
 
-using Registers = std::bitset<kMostVectorRegisters + 32 + sreg::kCount>;
+using Registers = std::bitset<kVectorRegisterSlots + sreg::kCount>;
 
 Registers registers_of(const Operand& operand) {
   Registers registers;

@@ -99,8 +99,7 @@ void LateCompletions::accept(Workgroup& workgroup, ResidentWave& wave, const Ins
     return workgroup.complete(wave, instruction, wave.request);
 
   const int counter = std::countr_zero(instruction.counters);
-  const bool is_narrow = counter == static_cast<int>(Counter::lds) && !is_gfx12(wave.program->target);
-  complete_down_to(queues, counter, (is_narrow ? 15 : 63) - 1);
+  complete_down_to(queues, counter, counter_capacity(static_cast<Counter>(counter), wave.program->target) - 1);
   Operation& operation = queues.of[counter].emplace_back(Operation{&instruction, wave.request});
   for_each_data(wave, instruction, [&](std::span<uint32_t> values) {
     operation.data.insert(operation.data.end(), values.begin(), values.end());

@@ -114,6 +114,7 @@ class Transfer {
     if (instruction_.unit == Unit::scalar_memory && op_.action != Action::atomic) return move_scalars();
     if (op_.is_copy()) return copy();
     if (op_.block) return move_block();
+    if (op_.action == Action::atomic) return run_atomic();
     move(access_.address.data(), 0, op_.data);
     if (!op_.two_addresses) return;
     move(lds_addresses().data(), op_.bytes / 4, op_.data2);
@@ -137,7 +138,6 @@ class Transfer {
   void move(const uint64_t* addresses, int first, int data) {
     HostLanes host;
     map_.resolve(op_.space, addresses, access_.lanes, op_.bytes, &access_, host);
-    if (op_.action == Action::atomic) return update(host, first, data);
     note(host, op_.action == Action::load, op_.action == Action::store);
     if (op_.action == Action::load) return load(host, first);
     const uint32_t* rows = wave_.row(instruction_.operands[data].index + (op_.block ? first : 0));
@@ -149,7 +149,7 @@ class Transfer {
     LaneBytes spare, transposed;
     make_readable(host, wave_.all_lanes(), spare);
     if (op_.transpose_bits != 0) {
-      LaneBytes read;
+      LaneBytes read{};
       with_size(op_.bytes, [&](auto size) {
         for (int lane = 0; lane < lanes; ++lane) std::memcpy(read.of[lane], host.pointer[lane], size);
       });
@@ -172,15 +172,30 @@ class Transfer {
     }
   }
 
+  using AtomicValues = std::array<std::array<uint64_t, 2>, kMostLanes>;
+
+  void read_values(bool at_second_address, AtomicValues& values) const {
+    for_each_lane(access_.lanes, [&](int lane) {
+      values[lane] = atomic_values(instruction_, at_second_address, [&](const Operand& operand, int dword) {
+        return wave_.lane_value(operand, lane, dword);
+      });
+    });
+  }
+
+  // All data is read first, since the result may take its registers.
+  void run_atomic() {
+    AtomicValues first, second;
+    read_values(false, first);
+    if (op_.two_addresses) read_values(true, second);
+    update(access_.address.data(), 0, first);
+    if (op_.two_addresses) update(lds_addresses().data(), op_.bytes / 4, second);
+  }
+
   // The scheduler lets one workgroup at a time do this to global memory, so plain reads and writes suffice.
-  void update(const HostLanes& host, int first, int data) {
+  void update(const uint64_t* addresses, int first, const AtomicValues& values) {
+    HostLanes host;
+    map_.resolve(op_.space, addresses, access_.lanes, op_.bytes, &access_, host);
     const int dwords = op_.bytes / 4;
-    const auto value = [&](int position, int lane, int dword) -> uint64_t {
-      if (position < 0 || dword >= instruction_.operands[position].count) return 0;
-      const Operand& operand = instruction_.operands[position];
-      return wave_.lane_value(operand, lane, dword) |
-             (dwords == 2 ? uint64_t{wave_.lane_value(operand, lane, dword + 1)} << 32 : 0);
-    };
     bool changed = false;
     for_each_lane(access_.lanes, [&](int lane) {
       uint64_t old = 0;
@@ -188,8 +203,7 @@ class Transfer {
       if (is_whole || ((host.cut & ~access_.clipped) >> lane & 1) != 0) {
         const size_t bytes = is_whole ? op_.bytes : host.length[lane];
         std::memcpy(&old, host.pointer[lane], bytes);
-        const uint64_t second = op_.data2 >= 0 ? value(op_.data2, lane, 0) : value(data, lane, dwords);
-        const uint64_t updated = op_.update(old, value(data, lane, 0), second) & low_bits(8 * bytes);
+        const uint64_t updated = op_.update(old, values[lane][0], values[lane][1]) & low_bits(8 * bytes);
         std::memcpy(host.pointer[lane], &updated, bytes);
         changed |= updated != old;
       }

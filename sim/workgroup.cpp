@@ -12,11 +12,6 @@ namespace {
 using State = ResidentWave::State;
 using Op = BarrierRequest::Op;
 
-BarrierScope scope_of(int id) {
-  if (id >= 0) return BarrierScope::named;
-  return id == BarrierRequest::kCluster ? BarrierScope::cluster : BarrierScope::workgroup;
-}
-
 void wait_in(ResidentWave& wave, BarrierScope scope) {
   wave.waits_in = scope;
   if (!std::exchange(wave.barrier_complete[static_cast<int>(scope)], false)) wave.state = State::at_barrier;
@@ -77,11 +72,9 @@ void Workgroup::complete(ResidentWave& wave, const Instruction& instruction, con
   }
 }
 
-// Null for the barriers that do nothing here: number 0, the trap handler's, and the cluster's when there is none.
 Workgroup::Barrier* Workgroup::find_barrier(int id) {
-  if (id == BarrierRequest::kWorkgroup) return barriers_.data();
-  if (id == BarrierRequest::kCluster) return cluster.workgroups.size() > 1 ? &cluster.barrier : nullptr;
-  return id >= 1 && id <= BarrierRequest::kMostNamed ? &barriers_[id] : nullptr;
+  if (!cluster.has_barrier(id)) return nullptr;
+  return id == BarrierRequest::kCluster ? &cluster.barrier : &barriers_[std::max(id, 0)];
 }
 
 void Workgroup::release(BarrierScope scope, int named_id) {
@@ -100,7 +93,7 @@ void Workgroup::check_barrier(int id) {
   Barrier* barrier = find_barrier(id);
   if (barrier == nullptr || barrier->signals == 0 || barrier->signals < barrier->members) return;
   barrier->signals = 0;
-  if (id != BarrierRequest::kCluster) return release(scope_of(id), id);
+  if (id != BarrierRequest::kCluster) return release(scope_of_barrier(id), id);
   for (Workgroup& member : cluster.workgroups) member.release(BarrierScope::cluster);
 }
 
@@ -133,7 +126,7 @@ void Workgroup::apply_barrier(ResidentWave& wave, const Instruction& instruction
     case Op::wait: break;
   }
   check_barrier(id);
-  if (exists && (request.op == Op::wait || request.op == Op::signal_and_wait)) wait_in(wave, scope_of(id));
+  if (exists && (request.op == Op::wait || request.op == Op::signal_and_wait)) wait_in(wave, scope_of_barrier(id));
 }
 
 void Workgroup::end_wave(ResidentWave& wave) {

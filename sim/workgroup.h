@@ -12,6 +12,11 @@ class Cluster;
 // A wave can have one barrier of each scope pending.
 enum class BarrierScope : uint8_t { workgroup, named, cluster };
 
+constexpr BarrierScope scope_of_barrier(int id) {
+  if (id >= 0) return BarrierScope::named;
+  return id == BarrierRequest::kCluster ? BarrierScope::cluster : BarrierScope::workgroup;
+}
+
 struct ResidentWave : Wave {
   enum class State : uint8_t { running, at_barrier, done };
 
@@ -87,6 +92,11 @@ class Cluster {
 
   void start(uint64_t index);
   [[nodiscard]] bool finished() const { return barrier.members == 0; }
+  // Some barriers do nothing here: number 0, the trap handler's, and the cluster's when there is none.
+  [[nodiscard]] bool has_barrier(int id) const {
+    return id == BarrierRequest::kWorkgroup || (id == BarrierRequest::kCluster && workgroups.size() > 1) ||
+           (id > 0 && id <= BarrierRequest::kMostNamed);
+  }
 };
 
 }  // namespace wavecast

@@ -71,6 +71,19 @@ void add_pair(InstructionSet& set, std::string_view names, Type to, Type from, L
   });
 }
 
+// Its constants and modifiers are those of floats, but it moves bits, so a NaN keeps its payload.
+void decode_pack(Decoder& decoder) {
+  ValuBuilder builder(decoder);
+  const bool computes = builder.clamp();
+  const LaneOutput output = builder.destination(computes ? F16 : U16, 2);
+  for (int half = 0; half < 2; ++half) {
+    LaneInput input = builder.source(F16);
+    input.type = output.type;
+    builder.add({kCopy, {input}, element(output, half)});
+  }
+  builder.finish();
+}
+
 template <class Narrow>
 constexpr u32 pack_shifted(i32 a, i32 b, u32 shift) {
   const auto byte = [&](i32 value) { return u32{static_cast<uint8_t>(saturate<Narrow>(value >> shift % 32))}; };
@@ -95,7 +108,7 @@ constexpr LaneKernel kInsertByte = per_lane([](float a, u32 byte, u32 old) {
 void define_packing(InstructionSet& set) {
   add_pair(set, "v_cvt_pkrtz_f16_f32 v_cvt_pk_rtz_f16_f32", F16, F32, kCopy, Rounding::toward_zero);
   add_pair(set, "s_cvt_pk_rtz_f16_f32", F16, F32, kCopy, Rounding::toward_zero);
-  add_pair(set, "v_pack_b32_f16", F16, F16, kCopy);
+  set.add("v_pack_b32_f16", decode_pack);
   add_pair(set, "v_cvt_pk_i16_i32", I16, I32, kCopy);
   add_pair(set, "v_cvt_pk_u16_u32", U16, U32, kCopy);
   add_pair(set, "v_cvt_pk_i16_f32", I16, F32, kToI16);

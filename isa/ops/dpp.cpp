@@ -58,8 +58,9 @@ std::shared_ptr<const Dpp> take_dpp(Decoder& decoder) {
   auto dpp = std::make_shared<Dpp>();
   const int64_t rows = decoder.number("row_mask", 0, 15).value_or(15);
   const int64_t banks = decoder.number("bank_mask", 0, 15).value_or(15);
-  // The assembler sets the bit for both bound_ctrl:0 and bound_ctrl:1.
-  dpp->zero_if_missing = decoder.flag("bound_ctrl") || decoder.flag("dpp8");
+  // For gfx9 the assembler sets the bit for bound_ctrl:0 too.
+  const bool is_bounded = decoder.is_gfx12() ? decoder.number("bound_ctrl", 0, 1) == 1 : decoder.flag("bound_ctrl");
+  dpp->zero_if_missing = is_bounded || decoder.flag("dpp8");
   dpp->reads_inactive = decoder.is_gfx12() && decoder.number("fi", 0, 1) == 1;
   dpp->enabled = 0;
   for (int lane = 0; lane < decoder.lanes(); ++lane) {

@@ -109,7 +109,8 @@ Real modified(Real value, const LaneOutput& output) {
   return output.clamp ? (value > 0 ? std::min<Real>(value, 1) : 0) : value;
 }
 
-void apply_float_modifiers(u32* rows, const LaneOutput& output, int lanes) {
+void apply_float_modifiers(u32* rows, LaneOutput output, Mode mode, int lanes) {
+  if (output.factor_yields_to_mode && (mode.is_ieee() || !mode.flushes_output(output.type))) output.factor = 1;
   for (int lane = 0; lane < lanes; ++lane) {
     if (output.type == Type::f64) {
       const u64 bits = bits_of(modified(load_lane<double>(rows, lanes, lane), output));
@@ -161,7 +162,7 @@ void convert_output(const LaneStep& step, u32* rows, const u32* extra, Mode mode
     if (narrow && output.clamp && output.type != Type::mask) saturate_integers(rows, output.type, lanes);
     return;
   }
-  if (output.clamp || output.factor != 1) apply_float_modifiers(rows, output, lanes);
+  if (output.clamp || output.factor != 1) apply_float_modifiers(rows, output, mode, lanes);
   if (narrow) {
     narrow_floats(rows, extra, output, mode, lanes);
   } else if (step.flushes_denormals || mode.flushes_output(output.type)) {
@@ -226,6 +227,7 @@ LaneProgram::LaneProgram(Steps steps, std::shared_ptr<const Dpp> dpp, const Inst
   for (LaneStep& step : steps_) {
     for (LaneInput& input : step.inputs) {
       input.in_vector = input.operand >= 0 && instruction.operands[input.operand].is_vector();
+      input.is_permuted = dpp_ && input.in_vector && input.operand == steps_.front().inputs.front().operand;
       input.spans_two_dwords = input.offset % 32 + bit_width(input.type) > 32;
       input.as_stored = input.type == Type::mask || (bit_width(input.type) >= 32 && input.offset % 32 == 0 &&
                                                      input.field_bits == 0 && !input.neg && !input.abs);
@@ -279,7 +281,7 @@ void LaneProgram::run_in_general(Wave& wave, const Instruction& instruction) con
       const LaneInput& input = step.inputs[i];
       u32* own = spare[i].values;
       const u32* in = stored_rows(wave, instruction, input, own);
-      if (dpp_ && i == 0 && in != own) {
+      if (input.is_permuted) {
         active &= permute(*dpp_, wave, in, own, divide_up(bit_width(input.type), 32));
         in = own;
       }

@@ -19,7 +19,7 @@ struct LaneInput {
   int field_bits = 0;  // when SDWA selects fewer bits than the type has
   bool sext = false, neg = false, abs = false;
   // Set by LaneProgram. An input is taken as stored when none of the above applies.
-  bool as_stored = false, in_vector = false, spans_two_dwords = false;
+  bool as_stored = false, in_vector = false, spans_two_dwords = false, is_permuted = false;
   uint32_t value = 0;
 
   static LaneInput of_value(uint32_t value) { return {.operand = kValue, .value = value}; }
@@ -36,6 +36,7 @@ struct LaneOutput {
   Fill fill = Fill::zero;
   bool clamp = false;
   float factor = 1;
+  bool factor_yields_to_mode = false;     // gfx9 drops it in IEEE mode, and while it keeps denormal results
   std::optional<Rounding> rounding;       // in place of the wave's mode
   bool infinity_never_saturates = false;  // it becomes NaN
   bool as_computed = false;               // the kernel may write the register itself; set by LaneProgram

@@ -23,7 +23,8 @@ struct Unsigned16 {
 template <class Argument>
 void take_argument(Decoder& decoder) {
   if constexpr (std::is_integral_v<Argument>) {
-    decoder.scalar_in(sizeof(Argument) == 8 ? Type::u64 : Type::u32);
+    constexpr Type kWide = std::is_signed_v<Argument> ? Type::i64 : Type::u64;
+    decoder.scalar_in(sizeof(Argument) == 8 ? kWide : Type::u32);
   } else if constexpr (std::is_same_v<Argument, Scc>) {
     decoder.implicit_in(sreg::kScc);
   } else if constexpr (std::is_same_v<Argument, Signed16>) {

@@ -164,6 +164,7 @@ LaneOutput ValuBuilder::destination(Type type, int elements) {
   if (is_float(type)) {
     output.factor = static_cast<float>(decoder_.number("mul", 1, 4).value_or(1)) /
                     static_cast<float>(decoder_.number("div", 1, 2).value_or(1));
+    output.factor_yields_to_mode = !decoder_.is_gfx12();
   }
   decoder_.long_encoding |= output.factor != 1 || (text.half >= 0 && text.index >= 128);
   return output;

@@ -121,7 +121,8 @@ void decode_pointer_access(Decoder& decoder, const MemoryOp& form, int values) {
   if (op.action == Action::store || op.action == Action::atomic) take_data(decoder, Slot::src1, values);
   if (op.action == Action::copy_from_lds) address.lds = {decoder.vector_in(1, Slot::src1)};
   take_scalar_base(decoder, address);
-  if (op.block || decoder.name.starts_with("cluster")) decoder.implicit_in(sreg::kM0);
+  op.multicasts = decoder.name.starts_with("cluster");
+  if (op.block || op.multicasts) decoder.implicit_in(sreg::kM0);
   const int64_t reach = decoder.is_gfx12() ? kOffsetReach : 4096;
   address.offset = decoder.number("offset", -reach, reach - 1).value_or(0);
   if (decoder.is_gfx12() && decoder.flag("scale_offset")) address.scale = op.bytes;

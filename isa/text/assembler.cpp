@@ -19,6 +19,18 @@ bool starts_with_numbered_label(std::string_view statement) {
   return end != 0 && end != std::string_view::npos && statement[end] == ':';
 }
 
+// Compilers pad the end of the code with zeros, s_nop or s_code_end.
+bool fills_with_code(std::string_view directive, std::string_view arguments) {
+  if (!is_fill(directive)) return false;
+  const auto items = split_arguments(arguments);
+  const size_t place = directive == ".fill" ? 2 : 1;
+  if (place >= items.size()) return false;
+  const std::string text(items[place]);
+  char* end = nullptr;
+  const uint64_t value = std::strtoull(text.c_str(), &end, 0);
+  return *end != 0 || (value != 0 && value != 0xbf800000 && value != 0xbf9f0000);
+}
+
 std::vector<std::string> target_arguments(std::string_view text, const std::string& file,
                                           std::optional<Target> target) {
   const size_t directive = text.find(".amdgcn_target");
@@ -63,7 +75,7 @@ bool needs_assembler(const AssemblyLines& source) {
     if (const auto section = section_switch(word, cursor.rest())) in_code = *section == Section::code;
     const bool expands = word == ".macro" || word == ".rept" || word == ".rep" || word == ".include" ||
                          word == ".incbin" || word.starts_with(".irp") || word.starts_with(".if");
-    if (expands || (in_code && data_width(word) != 0)) return true;
+    if (expands || (in_code && (data_width(word) != 0 || fills_with_code(word, cursor.rest())))) return true;
   }
   return false;
 }

@@ -55,6 +55,7 @@ class AssemblyReader {
   Module read() && {
     reserve_instructions();
     run_pass();
+    settle_symbols();
     first_pass_ = std::exchange(module_.program->instructions, {});
     module_.program->instructions.reserve(first_pass_.size() + padding_ + 1);
     is_final_ = true;
@@ -115,14 +116,39 @@ class AssemblyReader {
       if (is_final_) symbol(name, "");
       return {static_cast<int64_t>(got_address_) + 8 * slot, true};
     }
+    reads_place_ |= name == "." || name.starts_with(".amdgcn.");
     if (name == ".") return {static_cast<int64_t>(here()), true};
     if (name == ".amdgcn.next_free_vgpr" || name == ".amdgcn.next_free_sgpr")
       return {registers_named(name.ends_with("vgpr"))};
     const auto found = symbols_.find(name);
     if (found == symbols_.end() && is_final_) refuse("unknown symbol {}", quote(name));
     const Value value = found == symbols_.end() ? Value{0, true} : found->second;
-    looks_ahead_ |= value.is_address;
+    const bool is_unsettled = found == symbols_.end() || unsettled_.contains(name);
+    reads_unsettled_ |= is_unsettled;
+    looks_ahead_ |= value.is_address || is_unsettled;
     return value;
+  }
+
+  void assign(const std::string& name, std::string_view expression) {
+    reads_unsettled_ = reads_place_ = false;
+    symbols_[name] = evaluate(expression, rules_);
+    unsettled_.erase(name);
+    if (reads_unsettled_ && !reads_place_ && !is_final_) unsettled_.emplace(name, expression);
+  }
+
+  // The final pass may use a symbol before it comes to its definition, which may in turn name later ones.
+  void settle_symbols() {
+    constexpr int kLongestChain = 64;
+    bool has_changed = true;
+    for (int round = 0; round < kLongestChain && has_changed; ++round) {
+      has_changed = false;
+      for (const auto& [name, expression] : unsettled_) {
+        const Value value = located_at({file_}, [&] { return evaluate(expression, rules_); });
+        const Value old = std::exchange(symbols_.at(name), value);
+        has_changed |= old.number != value.number || old.is_address != value.is_address;
+      }
+    }
+    unsettled_.clear();
   }
 
   int64_t registers_named(bool vector) {
@@ -147,7 +173,7 @@ class AssemblyReader {
     const std::string_view statement = cursor.rest();
     const std::string_view word = cursor.take_symbol();
     if (!word.empty() && cursor.take("=")) {
-      symbols_[std::string(word)] = evaluate(cursor.rest(), rules_);
+      assign(std::string(word), cursor.rest());
     } else if (word.starts_with('.')) {
       read_directive(word, cursor.rest(), line);
     } else if (section_ == Section::code) {
@@ -188,7 +214,7 @@ class AssemblyReader {
       cursor.expect(",");
       // Resource counts may name functions that are defined elsewhere; only a use of the result is an error.
       try {
-        symbols_[symbol_name] = evaluate(cursor.rest(), rules_);
+        assign(symbol_name, cursor.rest());
       } catch (const InputError&) {
         if (symbol_name.find('.') == std::string::npos) throw;
       }
@@ -292,6 +318,7 @@ class AssemblyReader {
   SourceLines source_lines_;
   ExpressionRules rules_;
   std::map<std::string, Value, std::less<>> symbols_;
+  std::map<std::string, std::string_view, std::less<>> unsettled_;  // the expressions that name later symbols
   std::set<std::string, std::less<>> labels_seen_, function_names_;
   // For the symbols whose addresses code loads from a table after the data.
   std::map<std::string, int64_t, std::less<>> got_slots_;
@@ -305,7 +332,8 @@ class AssemblyReader {
   Section section_ = Section::code;
   uint64_t code_address_ = kImageBase;
   bool is_final_ = false;
-  bool looks_ahead_ = false;  // the latest instruction depends on a label
+  bool looks_ahead_ = false;                            // the latest instruction depends on a label
+  bool reads_unsettled_ = false, reads_place_ = false;  // of the latest assignment
   std::vector<Instruction> first_pass_;
   std::vector<bool> settled_;  // which of those need no second decoding
 };

@@ -85,7 +85,7 @@ Target choose_target(const std::vector<std::string>& processors, std::optional<T
   const std::set<std::string> distinct(processors.begin(), processors.end());
   refuse("the kernel is built for {}, but {}", join({distinct.begin(), distinct.end()}, ", "),
          wanted ? fmt::format("the arch asked for is {}", target_name(*wanted))
-                : "wavecast runs gfx942, gfx950 and gfx1250");
+                : "wavecast runs " + join(target_names(), ", "));
 }
 
 // The kernels of one target, in all the objects of a file.

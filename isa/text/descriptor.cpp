@@ -19,6 +19,7 @@ constexpr BinaryField kFields[] = {{"group_segment_fixed_size", 0, 0, 32},
                                    {"float_round_mode_16_64", kResource1, 14, 2},
                                    {"float_denorm_mode_32", kResource1, 16, 2},
                                    {"float_denorm_mode_16_64", kResource1, 18, 2},
+                                   {"ieee_mode", kResource1, 23, 1},
                                    {"fp16_overflow", kResource1, 26, 1},
                                    {"user_sgpr_count", kResource2, 1, 6},
                                    {"system_sgpr_workgroup_id_x", kResource2, 7, 1},
@@ -39,7 +40,7 @@ constexpr BinaryField kFields[] = {{"group_segment_fixed_size", 0, 0, 32},
 // Known, but held in the binary form in another way or of no consequence here.
 constexpr std::string_view kOtherFields =
     "next_free_vgpr next_free_sgpr accum_offset reserve_vcc reserve_xnack_mask reserve_flat_scratch dx10_clamp "
-    "ieee_mode tg_split enable_private_segment named_barrier_count memory_ordered forward_progress inst_pref_size "
+    "tg_split enable_private_segment named_barrier_count memory_ordered forward_progress inst_pref_size "
     "round_robin_scheduling workgroup_processor_mode shared_vgpr_count user_sgpr_private_segment_buffer "
     "user_sgpr_flat_scratch_init system_sgpr_private_segment_wavefront_offset";
 
@@ -108,6 +109,7 @@ KernelDescriptor descriptor_from_fields(const DescriptorFields& fields, Target t
   descriptor.dynamic_stack = get("uses_dynamic_stack") != 0;
   descriptor.mode.bits = get("float_round_mode_32") | get("float_round_mode_16_64") << 2 |
                          get("float_denorm_mode_32") << 4 | get("float_denorm_mode_16_64", 3) << 6 |
+                         (!gfx12 && get("ieee_mode", 1) != 0 ? Mode::kIeee : 0) |
                          (get("fp16_overflow") != 0 ? Mode::kFp16Overflow : 0);
   return descriptor;
 }
@@ -120,7 +122,7 @@ KernelDescriptor descriptor_from_words(const DescriptorWords& words, Target targ
   for (const BinaryField& field : kFields)
     fields[std::string(field.name)] = bits(field.word, field.offset, field.width);
   const bool gfx12 = is_gfx12(target);
-  fields["next_free_vgpr"] = (bits(kResource1, 0, 6) + 1) * (gfx12 ? 16 : 8);
+  fields["next_free_vgpr"] = (bits(kResource1, 0, 6) + 1) * register_granule(target);
   fields["next_free_sgpr"] = gfx12 ? 106 : std::min<int64_t>((bits(kResource1, 6, 4) + 1) * 8 - 6, 102);
   if (!gfx12) {
     fields["accum_offset"] = (bits(kResource3, 0, 6) + 1) * 4;

@@ -4,6 +4,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <set>
 
+#include "arch/spelling.h"
 #include "arch/text_file.h"
 #include "isa/text/statement.h"
 
@@ -58,8 +59,6 @@ void replace_odd_spaces(std::string& text) {
   text.resize(kept);
 }
 
-std::string lower(std::string_view word) { return boost::to_lower_copy(std::string(word), std::locale::classic()); }
-
 struct Word {
   enum class Role : uint8_t { definition, mnemonic, modifier, value, other };
   std::string_view text;
@@ -103,7 +102,7 @@ class LineWords {
     const bool has_colon = after.starts_with(':') && !after.starts_with("::");
     if (head.empty()) {
       if (has_colon || after.starts_with('=')) return definition;
-      head = lower(word);
+      head = lower_case(word);
       arguments_ = 0;
       return mnemonic;
     }
@@ -137,7 +136,7 @@ void for_each_word(std::string_view text, Visit visit) {
 
 std::string usual_spelling(const Word& word) {
   using enum Word::Role;
-  std::string small = lower(word.text);
+  std::string small = lower_case(word.text);
   if (word.role == mnemonic) return small.starts_with('.') || small.starts_with("v_") ? small : std::string(word.text);
   if (word.role == modifier || is_keyword(small)) return small;
   for (const auto start : {"byte_", "word_", "dword", "unused_", "scope_", "th_", "matrix_", "hw_reg_", "msg_"}) {

@@ -5,7 +5,7 @@
 #include "models/timing/lds_pipe.h"
 #include "models/timing/memory_pipes.h"
 #include "models/timing/timed_run.h"
-#include "sim/wait_counters.h"
+#include "models/timing/wait_counters.h"
 
 namespace wavecast {
 

@@ -13,9 +13,9 @@ bool is_simple(const Instruction& instruction) {
   constexpr std::string_view kNames[] = {"v_add_f32", "v_sub_f32", "v_subrev_f32", "v_mul_f32",     "v_fmac_f32",
                                          "v_add_u32", "v_sub_u32", "v_subrev_u32", "v_mov_b32",     "v_and_b32",
                                          "v_or_b32",  "v_xor_b32", "v_not_b32",    "v_lshrrev_b32", "v_ashrrev_i32"};
-  std::string_view name = instruction.mnemonic();
-  if (name.ends_with("_e32") || name.ends_with("_e64")) name.remove_suffix(4);
-  return std::ranges::count(kNames, name) > 0 && std::ranges::none_of(instruction.operands, &Operand::is_scalar);
+  const bool is_plain = !instruction.mnemonic().ends_with("_dpp") && !instruction.mnemonic().ends_with("_sdwa");
+  return is_plain && std::ranges::count(kNames, instruction.operation()) > 0 &&
+         std::ranges::none_of(instruction.operands, &Operand::is_scalar);
 }
 
 void describe_valu(const Instruction& instruction, const Arch& arch, IssueTraits& traits) {

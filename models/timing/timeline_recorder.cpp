@@ -3,13 +3,10 @@
 namespace wavecast {
 namespace {
 
-constexpr uint32_t kMbarrierBytes = 8;
-
 uint32_t mbarrier_phase(const Workgroup& workgroup, uint64_t address) {
-  constexpr int kPhaseShift = 29;
   uint32_t word = 0;
   if (address + sizeof word <= workgroup.lds.size()) std::memcpy(&word, workgroup.lds.data() + address, sizeof word);
-  return word >> kPhaseShift;
+  return word >> kMbarrierPhaseShift;
 }
 
 uint64_t first_address(const Access& access) { return access.address[std::countr_zero(access.lanes) % kMostLanes]; }

@@ -31,6 +31,21 @@ void UnknownValues::mark_lds(uint64_t address, uint64_t bytes, bool unknown) {
   for (uint64_t word = address / 4; word < end; ++word) lds_words_[word] = static_cast<uint8_t>(unknown);
 }
 
+bool UnknownValues::reads_unknown_lds(const MemoryOp& op, const Access& access) const {
+  const auto is_unknown = [&](uint64_t address) {
+    const uint64_t end = std::min<uint64_t>(divide_up(address + op.bytes, 4), lds_words_.size());
+    for (uint64_t word = address / 4; word < end; ++word) {
+      if (lds_words_[word] != 0) return true;
+    }
+    return false;
+  };
+  for (LaneMask lanes = access.lanes; lanes != 0; lanes &= lanes - 1) {
+    const int lane = std::countr_zero(lanes);
+    if (is_unknown(access.address[lane]) || (op.two_addresses && is_unknown(access.lds_address[lane]))) return true;
+  }
+  return false;
+}
+
 bool UnknownValues::follow_memory(const ResidentWave& wave, const Instruction& instruction, bool data_unknown) {
   const MemoryOp& op = instruction.memory;
   const Access& access = wave.request.access;
@@ -54,7 +69,7 @@ bool UnknownValues::follow_memory(const ResidentWave& wave, const Instruction& i
       if (op.is_copy() || op.two_addresses) mark_lds(access.lds_address[lane], op.bytes, unknown);
     });
   }
-  return unknown || (op.space == Space::lds && first / 4 < lds_words_.size() && lds_words_[first / 4] != 0);
+  return unknown || (op.space == Space::lds && op.result >= 0 && any_in_lds_ && reads_unknown_lds(op, access));
 }
 
 bool UnknownValues::follow(const ResidentWave& wave, const Instruction& instruction) {

@@ -20,13 +20,14 @@ class UnknownValues {
 
  private:
   struct Registers {
-    std::bitset<kMostVectorRegisters + 32> vectors;
+    std::bitset<kVectorRegisterSlots> vectors;
     std::bitset<sreg::kCount> scalars;
     bool scratch = false;
   };
 
   [[nodiscard]] bool is_made_up(uint64_t address) const;
   void mark_lds(uint64_t address, uint64_t bytes, bool unknown);
+  [[nodiscard]] bool reads_unknown_lds(const MemoryOp& op, const Access& access) const;
   // Returns whether what the instruction loads is unknown.
   bool follow_memory(const ResidentWave& wave, const Instruction& instruction, bool data_unknown);
 

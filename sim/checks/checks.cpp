@@ -90,9 +90,7 @@ class Checks::Checker final : public Observer {
     register_races_.note(step);
     if (instruction.effect != Effect::memory && instruction.effect != Effect::tensor) return;
     if (step.facts.lds_note != nullptr) check_lds_arrays(step);
-    if (instruction.unit == Unit::vector_memory && wave.request.access.clipped != 0 &&
-        instruction.text.starts_with("buffer_"))
-      check_negative_offsets(step);
+    if (step.facts.is_buffer_access && wave.request.access.clipped != 0) check_negative_offsets(step);
     footprint_.trace(step);
     for (const Piece& piece : footprint_.writes) {
       if (piece.region >= kFirstGlobalRegion && piece.bytes != 0 && !shared_.garbage[piece.region - kFirstGlobalRegion])

@@ -20,7 +20,7 @@ Stream stream_in(Counter counter, const Instruction& instruction) {
   }
 }
 
-InstructionFacts facts_of(const Instruction& instruction) {
+InstructionFacts facts_of(const Instruction& instruction, Target target) {
   InstructionFacts facts{.crosses_lanes = crosses_lanes(instruction)};
   for (int index = kCounterCount; index-- > 0;) {
     if (!instruction.counts_in(static_cast<Counter>(index))) continue;
@@ -30,6 +30,14 @@ InstructionFacts facts_of(const Instruction& instruction) {
   facts.is_scoped = instruction.effect == Effect::memory && has_any(instruction.text, {" sc0"}) &&
                     !has_any(instruction.text, {" nt"});
   facts.swaps = instruction.memory.result >= 0 && has_any(instruction.mnemonic(), {"cmps", "xchg", "swap"});
+  facts.is_buffer_access = instruction.text.starts_with("buffer_");
+  if (is_gfx12(target)) {
+    // Buffer atomics come from intrinsics, whose scope the compiler does not set.
+    facts.is_narrow_atomic = instruction.memory.action == MemoryOp::Action::atomic && !facts.is_buffer_access &&
+                             (!has_any(instruction.text, {"scope:"}) || has_any(instruction.text, {"SCOPE_CU"}));
+    facts.names_low_half = has_any(instruction.text, {".l"});
+    facts.names_high_half = has_any(instruction.text, {".h"});
+  }
   if (instruction.effect == Effect::fence) {
     // Narrower scopes stop short of the caches that lie between workgroups.
     const bool is_wide = has_any(instruction.text, {"sc1", "SCOPE_DEV", "SCOPE_SYS"});
@@ -58,12 +66,12 @@ std::string wait_text(Stream stream, int count, Target target) {
 uint32_t multicast_mask(const Wave& wave, const Instruction& instruction) {
   if (instruction.effect == Effect::tensor) return wave.request.tensor.active ? wave.request.tensor.multicast_mask : 0;
   // Outside a cluster these are ordinary loads.
-  return wave.in_cluster && instruction.text.starts_with("cluster_") ? wave.scalars[sreg::kM0] & UINT16_MAX : 0;
+  return wave.in_cluster && instruction.memory.multicasts ? wave.scalars[sreg::kM0] & UINT16_MAX : 0;
 }
 
 CodeFacts::CodeFacts(const Kernel& kernel) : lds(kernel), has_mbarriers(may_use_mbarriers(*kernel.program)) {
   const Program& program = *kernel.program;
-  for (const Instruction& instruction : program.instructions) of.push_back(facts_of(instruction));
+  for (const Instruction& instruction : program.instructions) of.push_back(facts_of(instruction, program.target));
   for (const PollingLoop& loop : find_polling_loops(program)) {
     of[loop.load].polls = true;
     of[loop.peeled_load.value_or(loop.load)].polls = true;

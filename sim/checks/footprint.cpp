@@ -145,11 +145,9 @@ uint8_t Footprint::new_byte(const Step& step, const Piece& piece, uint32_t index
 
 uint64_t Footprint::updated(const Step& step, const Piece& piece) const {
   const MemoryOp& op = step.instruction.memory;
-  const int dwords = op.bytes / 4;
-  std::array<uint64_t, 2> values{};
-  for (int dword = 0; op.data >= 0 && dword < step.instruction.operands[op.data].count; ++dword)
-    values[dword / dwords] |= uint64_t{step.wave.lane_value(step.instruction.operands[op.data], piece.lane, dword)}
-                              << 32 * (dword % dwords);
+  const auto values = atomic_values(step.instruction, piece.slot != 0, [&](const Operand& operand, int dword) {
+    return step.wave.lane_value(operand, piece.lane, dword);
+  });
   uint64_t old = 0;
   std::memcpy(&old, contents(step, piece), piece.bytes);
   return op.update(old, values[0], values[1]);

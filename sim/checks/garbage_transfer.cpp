@@ -1,6 +1,7 @@
 #include "sim/checks/garbage_transfer.h"
 
 #include "isa/transpose.h"
+#include "sim/transfer.h"
 
 namespace wavecast {
 namespace {
@@ -133,23 +134,15 @@ class GarbageTransfer {
     }
   }
 
-  // An operand of an atomic in an imagined run, or in the real one if `run` is negative.
-  uint64_t atomic_operand(int position, int first, int lane, int run) {
-    uint64_t value = 0;
-    for (int dword = 0; position >= 0 && dword < op_.bytes / 4 && first + dword < operand(position).count; ++dword) {
-      const uint32_t difference = run >= 0 ? registers_.difference(operand(position), first + dword, lane)[run] : 0;
-      if (difference != 0 && origin_.pc == Origin::kNotReadYet)
-        origin_ = registers_.origin(operand(position), LaneMask{1} << lane, step_.pc);
-      value |= uint64_t{step_.wave.lane_value(operand(position), lane, first + dword) ^ difference} << 32 * dword;
-    }
-    return value;
-  }
-
+  // What an atomic leaves in an imagined run, or in the real one if `run` is negative.
   uint64_t updated(const Piece& piece, uint64_t old, int run) {
-    const int8_t data = op_.two_addresses && piece.slot != 0 ? op_.data2 : op_.data;
-    const uint64_t second = op_.data2 >= 0 ? atomic_operand(op_.data2, 0, piece.lane, run)
-                                           : atomic_operand(data, op_.bytes / 4, piece.lane, run);
-    return op_.update(old, atomic_operand(data, 0, piece.lane, run), second) & low_bits(8 * op_.bytes);
+    const auto values = atomic_values(step_.instruction, piece.slot != 0, [&](const Operand& data, int dword) {
+      const uint32_t difference = run >= 0 ? registers_.difference(data, dword, piece.lane)[run] : 0;
+      if (difference != 0 && origin_.pc == Origin::kNotReadYet)
+        origin_ = registers_.origin(data, LaneMask{1} << piece.lane, step_.pc);
+      return step_.wave.lane_value(data, piece.lane, dword) ^ difference;
+    });
+    return op_.update(old, values[0], values[1]) & low_bits(8 * op_.bytes);
   }
 
   void update() {

@@ -6,6 +6,7 @@ namespace {
 // An instruction that touches more words than this works on data, and all its words count as one flag.
 constexpr size_t kMostFlags = 4;
 constexpr uint64_t kAnyFlag = 0;
+constexpr size_t kMostUnmerged = 1024;
 
 bool holds_any(const SharedReleases& releases, const std::vector<uint64_t>& flags, uint64_t number) {
   return releases && std::ranges::any_of(flags, [&](uint64_t flag) { return releases->holds(flag, number); });
@@ -33,7 +34,23 @@ void HandOffs::release(const Step& step, std::span<const Piece> flags, const Clo
     known = united(united(known, clock.observed), std::make_shared<const Releases>(Releases{0, {{flag, count_}}}));
   }
   release.clock.observed = release.clock.acquired = nullptr;
-  by_cluster_[static_cast<uint32_t>(step.workgroup.index.cluster)].push_back(std::move(release));
+  OwnReleases& own = by_cluster_[static_cast<uint32_t>(step.workgroup.index.cluster)];
+  own.list.push_back(std::move(release));
+  if (own.list.size() > kMostUnmerged + 2 * own.merged_to) merge_old(own);
+}
+
+// Keeps a loop around an atomic from filling the memory. A wave's releases of one flag become the last of them with the
+// number of the first, which can hide a race but never invents one.
+void HandOffs::merge_old(OwnReleases& own) {
+  std::map<std::pair<int, std::vector<uint64_t>>, Release*> previous;
+  for (Release& release : std::span(own.list).first(own.list.size() - kMostUnmerged / 2)) {
+    Release* earlier = std::exchange(previous[{release.wave, release.flags}], &release);
+    if (earlier == nullptr) continue;
+    release.number = std::exchange(earlier->number, 0);
+    release.is_merged = true;
+  }
+  std::erase_if(own.list, [](const Release& release) { return release.number == 0; });
+  own.merged_to = own.list.size() - kMostUnmerged / 2;
 }
 
 void HandOffs::observe(std::span<const Piece> flags, Clock& clock) const {
@@ -56,8 +73,8 @@ Gap HandOffs::gap_through(const Release& release, const Touch& earlier, const Cl
   if (!covers(earlier.stream)) return Gap::wait;
   if (earlier.only_reads()) return Gap::none;
   // The wave's own writes are not ordered against its write to the flag, unless they are that write.
-  const bool is_the_flag =
-      earlier.wave == release.wave && earlier.time == release.clock.at(release.wave, Stream::issued);
+  const bool is_the_flag = earlier.wave == release.wave &&
+                           (release.is_merged || earlier.time == release.clock.at(release.wave, Stream::issued));
   if (earlier.wave == release.wave && !is_the_flag && !covers(facts_.of[earlier.pc].stream)) return Gap::wait;
   if (!dispatch_.program.instructions[earlier.pc].memory.coherent && !covers(Stream::written_back))
     return Gap::write_back;
@@ -71,7 +88,8 @@ Gap HandOffs::gap(const Touch& earlier, const Clock& clock, bool is_cached) cons
   if (found == by_cluster_.end()) return Gap::hand_off;
   // A wave's releases come in the order of its operations, and other waves learn of one only later.
   Gap smallest = Gap::hand_off;
-  for (auto release = found->second.rbegin(); release != found->second.rend() && smallest != Gap::none; ++release) {
+  const std::vector<Release>& releases = found->second.list;
+  for (auto release = releases.rbegin(); release != releases.rend() && smallest != Gap::none; ++release) {
     if (release->wave == earlier.wave && release->clock.at(earlier.wave, Stream::issued) < earlier.time) break;
     smallest = std::min(smallest, gap_through(*release, earlier, clock, is_cached));
   }

@@ -28,7 +28,14 @@ class HandOffs {
     int wave;
     std::vector<uint64_t> flags;
     Clock clock;
+    bool is_merged = false;  // it stands for several
   };
+  struct OwnReleases {
+    std::vector<Release> list;
+    size_t merged_to = 0;  // how many of the old ones the last merge left
+  };
+
+  static void merge_old(OwnReleases& own);
 
   [[nodiscard]] std::vector<uint64_t> names_of(std::span<const Piece> flags) const;
   [[nodiscard]] Gap gap_through(const Release& release, const Touch& earlier, const Clock& clock, bool is_cached) const;
@@ -36,7 +43,7 @@ class HandOffs {
   const Dispatch& dispatch_;
   const CodeFacts& facts_;
   uint64_t count_ = 0;
-  std::unordered_map<uint32_t, std::vector<Release>> by_cluster_;
+  std::unordered_map<uint32_t, OwnReleases> by_cluster_;
   std::unordered_map<uint64_t, SharedReleases> by_flag_;
 };
 

@@ -6,10 +6,6 @@ namespace {
 using Action = MemoryOp::Action;
 using Kind = Touch::Kind;
 
-constexpr uint32_t kMbarrierBytes = 8;
-constexpr int kPhaseShift = 29;
-constexpr size_t kPhases = 8;
-
 }  // namespace
 
 LdsSignals::LdsSignals(const CodeFacts& facts, uint64_t lds_bytes)
@@ -54,7 +50,8 @@ int LdsSignals::phases_awaited(const Step& step, std::span<const Piece> pieces, 
   std::memcpy(&word, &step.workgroup.lds[offset], sizeof word);
   // Phases count down.
   const auto outcome = [&](int phases_ago) {
-    return look_ahead_.follow(step, pieces, offset, word ^ (word + (static_cast<uint32_t>(phases_ago) << kPhaseShift)));
+    return look_ahead_.follow(step, pieces, offset,
+                              word ^ (word + (static_cast<uint32_t>(phases_ago) << kMbarrierPhaseShift)));
   };
   const LookAhead::Outcome real = outcome(0);
   for (int ago = 1; ago <= unseen && real.first == step.pc; ++ago) {
@@ -72,7 +69,7 @@ int LdsSignals::phases_awaited(const Step& step, std::span<const Piece> pieces, 
   while (awaited < unseen && outcome(unseen - awaited) != real) ++awaited;
   // If no phase makes a difference, the test lies beyond sight.
   for (int ago = 1; awaited == 0 && outcome(ago) == real; ++ago) {
-    if (ago + 1 == int{kPhases}) return 1;
+    if (ago + 1 == int{kMbarrierPhases}) return 1;
   }
   return awaited;
 }
@@ -117,8 +114,8 @@ void LdsSignals::arrive(const Step& step, std::span<const Piece> words, const Cl
     }
     const uint64_t count = op.data >= 0 ? step.wave.lane_value(step.instruction.operands[op.data], word.lane) : 1;
     const uint64_t before = std::exchange(state->second, mbarrier_after_arrival(state->second, count));
-    if (((before ^ state->second) >> kPhaseShift & (kPhases - 1)) == 0) continue;
-    if (mbarrier.phases.size() == kPhases) mbarrier.phases.pop_front();
+    if (((before ^ state->second) >> kMbarrierPhaseShift & (kMbarrierPhases - 1)) == 0) continue;
+    if (mbarrier.phases.size() == kMbarrierPhases) mbarrier.phases.pop_front();
     mbarrier.phases.push_back(mbarrier.arrived);
     mbarrier.latest_pc = step.pc;
   }

@@ -13,15 +13,6 @@ using Kind = Touch::Kind;
 
 bool is_async(Stream stream) { return stream == Stream::async_load || stream == Stream::async_store; }
 
-// On gfx1250 an atomic of the narrowest scope may be done in the compute unit's own cache. Buffer atomics
-// are left out: they come from intrinsics, whose scope the compiler does not set.
-bool is_narrow_atomic(const Step& step) {
-  const std::string& text = step.instruction.text;
-  return step.instruction.memory.action == Action::atomic && is_gfx12(step.program().target) &&
-         !text.starts_with("buffer_") &&
-         (text.find("scope:") == std::string::npos || text.find("SCOPE_CU") != std::string::npos);
-}
-
 // Which lane's value stays is not defined.
 void check_overlapping_pieces(const Step& step, const Footprint& footprint, std::span<const Piece> pieces) {
   std::vector<const Piece*> sorted;
@@ -267,7 +258,7 @@ void MemoryRaces::check_global(Side& side, std::span<const Piece> pieces, bool w
       !op.is_copy() && op.bytes <= sizeof(uint64_t) && (op.coherent || step.facts.polls || step.facts.is_scoped);
   if (writes) {
     side.touch.kind = is_flag ? Kind::atomic : Kind::write;
-    if (is_narrow_atomic(step)) side.touch.kind = Kind::narrow_atomic;
+    if (step.facts.is_narrow_atomic) side.touch.kind = Kind::narrow_atomic;
   } else {
     side.touch.kind = is_flag ? Kind::poll : Kind::read;
   }

@@ -6,16 +6,6 @@ namespace {
 using Op = BarrierRequest::Op;
 using State = ResidentWave::State;
 
-BarrierScope scope_of_barrier(int id) {
-  if (id > 0) return BarrierScope::named;
-  return id == BarrierRequest::kCluster ? BarrierScope::cluster : BarrierScope::workgroup;
-}
-
-bool barrier_exists(const Cluster& cluster, int id) {
-  return id == BarrierRequest::kWorkgroup || (id == BarrierRequest::kCluster && cluster.workgroups.size() > 1) ||
-         (id > 0 && id <= BarrierRequest::kMostNamed);
-}
-
 void pass_barrier(WaveOrder& order, BarrierScope scope) {
   order.clock.join(order.completed_barriers[static_cast<int>(scope)]);
   order.is_blocked = false;
@@ -70,7 +60,8 @@ void Ordering::issue(const Step& step) {
   order.clock.advance(step.wave_index, Stream::issued, ++order.time);
   for_each_lane(step.facts.streams, [&](int index) {
     const auto stream = static_cast<Stream>(index);
-    order.outstanding[index].push(order.time, stream == Stream::lds && !is_gfx12(target_) ? 15 : 63);
+    order.outstanding[index].push(order.time,
+                                  counter_capacity(stream == Stream::lds ? Counter::lds : Counter::load, target_));
     order.clock.advance(step.wave_index, stream, order.outstanding[index].retired());
   });
   if (step.facts.writes_back) order.clock.write_back();
@@ -121,7 +112,7 @@ void Ordering::synchronize(const Step& step) {
     return;
   }
   const int id = request.op == Op::wait && request.id >= 0 ? step.wave.joined_barrier : request.id;
-  if (!barrier_exists(step.workgroup.cluster, id)) return;
+  if (!step.workgroup.cluster.has_barrier(id)) return;
   if (request.op == Op::init && id > 0) barrier(step.workgroup, id) = {};
   if (is_signal(request)) {
     Barrier& state = barrier(step.workgroup, id);

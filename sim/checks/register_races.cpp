@@ -23,7 +23,7 @@ bool may_use_other_half(const Instruction& load, const Step& step) {
     const MemoryOp& op = step.instruction.memory;
     return op.bytes <= 2 && (op.half == MemoryOp::Half::high) != (half == MemoryOp::Half::high);
   }
-  return step.instruction.text.find(half == MemoryOp::Half::low ? ".h" : ".l") != std::string::npos;
+  return half == MemoryOp::Half::low ? step.facts.names_high_half : step.facts.names_low_half;
 }
 
 }  // namespace

@@ -62,3 +62,9 @@ def test_bad_files(tmp_path, text, cause):
 @pytest.mark.parametrize("setting", ["lds.bank=3", "lds.banks", "lds.banks=many", "target=gfx950"])
 def test_bad_settings(setting):
     assert "--set" in report("arch", "gfx942", "--set", setting, status=2)["error"]
+
+
+def test_a_target_that_contradicts_the_parent_is_blamed(tmp_path):
+    (tmp_path / "mine.yaml").write_text("extends: gfx950\ntarget: gfx942\n")
+    refusal = report("arch", tmp_path / "mine.yaml", status=2)
+    assert (refusal["file"], refusal["line"]) == (str(tmp_path / "mine.yaml"), 2)

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from support.cli import report
+from support.kernels import kernel_text, write_launch
 from support.launches import LAUNCH, SANITIZED, cap, edit, error_of, make_folder
 
 
@@ -148,3 +149,12 @@ def test_instructions(folder):
         result = report(*words, "launch.yaml", "--max-instructions=100000", status=1, cwd=folder, preexec_fn=cap)
         assert not result["finished"]
         assert "--max-instructions" in result["findings"][0]["message"]
+
+
+def test_a_checked_loop_around_an_atomic_stays_within_the_cap(tmp_path):
+    body = """v_mov_b32 v10, 0\nv_mov_b32 v2, 1\ns_mov_b64 exec, 1\nagain:
+    global_atomic_add v1, v10, v2, s[8:9] sc0\nWAIT\nv_cmp_ne_u32 vcc, -1, v1\ns_cbranch_vccnz again"""
+    (tmp_path / "k.s").write_text(kernel_text("gfx950", body, 1))
+    launch = write_launch(tmp_path, "k.s", "gfx950", {"ticket": {"dtype": "u32", "shape": [1], "fill": 0}}, block=1024)
+    result = report("run", launch, "--max-instructions=3200000", "--jobs=1", status=1, preexec_fn=cap)
+    assert [finding["kind"] for finding in result["findings"]] == ["endless"]

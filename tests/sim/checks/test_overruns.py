@@ -47,3 +47,11 @@ def test_a_negative_offset_under_tritons_descriptor():
     assert_needs("gfx942", body.replace("RECORDS", "0x7ffffffe"), "0x80000000", "out-of-bounds", says, broken="-8")
     # A descriptor of the tensor's own size is meant to clip.
     assert run_checked("gfx942", body.replace("RECORDS", "4096").replace("FIX", "-8"))["findings"] == []
+
+
+def test_a_swap_that_the_kernel_cannot_reach_excuses_no_wide_load(tmp_path):
+    text = kernel_text("gfx950", "v_mov_b32 v2, 4\nglobal_load_dword v1, v2, s[8:9]\nWAIT", 1)
+    other = ".text\n.type other,@function\nother:\nglobal_atomic_cmpswap v0, v[2:3], s[0:1]\ns_endpgm\n"
+    (tmp_path / "k.s").write_text(text + other)
+    launch = write_launch(tmp_path, "k.s", "gfx950", {"x": {"dtype": "f16", "shape": [3], "fill": 0}})
+    assert [finding["kind"] for finding in report("run", launch, status=1)["findings"]] == ["out-of-bounds"]

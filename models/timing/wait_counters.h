@@ -39,6 +39,7 @@ class WaitCounters {
   }
 
  private:
+  // Also for gfx9's narrower lgkmcnt: in this model `lds.queue_depth` is what holds LDS instructions back.
   static constexpr size_t kLargestCount = 63;
 
   template <class Retire>
