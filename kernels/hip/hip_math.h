@@ -105,6 +105,7 @@ WAVECAST_INLINE float atan2f(float y, float x) {
   const float angle = y == 0 && x == x ? 0 : atanf(fabsf(y) == fabsf(x) ? 1 : fabsf(y / x));
   return copysignf(__builtin_signbit(x) ? 3.14159265F - angle : angle, y);
 }
+WAVECAST_INLINE float atan2(float y, float x) { return atan2f(y, x); }
 WAVECAST_F32(asin, atan2f(x, sqrtf((1 - x) * (1 + x))))
 WAVECAST_F32(acos, atan2f(sqrtf((1 - x) * (1 + x)), x))
 

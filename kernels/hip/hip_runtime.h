@@ -26,6 +26,7 @@
 #endif
 
 #include "hip/hip_math.h"
+#include "hip/hip_math_f64.h"
 #include "hip/hip_vector_types.h"
 
 // Each member is computed where it is read, so a kernel asks the hardware for no more than it uses.

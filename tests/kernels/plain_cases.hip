@@ -66,6 +66,15 @@ __global__ void functions(const float* in, float* out, int n) {
   for (unsigned row = 0; row < sizeof results / sizeof x; ++row) out[row * n + i] = results[row];
 }
 
+__global__ void doubles(const double* in, double* out, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const double x = in[i];
+  const double results[] = {exp(x),  exp2(x),     exp10(x),  expm1(x),     log(x),       log2(x), log10(x), log1p(x),
+                            sinh(x), cosh(x),     tanh(x),   sin(x),       cos(x),       tan(x),  asin(x),  acos(x),
+                            atan(x), atan2(1, x), pow(x, 3), pow(1.5F, x), pow(x, -2.5), erf(x)};
+  for (unsigned row = 0; row < sizeof results / sizeof x; ++row) out[row * n + i] = results[row];
+}
+
 __global__ void votes(int4* out) {
   const int t = threadIdx.y * blockDim.x + threadIdx.x;
   out[t] = make_int4(__syncthreads_count(t % 3), __syncthreads_or(t == 150), __syncthreads_and(t != 7),

@@ -46,3 +46,19 @@ def test_functions(target):
     want += [np.exp(x) + np.sqrt(np.maximum(x, 0)) + np.maximum(x, 1), single.astype(np.float16) + np.float16(1)]
     arguments = {"x": single, "out": np.zeros((len(want), 1024), np.float32), "n": 1024}
     assert_allclose(run_hip(SOURCE, target, arguments, entry="functions", grid=4, block=256)["out"], want, rtol=3e-6)
+
+
+def test_functions_of_doubles(target):
+    sizes = np.concatenate(
+        [np.geomspace(1e-12, 1e6, 500), [0, 1, 2, 3, 709, 710, 745, 1e-310, 1e-300, 0.5, np.inf, np.nan]]
+    )
+    x = np.concatenate([sizes, -sizes])
+    with np.errstate(all="ignore"):
+        want = [np.exp(x), np.exp2(x), 10**x, np.expm1(x), np.log(x), np.log2(x), np.log10(x), np.log1p(x), np.sinh(x)]
+        want += [np.cosh(x), np.tanh(x), np.sin(x), np.cos(x), np.tan(x), np.arcsin(x), np.arccos(x), np.arctan(x)]
+        want += [np.arctan2(1, x), x**3, 1.5**x, x**-2.5, [*map(math.erf, x)]]
+    arguments = {"x": x, "out": np.zeros((len(want), 1024)), "n": 1024}
+    got = run_hip(SOURCE, target, arguments, entry="doubles", grid=4, block=256)["out"]
+    for row, (ours, numpys) in enumerate(zip(got, want, strict=True)):
+        is_power = row in (2, 19)
+        assert_allclose(ours, numpys, rtol=2e-13 if is_power else 1e-14, atol=1e-320, err_msg=f"row {row}")
