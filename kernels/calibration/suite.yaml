@@ -310,9 +310,10 @@ benchmarks:
     depends: [tdm.store_bytes_per_cycle]
     params: {TURNS: [64, 96, 128, 160], FOOTPRINT: 32 << 10}
 
-  matrix-f32: {kernel: matrix/rate_f32, depends: [matrix.cycles], params: &rate {TURNS: [64, 96, 128]}}
-  matrix-f16: {kernel: matrix/rate_f16, depends: [matrix.cycles], params: *rate}
-  matrix-i8: {kernel: matrix/rate_i8, depends: [matrix.cycles], params: *rate}
+  # Those that also run beside vector instructions are as precise as there, or a cycle more could pass for a larger share.
+  matrix-f32: {kernel: matrix/rate_f32, depends: [matrix.cycles], precision: 0.5, params: &rate {TURNS: [64, 96, 128]}}
+  matrix-f16: {kernel: matrix/rate_f16, depends: [matrix.cycles], precision: 0.5, params: *rate}
+  matrix-i8: {kernel: matrix/rate_i8, depends: [matrix.cycles], precision: 0.5, params: *rate}
   matrix-f8: {kernel: matrix/rate_f8, depends: [matrix.cycles], params: *rate}
   matrix-f4: {kernel: matrix/rate_f4, archs: [gfx950, gfx1250], depends: [matrix.cycles], params: *rate}
   matrix-large-f32: {kernel: matrix/rate_large_f32, archs: &mfma [gfx942, gfx950], depends: [matrix.cycles], params: *rate}
@@ -323,9 +324,9 @@ benchmarks:
   matrix-tall-f4: {kernel: matrix/rate_tall_f4, archs: [gfx1250], depends: [matrix.cycles], params: *rate}
   matrix-f6: {kernel: matrix/rate_f6, archs: [gfx1250], depends: [matrix.cycles], params: *rate}
   matrix-short-f8: {kernel: matrix/rate_short_f8, archs: [gfx1250], depends: [matrix.cycles], params: *rate}
-  matrix-sparse-f16: {kernel: matrix/rate_sparse_f16, archs: [gfx1250], depends: [matrix.cycles], params: *rate}
+  matrix-sparse-f16: {kernel: matrix/rate_sparse_f16, archs: [gfx1250], depends: [matrix.cycles], precision: 0.5, params: *rate}
   matrix-sparse-f8: {kernel: matrix/rate_sparse_f8, archs: [gfx1250], depends: [matrix.cycles], params: *rate}
-  matrix-sparse-i8: {kernel: matrix/rate_sparse_i8, archs: [gfx1250], depends: [matrix.cycles], params: *rate}
+  matrix-sparse-i8: {kernel: matrix/rate_sparse_i8, archs: [gfx1250], depends: [matrix.cycles], precision: 0.5, params: *rate}
   matrix-f32-and-valu:
     kernel: [matrix/f32_and_few_vectors, matrix/f32_and_many_vectors]
     depends: [matrix.wide_valu_blocked_share, matrix.cycles]

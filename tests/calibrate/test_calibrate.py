@@ -249,3 +249,25 @@ def test_the_suite_covers_what_gfx1250_assumes():
     assumed = {key for key, entry in report("arch", "gfx1250")["keys"].items() if entry["basis"] == "assumed"}
     left = {key for key in assumed if not key.startswith((*covered, "memory_cache."))}
     assert left == {"issue.fetch_bytes", "l2.dirty_share", "l2.reader_drift", "tlb.page_bytes"}
+
+
+def test_a_number_is_not_given_as_a_bound_far_from_where_it_starts_to_show(tmp_path):
+    """L1 takes fewer lanes a cycle there, so L2's old rate and its lower true one fit alike."""
+    numbers = {"l2.bytes_per_cycle": 1602, "vector_memory.wide_lanes_per_cycle": 3}
+    result = simulated(
+        tmp_path,
+        "gfx950",
+        numbers,
+        "--noise=2",
+        "--set=vector_memory.wide_lanes_per_cycle=3",
+        keys=["l2.bytes_per_cycle"],
+    )
+    assert [one["key"] for one in result["unfixed"]] == ["l2.bytes_per_cycle"]
+
+
+def test_a_sparse_instructions_own_cycles_are_told_from_the_share(tmp_path):
+    cycles = {"f16_16x16x32": 6, "i8_16x16x64": 12, "sparse_f16_16x16x64": 9, "sparse_i8_16x16x128": 13}
+    numbers = {f"matrix.cycles.{shape}": count for shape, count in cycles.items()}
+    numbers |= {"matrix.sparse_valu_blocked_cycles": 1, "matrix.valu_blocked_share": 0.5844}
+    result = simulated(tmp_path, "gfx1250", numbers, "--noise=2")
+    assert {key: one["after"] for key, one in by_key(result).items()} == pytest.approx(numbers, rel=0.05)
