@@ -45,6 +45,18 @@ bool is_close(const uint8_t* contents, const uint8_t* wanted, uint64_t index, co
   return close;
 }
 
+std::string describe(const Comparison::Spread& spread) {
+  if (spread.count == spread.extent) return "all";
+  std::vector<std::string> runs;
+  runs.reserve(spread.runs.size() + 1);
+  for (const auto& [first, last] : spread.runs)
+    runs.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
+  if (spread.period != 0)
+    return fmt::format("{} and every {} from there to {}", runs.front(), spread.period, spread.runs.back().second);
+  if (spread.run_count > std::ssize(runs)) runs.insert(runs.end() - 1, "...");
+  return fmt::format("{} ({} of {})", join(runs, ", "), spread.count, spread.extent);
+}
+
 }  // namespace
 
 void Expectation::use_default_tolerance() {
@@ -93,6 +105,17 @@ Comparison compare(const Expectation& expectation, const uint8_t* contents,
   }
   for (const auto& wrong : wrong_at) result.spread.push_back(spread_of(wrong));
   return result;
+}
+
+std::string describe_region(const Comparison& output) {
+  std::vector<std::string> dimensions;
+  for (size_t d = 0; d < output.spread.size(); ++d) {
+    const std::string name = output.spread.size() == 2
+                                 ? (d == 0 ? "rows" : "columns")
+                                 : (output.spread.size() == 1 ? "elements" : fmt::format("dimension {}", d));
+    dimensions.push_back(fmt::format("{}: {}", name, describe(output.spread[d])));
+  }
+  return join(dimensions, "; ");
 }
 
 }  // namespace wavecast

@@ -45,4 +45,7 @@ struct Comparison {
 Comparison compare(const Expectation& expectation, const uint8_t* contents,
                    const std::function<bool(uint64_t index)>& counts = {});
 
+// Where the mismatches lie: "rows: 64-127; columns: all".
+std::string describe_region(const Comparison& output);
+
 }  // namespace wavecast

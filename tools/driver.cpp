@@ -4,7 +4,6 @@
 
 #include "arch/host/files.h"
 #include "sim/borrowed_memory.h"
-#include "tools/execution.h"
 #include "tools/known_profiles.h"
 #include "tools/npy.h"
 
@@ -127,11 +126,11 @@ Report predict_job(const Job& job, const PredictOptions& options, const std::vec
     Prediction prediction = add_prediction(job, job.launches[i], options, report);
     report.finished = prediction.timing.has_value();
     report.findings = prediction.findings.list();
+    if (report.finished) remove_ignored(job, ignored, report);
     report.lds = std::move(prediction.lds);
     report.wave_instructions = prediction.wave_instructions;
   }
   Report report = combine(std::move(reports));
-  if (report.finished) report.ignored += remove_ignored(ignored, {}, report.findings);
   add_launch_warnings(job, ignored, report);
   return report;
 }

@@ -1,21 +1,9 @@
 // The jobs of the command line, as a library.
 #pragma once
 
-#include "sim/executor.h"
-#include "tools/ignore.h"
-#include "tools/launch_file.h"
-#include "tools/report/report.h"
+#include "tools/execution.h"
 
 namespace wavecast {
-
-struct RunOptions {
-  bool check = true;
-  bool timing = true;
-  ExecutionOptions execution;
-  std::filesystem::path save_folder;  // where the buffers go afterwards, as NAME.npy; empty for nowhere
-  std::vector<IgnoreRule> ignored;
-  bool timeline = false;  // record Timing::timeline, for a page or a trace
-};
 
 Report run_job(const Job& job, const RunOptions& options);
 Report predict_job(const Job& job, const PredictOptions& options = {ExecutionOptions::kDefaultInstructionLimit},

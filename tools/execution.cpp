@@ -10,8 +10,8 @@
 #include "sim/checks/lost_updates.h"
 #include "sim/checks/multicast.h"
 #include "sim/checks/non_finite.h"
+#include "sim/finding_kinds.h"
 #include "sim/fixed_orders.h"
-#include "tools/report/text.h"
 #include "tools/warnings.h"
 
 namespace wavecast {
@@ -19,11 +19,6 @@ namespace {
 
 void append(std::vector<Finding>& list, const Findings& more) {
   list.insert(list.end(), more.list().begin(), more.list().end());
-}
-
-// Observers pass these on with a cluster's findings.
-bool is_warning(const Finding& finding) {
-  return finding.kind == "barrier" || finding.kind == "lost-update" || finding.kind == "unmatched-multicast";
 }
 
 ExecutionOptions options_for(const Job& job, const Launch& launch, const Report& report, ExecutionOptions options) {
@@ -110,7 +105,7 @@ class Attempt {
       coalescing.report(dispatch, warnings);
     }
     for (const Finding& finding : execution.findings.list())
-      (is_warning(finding) ? report.warnings : report.findings).push_back(finding);
+      (is_warning(finding.kind) ? report.warnings : report.findings).push_back(finding);
     append(report.warnings, warnings);
   }
 
@@ -262,16 +257,18 @@ void add_races_of_fixed_orders(const Job& job, RunOptions options, const std::ve
 
 }  // namespace
 
+void remove_ignored(const Job& job, std::vector<IgnoreRule> rules, Report& report) {
+  rules.insert(rules.end(), job.ignored.begin(), job.ignored.end());
+  const std::filesystem::path folder = std::filesystem::path(job.file).parent_path();
+  report.ignored = remove_ignored(rules, folder, report.findings) + remove_ignored(rules, folder, report.warnings);
+}
+
 GlobalMemory execute_job(const Job& job, const RunOptions& options, std::vector<Report>& reports) {
   Outcome outcome = run_until_settled(job, options, reports, {});
   if (outcome.relied_on_wave_order && outcome.reports.back().finished)
     add_races_of_fixed_orders(job, options, reports, outcome);
   reports = std::move(outcome.reports);
-  std::vector<IgnoreRule> rules = job.ignored;
-  rules.insert(rules.end(), options.ignored.begin(), options.ignored.end());
-  const std::filesystem::path folder = std::filesystem::path(job.file).parent_path();
-  for (Report& report : reports)
-    report.ignored = remove_ignored(rules, folder, report.findings) + remove_ignored(rules, folder, report.warnings);
+  for (Report& report : reports) remove_ignored(job, options.ignored, report);
   keep_causes(reports);
   return outcome.memory;
 }

@@ -5,6 +5,8 @@
 
 #include "arch/spelling.h"
 #include "arch/text_file.h"
+#include "sim/finding_kinds.h"
+#include "tools/source_files.h"
 
 namespace wavecast {
 
@@ -12,25 +14,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The kinds that stop a run are left out: there would be no result to show.
-const std::vector<std::string>& ignorable_kinds() {
-  static const std::vector<std::string> kinds = {"race",
-                                                 "out-of-bounds",
-                                                 "uninitialized",
-                                                 "unwritten-output",
-                                                 "multicast",
-                                                 "non-finite",
-                                                 "spills",
-                                                 "hazard",
-                                                 "encoding",
-                                                 "occupancy",
-                                                 "uncoalesced",
-                                                 "barrier",
-                                                 "lost-update",
-                                                 "unmatched-multicast",
-                                                 "dot-without-matrix",
-                                                 "unused-parameter",
-                                                 "argument-type"};
+std::vector<std::string> ignorable_kinds() {
+  std::vector<std::string> kinds;
+  for (const auto& [name, severity] : kFindingKinds) {
+    if (severity != Severity::stops) kinds.emplace_back(name);
+  }
   return kinds;
 }
 
@@ -67,13 +55,8 @@ class SourceComments {
 
   bool silence(const Finding& finding) {
     return std::ranges::any_of(finding.locations, [&](const Location& location) {
-      const fs::path source = location.source.file;
-      fs::path found = source;
-      std::error_code error;
-      for (const fs::path& folder : {folder_, fs::path(location.assembly.file).parent_path()}) {
-        if (fs::is_regular_file(folder / source, error)) found = folder / source;
-      }
-      return is_marked(found, location.source.line, finding.kind) ||
+      const auto source = find_source(location.source.file, location.assembly.file, folder_);
+      return (source && is_marked(*source, location.source.line, finding.kind)) ||
              is_marked(location.assembly.file, location.assembly.line, finding.kind);
     });
   }
@@ -98,7 +81,7 @@ class SourceComments {
 }  // namespace
 
 IgnoreRule IgnoreRule::parse(std::string_view text) {
-  const std::vector<std::string>& kinds = ignorable_kinds();
+  const std::vector<std::string> kinds = ignorable_kinds();
   const size_t first = text.find(':'), last = text.rfind(':');
   IgnoreRule rule{lower_case(trim(text.substr(0, first)))};
   if (std::ranges::find(kinds, rule.kind) == kinds.end())

@@ -16,9 +16,8 @@ struct IgnoreRule {
 
 std::vector<IgnoreRule> parse_rules(const std::vector<std::string>& texts);
 
-// Also obeys a comment `wavecast: ignore KIND` on a finding's line, or alone on the line above. A source file with a
-// relative name is looked for beside the assembly, in `folder` and in the working directory. Returns how many it
-// removed.
+// Also obeys a comment `wavecast: ignore KIND` on a finding's line, or alone on the line above. `folder` is the launch
+// file's. Returns how many it removed.
 size_t remove_ignored(const std::vector<IgnoreRule>& rules, const std::filesystem::path& folder,
                       std::vector<Finding>& findings);
 

@@ -84,6 +84,9 @@ class LaunchReader {
     Compilation settings{.folder = values_.folder};
     if (is_hip_source(path) && target)
       settings.macros = located_at(file_.place(get("kernel")), [&] { return macros_for(path, *target, values_); });
+    if (get("flags") && !is_hip_source(path))
+      give_notice(file_.place(get("flags")).text() +
+                  ": 'flags' are for the compiler, and this kernel is compiled already");
     if (get("flags") && get("flags").IsScalar()) {
       for (const auto flag : split(get("flags").Scalar(), " \t\n")) settings.flags.emplace_back(flag);
     } else {
@@ -171,6 +174,14 @@ void warn_of_unused_parameters(const LaunchValues& values, const std::set<std::f
   }
 }
 
+void notice_unused_reference(const YamlFile& file) {
+  const auto uses_it = [](const YAML::Node& node) {
+    return node["expect"] && lower_case(node["expect"].Scalar()) == "reference";
+  };
+  if (const YAML::Node named = file.root()["reference"]; named && std::ranges::none_of(argument_nodes(file), uses_it))
+    give_notice(file.place(named).text() + ": no buffer has 'expect: reference', so nothing uses the reference");
+}
+
 void give_warnings_as_notices(const Job& job) {
   std::vector<Finding> warnings = job.warnings;
   remove_ignored(job.ignored, {}, warnings);
@@ -245,6 +256,7 @@ Job read_launch_file(const std::filesystem::path& path, const Overrides& overrid
     job.launches.push_back(reader.read(std::move(kernel), job.arch, arguments));
   }
   job.reference_inputs->buffers = job.buffers;
+  notice_unused_reference(file);
   // A bundle keeps the parameters that its code was compiled with.
   if (overrides.foreign == nullptr || !assemblies.empty()) warn_of_unused_parameters(values, assemblies, job);
   if (!overrides.reports_warnings) give_warnings_as_notices(job);

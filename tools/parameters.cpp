@@ -54,6 +54,8 @@ class Parameters::Evaluation {
     return evaluate(expression);
   }
 
+  [[nodiscard]] const std::string& dividing_parameter() const { return dividing_; }
+
   bool knows(std::string_view expression) {
     try {
       of(expression);
@@ -82,7 +84,9 @@ class Parameters::Evaluation {
     if (open_.size() == kLongestChain)
       refuse("{} is defined through more than {} parameters, the limit", quote(open_.front()), kLongestChain);
     open_.push_back(name);
-    const int64_t value = evaluate(parameters_.declared_.at(name));
+    const std::string& text = parameters_.declared_.at(name);
+    if (text.find('/') != std::string::npos && text.find("//") == std::string::npos) dividing_ = name;
+    const int64_t value = evaluate(text);
     open_.pop_back();
     return known_[name] = value;
   }
@@ -123,6 +127,7 @@ class Parameters::Evaluation {
   bool is_lenient_;
   std::map<std::string, int64_t> known_;
   std::vector<std::string> open_;
+  std::string dividing_;
 };
 
 void Parameters::declare(const std::string& name, const std::string& value) {
@@ -185,12 +190,14 @@ double Parameters::real(const std::string& given) const {
   // Whole-number division would turn 1/8 into 0 without a word.
   if (text.find_first_of("/.") != std::string::npos || !comma_hint(text).empty())
     refuse("it must be a number such as 0.125, not {}", quote(text));
-  try {
-    return static_cast<double>(Evaluation(*this, Evaluation::Need::anything).of(text));
-  } catch (const InputError&) {
-    std::ignore = evaluate(text);  // its message is the better one
-    throw;
+  Evaluation evaluation(*this, Evaluation::Need::anything);
+  if (!evaluation.knows(text)) std::ignore = evaluate(text);  // its message is the better one
+  const int64_t whole = evaluation.of(text);
+  if (const std::string& inner = evaluation.dividing_parameter(); !inner.empty()) {
+    refuse("{} is worked out in whole numbers, and {} is {}; give a number such as 0.125, or write // to round down",
+           quote(text), inner, quote(declared_.at(inner)));
   }
+  return static_cast<double>(whole);
 }
 
 std::map<std::string, std::string> Parameters::macros() const {

@@ -224,3 +224,20 @@ def test_generated_inputs(launches):
 def test_bad_launch_files(launches, old, new, message):
     launches.write_text(LAUNCHES.replace(old, new))
     assert message in report("run", launches, status=2)["error"]
+
+
+@pytest.mark.parametrize("opening", ["\ufeff", "/* sizes */ "])
+def test_a_parameter_reaches_a_header_whose_include_does_not_start_its_line(project, opening):
+    (project / "value.h").write_text("#ifndef BASE\n#define BASE 1\n#endif\nconstexpr int kValue = BASE;\n")
+    (project / "k.hip").write_text(opening + FILL, encoding="utf-8")
+    assert run_saving(project / "launch.yaml", "--no-timing", "-DBASE=7", "-DFACTOR=1")["out"][0] == 7
+
+
+def test_lds_that_a_header_declares_is_bounded(project):
+    (project / "value.h").write_text(
+        "__device__ int shifted(int by) { __shared__ int a[4], b[4]; const int t = threadIdx.x;\n"
+        "a[t] = t; b[t] = 2 * t; __syncthreads(); return a[t + by] + b[t ^ 1]; }\n"
+    )
+    (project / "k.hip").write_text(FILL.replace("kValue * FACTOR", "shifted(blockIdx.x + 1) * FACTOR"))
+    (finding,) = report("run", project / "launch.yaml", "--no-timing", status=1)["findings"]
+    assert (finding["kind"], "a[4]" in finding["message"]) == ("out-of-bounds", True)

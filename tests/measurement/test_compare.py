@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from support.cli import ROOT, assemble, report, wavecast
+from support.kernels import write_launch
 from support.native import native
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -212,3 +213,38 @@ def test_each_measurement_finds_its_launch(tmp_path):
 )
 def test_bad_command_lines(words, cause):
     assert cause in report("compare", *words, status=2)["error"]
+
+
+CALLER = """__device__ __attribute__((noinline))
+float f(float x) { for (int i = 0; i < TURNS; ++i) x = x * x + 1; return x; }
+extern "C" __global__ void k(float* y) { y[threadIdx.x] = f(y[threadIdx.x]); }
+"""
+
+
+def test_the_hash_covers_the_functions_that_a_kernel_calls(tmp_path):
+    (tmp_path / "k.hip").write_text(CALLER)
+    arguments = {"y": {"dtype": "f32", "shape": [64], "fill": 0}}
+    launch = write_launch(tmp_path, "k.hip", "gfx942", arguments, params={"TURNS": 1009})
+    report("native", launch, "--export", tmp_path / "bundle")
+    native(launch, "--output", tmp_path / "m.json")
+    assert report("compare", tmp_path / "bundle", "--measured", tmp_path / "m.json")["passed"]
+    other = report("compare", launch, "-DTURNS=2003", "--measured", tmp_path / "m.json", status=2)
+    assert "other code" in other["error"]
+
+
+def test_a_grid_from_the_number_of_units_is_that_of_the_measured_product(tmp_path):
+    native("softmax_persistent", "-DM=700", "-DN=256", "--output", tmp_path / "m.json", TARGET="gfx942", CUS=80)
+    assert report("compare", "--measured", tmp_path / "m.json")["arch"] == "mi308x"
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_data_that_the_prediction_lacks_is_noted_whichever_lanes_hold_it(tmp_path, first):
+    (tmp_path / "k.hip").write_text(
+        "__global__ void k(float* y, const int* n) { __shared__ int s[64]; const int t = threadIdx.x; s[t] = 0;\n"
+        "__syncthreads(); if (t >= FIRST) s[t] = n[t] & 15; __syncthreads(); float x = t;\n"
+        "for (int i = 0; i < s[t]; ++i) x = x * x + 1; y[t] = x; }\n"
+    )
+    arguments = {"y": {"dtype": "f32", "shape": [64]}, "n": {"dtype": "i32", "shape": [64]}}
+    launch = write_launch(tmp_path, "k.hip", "gfx942", arguments, params={"FIRST": first})
+    native(launch, "--output", tmp_path / "m.json")
+    assert any("prediction lacks" in note for note in report("compare", "--measured", tmp_path / "m.json")["notes"])

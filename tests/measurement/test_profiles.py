@@ -9,6 +9,7 @@ import statistics
 from pathlib import Path
 
 import pytest
+import yaml
 
 from support.cli import report
 
@@ -298,3 +299,17 @@ def test_timestamps_that_a_spreadsheet_has_rounded(tmp_path):
 def test_bad_files(tmp_path, text, cause):
     (tmp_path / "t.csv").write_text(text)
     assert cause in refusal(tmp_path / "t.csv")
+
+
+def test_launches_of_one_kernel_share_its_dispatches_out(tmp_path):
+    shutil.copy(SAMPLES / "copy.s", tmp_path)
+    launch = yaml.safe_load(COPY.read_text())
+    buffers = launch.pop("args")
+    launch |= {"buffers": buffers, "launches": [{"args": [one["name"] for one in buffers]}] * 3}
+    (tmp_path / "thrice.yaml").write_text(json.dumps(launch))
+    row = rows_of(TRACE)[1]
+    rows = [
+        row | {"Start_Timestamp": 10**6 * i, "End_Timestamp": 10**6 * i + ns}
+        for i, ns in enumerate([2000, 300_000, 2000] * 5)
+    ]
+    assert compare(save(tmp_path / "t.csv", rows), launch=tmp_path / "thrice.yaml")["measured_us"] == 304

@@ -101,3 +101,10 @@ TEST_CASE("the library runs on several threads at once") {
   CHECK(last_sum() == 2 * (kCount - 1));
   CHECK(other.get() == 2 * (kCount - 1));
 }
+
+TEST_CASE("a prediction obeys the rules of what to ignore") {
+  const std::vector<float> x = counting(kCount / 2);
+  std::vector<float> z(kCount);
+  CHECK_FALSE(sim::predict(vector_add(x, x, z)).clean);
+  CHECK(sim::predict(vector_add(x, x, z), {.ignore = {"out-of-bounds"}}).clean);
+}

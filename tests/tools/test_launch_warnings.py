@@ -108,3 +108,17 @@ def test_a_repeated_field_of_a_descriptor(folder):
         text.replace(".end_amdhsa_kernel", ".amdhsa_next_free_vgpr 64\n.end_amdhsa_kernel")
     )
     assert ".amdhsa_next_free_vgpr is given twice" in wavecast("predict", "launch.yaml", cwd=folder).stderr
+
+
+@pytest.mark.parametrize(("line", "says"), [("flags: -O1", "'flags' are for"), ("reference: gemm", "nothing uses")])
+def test_a_key_without_effect(folder, line, says):
+    edit(folder, "args:", f"{line}\nargs:")
+    result = wavecast("run", "launch.yaml", cwd=folder)
+    assert (result.returncode, says in result.stderr, "launch.yaml:10" in result.stderr) == (0, True, True)
+
+
+def test_a_fraction_is_not_rounded_to_zero_through_a_parameter(folder):
+    edit(folder, "  N:", "  SCALE: 1/8\n  N:")
+    edit(folder, "fill: 0.5", "fill: 4 * SCALE")
+    assert "SCALE is '1/8'" in report("run", "launch.yaml", cwd=folder, status=2)["error"]
+    assert report("run", "launch.yaml", "-DSCALE=1//8", cwd=folder, status=1)["outputs_match"] is False

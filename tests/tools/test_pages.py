@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.browser import assert_readable, chromium, opened, settle
-from support.cli import ROOT, report
+from support.cli import ROOT, report, wavecast
 from support.hostile import NAME, SOURCE_LINE, SOURCE_NAME, hostile_launches
 
 CORPUS = ROOT / "tests/corpus"
@@ -187,3 +187,13 @@ def test_a_layout_with_conflicts_and_a_suggestion(browser, path):
         assert page.locator(".picture svg rect").count() > 64
         lanes = [", ".join(map(str, basis)) for basis in result["lane"]]
         assert texts(page, "#bases tbody tr:nth-child(2) code")[: len(lanes)] == lanes
+
+
+def test_an_object_in_a_saved_report_becomes_no_handler(browser, path, tmp_path):
+    saved = report("predict", ROOT / "tests/measurement/samples/copy.yaml")
+    saved["findings"] = [{"kind": {"ONCLICK": "alert(1)"}, "message": {"onclick": "alert(2)"}, "locations": []}]
+    (tmp_path / "saved.json").write_text(json.dumps(saved))
+    wavecast("diff", tmp_path / "saved.json", tmp_path / "saved.json", "--html", path)
+    with opened(browser, path) as page:
+        assert page.locator(".badge.bad").count() > 0
+        assert page.locator("[onclick]").count() == 0

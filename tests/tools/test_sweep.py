@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from support.cli import WAVECAST, report, wavecast
+from support.kernels import kernel_text, write_launch
 from support.sweeps import ROUNDS, strided_launch
 
 
@@ -229,3 +230,34 @@ def test_a_size_that_cannot_be_checked_is_bad_input():
 def test_a_variant_with_no_machine_makes_no_axis():
     sweep = report("sweep", "vector_add", "-D", "N=4096", "--set", "lds.banks=32,many")
     assert [axis["name"] for axis in sweep["axes"]] == ["lds.banks"]
+
+
+@pytest.fixture
+def overrun(tmp_path):
+    """Its line table names a source on another machine, of which a copy lies beside it."""
+    body = '.file 1 "/elsewhere" "k.py"\n.loc 1 1 0\nv_mov_b32 v1, 64\nglobal_load_dword v2, v1, s[8:9]\nWAIT'
+    (tmp_path / "k.s").write_text(kernel_text("gfx950", body, 1))
+    (tmp_path / "k.py").write_text("load(x)\n")
+    return write_launch(tmp_path, "k.s", "gfx950", {"x": np.zeros(4, np.uint32)}, params={"GRID": 1}, grid="GRID")
+
+
+def test_predictions_obey_ignore_rules(overrun):
+    report("sweep", overrun, "-DGRID=1,2", status=1)
+    assert report("sweep", overrun, "-DGRID=1,2", "--ignore=out-of-bounds")["clean"]
+    overrun.write_text(overrun.read_text() + "ignore: out-of-bounds\n")
+    assert report("predict", overrun)["findings"] == []
+
+
+def test_a_result_is_not_reused_once_its_ignore_comment_is_gone(overrun, tmp_path):
+    (tmp_path / "k.py").write_text("load(x)  # wavecast: ignore out-of-bounds\n")
+    assert report("sweep", overrun, "-DGRID=1,2")["clean"]
+    (tmp_path / "k.py").write_text("load(x)\n")
+    assert not report("sweep", overrun, "-DGRID=1,2", status=1)["clean"]
+
+
+def test_an_included_file_can_change_the_descriptor(tmp_path):
+    (tmp_path / "k.s").write_text('.include "sizes.s"\n' + kernel_text("gfx950", "", next_free_vgpr="COUNT"))
+    launch = write_launch(tmp_path, "k.s", "gfx950", {}, params={"GRID": 1}, grid="GRID")
+    for count in (128, 256):
+        (tmp_path / "sizes.s").write_text(f".set COUNT, {count}\n")
+        assert report("sweep", launch, "-DGRID=1,2")["variants"][0]["occupancy"]["waves_per_simd"] == 512 // count

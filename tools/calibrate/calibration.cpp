@@ -43,11 +43,8 @@ Keys chosen_keys(const Arch& arch, const std::vector<std::string>& wanted) {
 // Whether the job has instructions that the key could bear on.
 bool could_matter(const std::string& key, const Job& job) {
   const auto has = [&](const auto& test) {
-    return std::ranges::any_of(job.launches, [&](const Launch& launch) {
-      const Kernel& kernel = launch.kernel;
-      return std::ranges::any_of(
-          kernel.calls_functions() ? std::span<const Instruction>(kernel.program->instructions) : kernel.code(), test);
-    });
+    return std::ranges::any_of(
+        job.launches, [&](const Launch& launch) { return std::ranges::any_of(launch.kernel.reachable_code(), test); });
   };
   if (is_within(key, kOwnMatrixCycles)) {
     const std::string shape = key.substr(kOwnMatrixCycles.size() + 1);

@@ -5,6 +5,7 @@
 #include <random>
 #include <utility>
 
+#include "tools/agreement/measured_jobs.h"
 #include "tools/calibrate/save_folder.h"
 #include "tools/library/library.h"
 #include "tools/measurement/inputs.h"

@@ -105,6 +105,7 @@ Outcome run_command(const Command& command, const std::vector<std::string>& word
 }  // namespace
 
 Outcome dispatch(std::vector<std::string> words) {
+  if (words.size() > 1 && words[0] == "--json") std::swap(words[0], words[1]);
   const auto named = words.empty() ? commands().end() : commands().find(words[0]);
   if (named == commands().end() || named->second.hand_over == nullptr) std::erase(words, "--json");
   if (words.empty()) refuse("give a command\n\n{}", trim(overview()));

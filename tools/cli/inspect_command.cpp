@@ -29,7 +29,7 @@ Outcome inspect_launch(const std::filesystem::path& path, const Arguments& argum
 
 Outcome inspect(const Arguments& arguments) {
   const std::filesystem::path path = find_launch(arguments.operand());
-  if (has_extension(path, {".yaml", ".yml"})) return inspect_launch(path, arguments);
+  if (has_extension(path, {".yaml", ".yml", ".json"})) return inspect_launch(path, arguments);
   std::optional<Arch> arch;
   if (arguments.has("arch")) arch = load_arch(arguments.text("arch"), arguments.list("set"));
   Parameters parameters;

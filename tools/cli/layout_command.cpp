@@ -19,6 +19,7 @@ Outcome run(const Arguments& arguments) {
   for (const char* name : {"dtype", "shared", "writer", "fill", "order"}) {
     if (arguments.has(name) && arguments.text(name).empty()) refuse("--{} is empty", name);
   }
+  if (arguments.has("set") && !arguments.has("arch")) refuse("--set needs a machine to change; give --arch");
   if (arguments.has("arch")) question.arch = load_arch(arguments.text("arch"), arguments.list("set"));
   const Drawing drawing = Drawing::named(arguments.has("draw") ? arguments.text("draw") : "all");
   const LayoutStudy study = study_layout(question);

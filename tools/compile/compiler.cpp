@@ -77,7 +77,7 @@ fs::path compile(const Compilation& given) {
   const std::string text = read_file(given.source), clang = find_llvm_tool("clang");
   const fs::path root = unpacked_sources();
   std::vector<std::string> arguments = clang_arguments(compilation, root);
-  const bool notes_lds = !compilation.to_ptx && text.find("__shared__") != std::string::npos;
+  const bool notes_lds = !compilation.to_ptx && may_declare_lds(compilation);
   if (notes_lds) std::ranges::copy(lds_listing_arguments(), std::back_inserter(arguments));
 
   const std::string key = content_hash(fmt::format(

@@ -16,19 +16,30 @@ bool collect_words(const fs::path& path, std::set<std::string>& words, std::set<
   if (!fs::is_regular_file(path, error)) return false;
   if (!seen.insert(fs::weakly_canonical(path, error)).second) return true;
   const std::string text = read_file(path);
-  if (text.find("##") != std::string::npos || text.find("\\\n") != std::string::npos) return false;
+  if (text.find("##") != std::string::npos || text.find("\\\n") != std::string::npos ||
+      text.find("\\\r") != std::string::npos)
+    return false;
   for (auto start = text.begin(); (start = std::find_if(start, text.end(), is_word_character)) != text.end();) {
     const auto end = std::find_if_not(start, text.end(), is_word_character);
     words.emplace(start, end);
     start = end;
   }
   return std::ranges::all_of(split(text, "\n"), [&](std::string_view line) {
-    if (!line.starts_with('#') || !trim(line.substr(1)).starts_with("include")) return true;
+    // A byte-order mark or a comment may stand before an include.
+    if (!line.starts_with('#')) return line.find("include", line.find('#')) == std::string_view::npos;
+    if (!trim(line.substr(1)).starts_with("include")) return true;
     const std::string_view name = trim(trim(line.substr(1)).substr(std::string_view("include").size()));
     if (name.starts_with("<wavecast/") || name.starts_with("<hip/")) return true;
     return name.starts_with('"') &&
            collect_words(path.parent_path() / name.substr(1, name.find('"', 1) - 1), words, seen);
   });
+}
+
+bool collect_all_words(const Compilation& compilation, std::set<std::string>& words) {
+  std::set<fs::path> seen;
+  // Any flag but those for debug information could bring in more text.
+  return std::ranges::all_of(compilation.flags, [](const std::string& flag) { return flag.starts_with("-g"); }) &&
+         collect_words(compilation.source, words, seen);
 }
 
 void check_macro(const std::string& name, const std::string& value) {
@@ -45,17 +56,18 @@ std::map<std::string, std::string> mentioned_macros(const Compilation& compilati
   std::map<std::string, std::string> macros = compilation.macros;
   for (const auto& [name, value] : macros) check_macro(name, value);
   std::set<std::string> words;
-  std::set<fs::path> seen;
-  // Any flag but those for debug information could bring in more text.
-  const bool sees_all =
-      std::ranges::all_of(compilation.flags, [](const std::string& flag) { return flag.starts_with("-g"); });
-  if (!sees_all || !collect_words(compilation.source, words, seen)) return macros;
+  if (!collect_all_words(compilation, words)) return macros;
   for (const auto& macro : macros) {
     for (const auto word : split(macro.second, " +-*/%()<>,&|!?:{}")) words.emplace(word);
   }
   std::erase_if(macros,
                 [&](const auto& macro) { return !words.contains(macro.first) && !macro.first.starts_with('_'); });
   return macros;
+}
+
+bool may_declare_lds(const Compilation& compilation) {
+  std::set<std::string> words;
+  return !collect_all_words(compilation, words) || words.contains("__shared__") || words.contains("HIP_DYNAMIC_SHARED");
 }
 
 }  // namespace wavecast

@@ -1,4 +1,4 @@
-// Which of a compilation's macros clang has to be given.
+// What a source's words tell before it is compiled: which macros clang has to be given, and whether it has LDS.
 #pragma once
 
 #include "tools/compile/compiler.h"
@@ -8,5 +8,8 @@ namespace wavecast {
 // Those that the source may mention. A parameter that only sizes the launch then costs no compile when it changes.
 // Refuses one that could not reach clang whole.
 std::map<std::string, std::string> mentioned_macros(const Compilation& compilation);
+
+// Whether the source or one of its own headers could.
+bool may_declare_lds(const Compilation& compilation);
 
 }  // namespace wavecast

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace wavecast {
 namespace {
@@ -11,7 +10,6 @@ namespace {
 double share_in(Node node) { return std::clamp(node.number(), 0.0, 1.0); }
 
 double& at(ByActivity& values, Activity activity) { return values[static_cast<int>(activity)]; }
-double sum_of(const ByActivity& values) { return std::accumulate(values.begin(), values.end(), 0.0); }
 
 ByActivity read_activities(Node object) {
   ByActivity values{};

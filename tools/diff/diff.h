@@ -1,7 +1,7 @@
 // Two reports side by side, with the change in time put down to causes and source lines.
 #pragma once
 
-#include "tools/sweep/variants.h"
+#include "tools/variants.h"
 
 namespace wavecast {
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "arch/notice.h"
 #include "arch/text_file.h"
 #include "tools/diff/diff.h"
 #include "tools/driver.h"
@@ -18,7 +19,8 @@ std::optional<json::value> read_saved_report(const std::filesystem::path& path) 
   const std::string text = read_text(path);
   const bool has_schema = trim(text).starts_with('{') && text.find("\"schema\"") != std::string_view::npos;
   if (!has_schema && path.extension() != ".json") return std::nullopt;
-  json::value document = parse_json(text, path.string());
+  std::vector<std::string> repeated_keys;
+  json::value document = parse_json(text, path.string(), &repeated_keys);
   const Node report = document, schema = report["schema"];
   if (!schema.exists() && (report["args"].exists() || report["launches"].exists()) && !report["timing"].exists())
     return std::nullopt;
@@ -30,6 +32,8 @@ std::optional<json::value> read_saved_report(const std::filesystem::path& path) 
   if (report["error"].exists())
     refuse_at(place, "this is the report of a command that failed: {}", report["error"].text());
   if (!report["finished"].exists()) refuse_at(place, "this is not a report of 'run' or 'predict'");
+  for (const std::string& key : repeated_keys)
+    give_notice(fmt::format("{}: the key {} is given twice; the last counts", path.string(), quote(key)));
   return document;
 }
 

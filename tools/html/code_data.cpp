@@ -4,7 +4,7 @@
 #include "models/control_flow.h"
 #include "models/timing/timeline.h"
 #include "tools/html/report_data.h"
-#include "tools/report/source_files.h"
+#include "tools/source_files.h"
 
 namespace wavecast {
 namespace {
@@ -71,7 +71,9 @@ json::value code_data(const Report& launch) {
 
   json::array files;
   for (size_t index = 0; index < used_lines.size(); ++index) {
-    const auto path = used_lines[index].empty() ? std::nullopt : find_source(program.source_files[index], launch);
+    const auto path = used_lines[index].empty()
+                          ? std::nullopt
+                          : find_source_to_show(program.source_files[index], program.file, launch.launch_file);
     files.push_back(json::object{{"name", program.source_files[index]},
                                  {"text", path ? json::value(excerpt(read_file(*path), used_lines[index])) : nullptr}});
   }

@@ -14,14 +14,6 @@ bool is_filler(const Instruction& instruction) {
          (instruction.mnemonic() == "s_nop" && instruction.idle_states <= 1);
 }
 
-// A disassembler spells out the encoding, which a writer may leave to the assembler.
-std::string_view without_encoding(std::string_view mnemonic) {
-  for (const std::string_view suffix : {"_dpp", "_sdwa", "_e32", "_e64"}) {
-    if (mnemonic.ends_with(suffix)) mnemonic.remove_suffix(suffix.size());
-  }
-  return mnemonic;
-}
-
 // Such as `nt` and `offset:16`, in any order and base. Those that are zero need not be written.
 std::string modifiers_of(const Instruction& instruction) {
   static const std::set<std::string_view> kFlags = {"nt", "sc0", "sc1", "lds", "offen", "idxen", "clamp"};
@@ -41,7 +33,7 @@ std::string modifiers_of(const Instruction& instruction) {
 }
 
 std::string canonical_line(const Instruction& instruction, uint64_t start, bool with_constants) {
-  std::string line = fmt::format("{} {}", instruction.address - start, without_encoding(instruction.mnemonic()));
+  std::string line = fmt::format("{} {}", instruction.address - start, instruction.operation());
   if (instruction.flow == Flow::jump || instruction.flow == Flow::conditional)
     return fmt::format("{} {}\n", line, static_cast<int64_t>(instruction.target_address - start));
   for (const Operand& operand : instruction.operands) {
@@ -55,21 +47,34 @@ std::string canonical_line(const Instruction& instruction, uint64_t start, bool 
   return line + modifiers_of(instruction) + "\n";
 }
 
-}  // namespace
-
-std::string kernel_hash(const Kernel& kernel) {
+// Addresses count from `start`, or without one from each instruction.
+std::vector<std::string> canonical_lines(std::span<const Instruction> code, std::optional<uint64_t> start) {
   // The few additions after s_getpc hold distances to data, which depend on the linker.
   constexpr int kAddressAdditions = 3;
-  std::string text = fmt::format("{} {} {}\n", target_name(kernel.target()), kernel.descriptor.static_lds,
-                                 kernel.descriptor.scratch_per_lane);
+  std::vector<std::string> lines;
   int additions_left = 0;
-  for (const Instruction& instruction : kernel.code()) {
+  for (const Instruction& instruction : code) {
     if (is_filler(instruction)) continue;
     const std::string_view mnemonic = instruction.mnemonic();
     const bool holds_distance = additions_left > 0 && mnemonic.starts_with("s_add");
-    text += canonical_line(instruction, kernel.code().front().address, !holds_distance);
+    lines.push_back(canonical_line(instruction, start.value_or(instruction.address), !holds_distance));
     additions_left -= holds_distance ? 1 : 0;
     if (mnemonic.starts_with("s_getpc") || mnemonic.starts_with("s_get_pc")) additions_left = kAddressAdditions;
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string kernel_hash(const Kernel& kernel) {
+  std::string text = fmt::format("{} {} {}\n", target_name(kernel.target()), kernel.descriptor.static_lds,
+                                 kernel.descriptor.scratch_per_lane);
+  if (!kernel.code().empty()) text += join(canonical_lines(kernel.code(), kernel.code().front().address), "");
+  if (kernel.calls_functions()) {
+    // A linker may put the functions in another order.
+    std::vector<std::string> lines = canonical_lines(kernel.reachable_code(), std::nullopt);
+    std::ranges::sort(lines);
+    text += join(lines, "");
   }
   return content_hash(text);
 }

@@ -16,13 +16,6 @@ std::optional<std::string> difference(const Measurement& measurement, const Job&
 // Whether the measured runs found the caches as the run before left them, so that they are to be predicted warm.
 bool starts_warm(const Measurement& measurement, const Job& job, std::vector<std::string>& notes);
 
-// The job that a measurement file names, with its parameters, on the machine of `overrides` or else the measured one.
-Job job_of_measurement(const Measurement& measurement, const std::filesystem::path& file, Overrides overrides);
-
-// The job of a launch file, a library kernel or a bundle. It is for `measured_arch`, if that is not empty, unless
-// `overrides` or the launch names an arch, or the launch cannot run there.
-Job job_of_launch(const std::string& launch, const Overrides& overrides, const std::string& measured_arch);
-
 // "gemm M=4096 N=512"
 std::string launch_label(const std::string& launch, const std::vector<std::string>& parameters);
 

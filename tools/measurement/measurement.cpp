@@ -11,13 +11,6 @@ namespace {
 
 namespace json = boost::json;
 
-template <class Range>
-json::array array_of(const Range& range) {
-  json::array array;
-  for (const auto& item : range) array.emplace_back(item);
-  return array;
-}
-
 }  // namespace
 
 Spread spread_of(std::vector<double> samples) {

@@ -6,7 +6,7 @@
 #include <chrono>
 #include <thread>
 
-#include "tools/report/page.h"
+#include "tools/report/printable.h"
 
 namespace wavecast {
 namespace {

@@ -7,6 +7,7 @@
 #include "tools/content_hash.h"
 #include "tools/launch_document.h"
 #include "tools/library/library.h"
+#include "tools/measurement/matching.h"
 #include "tools/native/bundle.h"
 #include "tools/native/ptx.h"
 
@@ -20,7 +21,7 @@ bool names_nvidia(std::string_view arch) { return arch == kNvidiaTarget || arch 
 // The arch that a launch is for, or nothing when the launch's reader will know. What is wrong in the file is left to
 // it.
 std::string choose_arch(const fs::path& path, GpuChoice* gpu) {
-  if (!has_extension(path, {".yaml", ".yml"})) return "";
+  if (!has_extension(path, {".yaml", ".yml", ".json"})) return "";
   const YamlFile file = open_launch_file(path);
   const YAML::Node &root = file.root(), list = root["launches"];
   if (root["arch"]) return names_nvidia(root["arch"].Scalar()) ? root["arch"].Scalar() : "";
@@ -30,9 +31,10 @@ std::string choose_arch(const fs::path& path, GpuChoice* gpu) {
   if (!kernel || !is_hip_source(kernel.Scalar()) || gpu == nullptr) return "";
   const MeasuredDevice& device = gpu->open_any().description();
   if (!find_target(device.target) && !names_nvidia(device.target)) {
-    refuse("the GPU is {}, a {}; wavecast builds for gfx942, gfx950, gfx1250 and sm_90", device.name, device.target);
+    refuse("the GPU is {}, a {}; wavecast builds for {} and {}", device.name, device.target, join(target_names(), ", "),
+           kNvidiaTarget);
   }
-  return device.target;
+  return names_nvidia(device.target) ? device.target : arch_of_device(device);
 }
 
 // The simulator's check_launch() has the AMD machines' limits; here the driver holds a launch to the GPU's.

@@ -28,11 +28,15 @@ class Timer {
   std::vector<double> sample(int runs) {
     std::vector<double> samples;
     while (std::ssize(samples) < runs) {
-      const size_t batch = std::min<size_t>(kLargestBatch, runs - samples.size());
+      const size_t batch = std::min<size_t>(seconds_per_run_ ? kLargestBatch : 1, runs - samples.size());
+      const auto start = std::chrono::steady_clock::now();
       used_ = 0;
       if (!stamps_) device_.hold();
       for (size_t run = 0; run < batch; ++run) enqueue_run();
-      device_.wait(timeout_seconds_ * static_cast<double>(batch));
+      // The limit is for one run, and the others of the batch get twice what they have been taking.
+      device_.wait(timeout_seconds_ + 2 * seconds_per_run_.value_or(0) * static_cast<double>(batch - 1));
+      const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+      seconds_per_run_ = taken.count() / static_cast<double>(batch);
       for (size_t pair = 0; pair < used_; ++pair) {
         if (pair % (used_ / batch) == 0) samples.push_back(0);
         samples.back() += device_.microseconds_between(pairs_[pair].start, pairs_[pair].stop);
@@ -71,6 +75,7 @@ class Timer {
   const Workload& workload_;
   Device& device_;
   double timeout_seconds_;
+  std::optional<double> seconds_per_run_;
   bool stamps_;
   Device::Address flushed_ = 0;
   std::vector<EventPair> pairs_;

@@ -12,18 +12,6 @@ namespace {
 
 namespace json = boost::json;
 
-template <class Range, class Convert>
-json::array array_of(const Range& range, Convert convert) {
-  json::array array;
-  for (const auto& item : range) array.push_back(convert(item));
-  return array;
-}
-
-template <class Range>
-json::array array_of(const Range& range) {
-  return array_of(range, [](const auto& item) { return json::value(item); });
-}
-
 template <class Values, class Names>
 json::object by_name(const Values& values, Names name_of) {
   json::object object;

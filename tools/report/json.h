@@ -2,13 +2,25 @@
 // meaning.
 #pragma once
 
-#include <boost/json/object.hpp>
+#include <boost/json/value.hpp>
 
 #include "tools/report/report.h"
 
 namespace wavecast {
 
 inline constexpr int kJsonSchema = 1;
+
+template <class Range, class Convert>
+boost::json::array array_of(const Range& range, Convert convert) {
+  boost::json::array array;
+  for (const auto& item : range) array.push_back(convert(item));
+  return array;
+}
+
+template <class Range>
+boost::json::array array_of(const Range& range) {
+  return array_of(range, [](const auto& item) { return boost::json::value(item); });
+}
 
 boost::json::object to_json(const Comparison& output);
 boost::json::object to_json(const Occupancy& occupancy);

@@ -36,8 +36,4 @@ std::string brief(const FilePlace& place) {
   return FilePlace{std::filesystem::path(place.file).filename().string(), place.line}.text();
 }
 
-std::string counted(uint64_t count, std::string_view noun, std::string_view plural_ending) {
-  return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : plural_ending);
-}
-
 }  // namespace wavecast

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "arch/input.h"
+#include "tools/report/printable.h"
 
 namespace wavecast {
 
@@ -27,7 +28,5 @@ class Page {
 std::vector<std::string_view> wrapped(std::string_view text, size_t width);
 // Without the folders, which the reader knows.
 std::string brief(const FilePlace& place);
-// "1 wave", "1,024 waves"
-std::string counted(uint64_t count, std::string_view noun, std::string_view plural_ending = "s");
 
 }  // namespace wavecast

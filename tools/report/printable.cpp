@@ -44,4 +44,8 @@ std::string grouped(uint64_t number) {
   return number < 1000 ? std::to_string(number) : fmt::format("{},{:03}", grouped(number / 1000), number % 1000);
 }
 
+std::string counted(uint64_t count, std::string_view noun, std::string_view plural_ending) {
+  return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : plural_ending);
+}
+
 }  // namespace wavecast

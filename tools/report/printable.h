@@ -15,5 +15,7 @@ std::string for_terminal(std::string_view text);
 std::string for_markup(std::string_view text);
 // 1,234,567
 std::string grouped(uint64_t number);
+// "1 wave", "1,024 waves"
+std::string counted(uint64_t count, std::string_view noun, std::string_view plural_ending = "s");
 
 }  // namespace wavecast

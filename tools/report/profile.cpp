@@ -6,7 +6,7 @@
 
 #include "models/timing/issue_traits.h"
 #include "models/timing/timed_run.h"
-#include "tools/report/source_files.h"
+#include "tools/source_files.h"
 
 namespace wavecast {
 namespace {
@@ -22,8 +22,6 @@ Activity activity_of(const Kernel& kernel, const Instruction& instruction) {
   if (instruction.effect == Effect::sleep) return Activity::sleep;
   return is_register_copy(instruction) ? Activity::copies : activity_of(instruction.unit);
 }
-
-double sum_of(const ByActivity& values) { return std::accumulate(values.begin(), values.end(), 0.0); }
 
 json::object named(const ByActivity& values, double whole) {
   json::object object;
@@ -59,7 +57,9 @@ class SourceLines {
 
   std::string at(const FilePlace& place) {
     const auto [entry, is_new] = files_.try_emplace(place.file);
-    if (const auto path = is_new ? find_source(place.file, report_) : std::nullopt) entry->second = read_file(*path);
+    const std::string& assembly = report_.inspection.kernel.program->file;
+    if (const auto path = is_new ? find_source_to_show(place.file, assembly, report_.launch_file) : std::nullopt)
+      entry->second = read_file(*path);
     std::string_view text = entry->second;
     for (int line = 1; line < place.line && !text.empty(); ++line)
       text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);

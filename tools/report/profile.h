@@ -1,6 +1,8 @@
 // Where the waves' time goes, by activity and by source line. It is what `wavecast diff` needs of a report.
 #pragma once
 
+#include <numeric>
+
 #include <boost/json/object.hpp>
 
 #include "tools/report/report.h"
@@ -17,6 +19,8 @@ inline constexpr std::array<std::string_view, 12> kActivityNames = {"matrix",   
                                                                     "dependency",   "fetch",  "lds",     "memory",
                                                                     "memory-queue", "spills", "barrier", "sleep"};
 using ByActivity = std::array<double, kActivityNames.size()>;
+
+inline double sum_of(const ByActivity& values) { return std::accumulate(values.begin(), values.end(), 0.0); }
 
 Activity activity_of(Stall stall);
 Activity activity_of(Unit unit);

@@ -16,18 +16,6 @@ std::string where(const Kernel& kernel, uint32_t index) {
   return brief(kernel.program->source_place(kernel.code()[index]));
 }
 
-std::string describe(const Comparison::Spread& spread) {
-  if (spread.count == spread.extent) return "all";
-  std::vector<std::string> runs;
-  runs.reserve(spread.runs.size() + 1);
-  for (const auto& [first, last] : spread.runs)
-    runs.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
-  if (spread.period != 0)
-    return fmt::format("{} and every {} from there to {}", runs.front(), spread.period, spread.runs.back().second);
-  if (spread.run_count > std::ssize(runs)) runs.insert(runs.end() - 1, "...");
-  return fmt::format("{} ({} of {})", join(runs, ", "), spread.count, spread.extent);
-}
-
 std::string describe(const Comparison::Element& element) {
   const auto number = [](long double value) {
     if (std::isnan(value)) return std::string("nan");
@@ -221,17 +209,6 @@ void add_outputs(Page& page, const std::vector<Comparison>& outputs, bool is_cle
   if (wrong > kShownOutputs)
     page.row("", fmt::format("and {}; --json lists them all", counted(wrong - kShownOutputs, "more wrong output")));
   if (!right.empty()) page.row(is_clean ? "RIGHT" : "Outputs", join(right, "; "));
-}
-
-std::string describe_region(const Comparison& output) {
-  std::vector<std::string> dimensions;
-  for (size_t d = 0; d < output.spread.size(); ++d) {
-    const std::string name = output.spread.size() == 2
-                                 ? (d == 0 ? "rows" : "columns")
-                                 : (output.spread.size() == 1 ? "elements" : fmt::format("dimension {}", d));
-    dimensions.push_back(fmt::format("{}: {}", name, describe(output.spread[d])));
-  }
-  return join(dimensions, "; ");
 }
 
 std::string to_text(const Occupancy& occupancy) {

@@ -14,7 +14,5 @@ std::string to_text(const Report& report);
 std::string explain_bottleneck(const Report& report, const Timing& timing);
 // The rows that say which outputs are right, and how the others are wrong.
 void add_outputs(Page& page, const std::vector<Comparison>& outputs, bool is_clean);
-// Where the mismatches lie: "rows: 64-127; columns: all".
-std::string describe_region(const Comparison& output);
 
 }  // namespace wavecast

@@ -25,8 +25,6 @@ std::vector<Finding> published(const std::vector<wavecast::Finding>& findings) {
 Report published(const wavecast::Report& report) {
   const wavecast::Occupancy& occupancy = report.inspection.occupancy;
   const KernelProfile& profile = report.inspection.profile;
-  boost::json::object json = to_json(report);
-  json["schema"] = kJsonSchema;
   Report result{.clean = report.is_clean(),
                 .finished = report.finished,
                 .outputs_match = report.outputs_match(),
@@ -38,7 +36,7 @@ Report published(const wavecast::Report& report) {
                 .lds_conflict_cycles = report.lds_total().conflict_cycles,
                 .wave_instructions = report.wave_instructions,
                 .text = for_terminal(to_text(report)),
-                .json = format_json(json)};
+                .json = format_json(to_json(report))};
   if (const auto& timing = report.timing) {
     result.timing = {timing->cycles, timing->clock_mhz, timing->microseconds, timing->microseconds_range(),
                      std::string(timing->bottleneck)};

@@ -140,8 +140,10 @@ json::object ranked(json::array rows) {
   for (json::value& variant : variants) variant.as_object().erase("report");
   const Node first = variants.front();
   if (is_clean && first["error"].exists()) document["error"] = "no variant can run: " + first["error"].text();
-  if (first["check"]["refused"].is_true())
-    document["error"] = "the winner cannot be checked: " + first["check"]["skipped"].text();
+  for (const Node row : variants) {
+    if (row["best"].is_true() && row["check"]["refused"].is_true())
+      document.emplace("error", "the winner cannot be checked: " + row["check"]["skipped"].text());
+  }
   document["variants"] = std::move(variants);
   return document;
 }

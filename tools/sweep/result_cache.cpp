@@ -2,11 +2,13 @@
 
 #include <sys/stat.h>
 
+#include "arch/spelling.h"
 #include "tools/compile/cache.h"
 #include "tools/content_hash.h"
 #include "tools/launch_document.h"
 #include "tools/report/document.h"
 #include "tools/report/json.h"
+#include "tools/source_files.h"
 
 namespace wavecast {
 namespace {
@@ -41,16 +43,20 @@ CachedResult::CachedResult(const Job& job, std::string_view question) {
   for (const auto& [name, entry] : job.arch.entries) key += fmt::format("{}={} {}\n", name, entry.value, entry.basis);
   for (const Launch& launch : job.launches) {
     const Program& program = *launch.kernel.program;
-    key += program.file + read_file(program.file);
+    const std::string code = read_file(program.file);
+    // What other files add to it is not known here, so such a result is never reused.
+    if (lower_case(code).find(".include") != std::string::npos || lower_case(code).find(".incbin") != std::string::npos)
+      return;
+    key += program.file + code;
     // A comment in one of these can silence a finding.
-    for (const std::string& source : program.source_files) key += stamp(source);
-    // Assembly may include other files.
-    for (const Instruction& instruction : program.instructions) key += instruction.text;
+    for (const std::string& name : program.source_files)
+      key += stamp(find_source(name, program.file, fs::path(job.file).parent_path()).value_or(""));
   }
   entry_ = fs::path(kResultsFolder) / content_hash(key);
 }
 
 std::optional<boost::json::value> CachedResult::read() const {
+  if (entry_.empty()) return std::nullopt;
   const fs::path path = cache_folder() / entry_;
   const auto text = read_sealed(path);
   if (!text) return std::nullopt;
@@ -59,6 +65,7 @@ std::optional<boost::json::value> CachedResult::read() const {
 }
 
 void CachedResult::write(const boost::json::value& result) const {
+  if (entry_.empty()) return;
   try {
     write_to_cache([&](const fs::path& cache) { write_cache_file(cache / entry_, sealed(compact_json(result))); });
   } catch (const InputError&) {

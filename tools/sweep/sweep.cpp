@@ -20,8 +20,6 @@ constexpr int kMostWrongWinners = 3;
 // A checked run of this many wave instructions takes several minutes.
 constexpr double kLongestUnaskedRun = 5e8;
 
-json::array array_of(const std::vector<std::string>& texts) { return json::array(texts.begin(), texts.end()); }
-
 class Sweep {
  public:
   Sweep(const SweepRequest& request, const TaskRunner& run_tasks)
@@ -75,6 +73,7 @@ class Sweep {
     task.insert({{"fingerprint", source_fingerprint()},
                  {"launch", request_.launch},
                  {"where", array_of(request_.conditions)},
+                 {"ignore", array_of(request_.ignored)},
                  {"max_instructions", request_.instruction_limit},
                  {"fresh", request_.fresh}});
     return task;
@@ -82,7 +81,7 @@ class Sweep {
 
   [[nodiscard]] json::object check_task(const json::value& variant, int jobs) const {
     json::object task = prediction_task(variant);
-    task.insert({{"check", true}, {"jobs", jobs}, {"ignore", array_of(request_.ignored)}});
+    task.insert({{"check", true}, {"jobs", jobs}});
     task.erase("where");
     for (const std::string& assignment : request_.check_parameters) {
       const size_t equals = assignment.find('=');

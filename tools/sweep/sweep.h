@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/executor.h"
-#include "tools/sweep/variants.h"
+#include "tools/variants.h"
 
 namespace wavecast {
 

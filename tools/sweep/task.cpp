@@ -5,7 +5,7 @@
 #include "tools/report/json.h"
 #include "tools/report/printable.h"
 #include "tools/sweep/result_cache.h"
-#include "tools/sweep/variants.h"
+#include "tools/variants.h"
 
 namespace wavecast {
 namespace {
@@ -50,12 +50,12 @@ void slim_down(json::object& report) {
 
 json::object make_report(const Job& job, Node task, const std::function<void(double)>& progress) {
   const auto limit = task["max_instructions"].value().to_number<uint64_t>();
-  if (!task["check"].is_true()) return to_json(predict_job(job, PredictOptions{limit}));
   RunOptions options{.timing = false};
+  for (const Node rule : task["ignore"].items()) options.ignored.push_back(IgnoreRule::parse(rule.text()));
+  if (!task["check"].is_true()) return to_json(predict_job(job, {limit}, options.ignored));
   options.execution.jobs = static_cast<int>(task["jobs"].number());
   options.execution.instruction_limit = limit;
   options.execution.progress = progress;
-  for (const Node rule : task["ignore"].items()) options.ignored.push_back(IgnoreRule::parse(rule.text()));
   return to_json(run_job(job, options));
 }
 

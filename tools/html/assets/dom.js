@@ -9,7 +9,9 @@ export function h(selector, ...rest) {
   element.className = classes.filter(Boolean).join(" ");
   const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    // A saved report can have an object in place of a text, and HTML would take its "ONCLICK" for a handler.
+    if (name !== name.toLowerCase()) continue;
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), typeof value === "function" ? value : null);
     else if (name === "style") Object.assign(element.style, value);
     else if (value !== false && value != null) element.setAttribute(name, value);
   }

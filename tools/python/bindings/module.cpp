@@ -1,3 +1,4 @@
+#include "sim/finding_kinds.h"
 #include "tools/cli/command_line.h"
 #include "tools/python/bindings/bindings.h"
 #include "tools/python/bindings/interruptibly.h"
@@ -31,6 +32,11 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(raise_input_error);
   module.attr("SCHEMA") = wavecast::kJsonSchema;
+  nanobind::list stopping;
+  for (const auto& [name, severity] : wavecast::kFindingKinds) {
+    if (severity == wavecast::Severity::stops) stopping.append(name);
+  }
+  module.attr("STOPPING_KINDS") = stopping;
   module.def("command", run_command);
   module.def("for_terminal", wavecast::for_terminal);
   bind_files(module);

@@ -3,6 +3,7 @@ from os import PathLike
 from pathlib import Path
 
 SCHEMA: int
+STOPPING_KINDS: list[str]
 DEFAULT_INSTRUCTION_LIMIT: int
 
 _Buffer = tuple[str, str, Sequence[int], int, bool, bool, bool]

@@ -83,11 +83,10 @@ class _Watcher:
                 item.ihook.pytest_warning_recorded.call_historic(kwargs=details)
         findings = [entry for entry in distinct(records, "findings") if entry[0].kind not in expected]
         # A kernel that stopped has raised an exception, which the test may have asked for.
-        stopping = ("fault", "deadlock", "endless")
         return "\n".join(
             describe_finding("wavecast:", finding, record)
             for finding, record in findings
-            if finding.kind not in stopping or record.purpose == "autotune"
+            if finding.kind not in _core.STOPPING_KINDS or record.purpose == "autotune"
         )
 
 

@@ -90,6 +90,7 @@ def to_text(records: list[LaunchRecord], arch: str, checked: bool, verbose: bool
     parts = [head]
     if verbose or len(own) == len(records) == 1:
         parts += [f"\nLaunched at {record.file}:{record.line}\n{record.report}" for record in own]
+        parts += [describe_finding("FINDING", *entry) for entry in findings if entry[1].purpose == "autotune"]
     else:
         parts += [describe_finding("FINDING", *entry) for entry in findings]
         parts += [describe_finding("Warning", *entry) for entry in distinct(own, "warnings")]

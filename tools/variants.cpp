@@ -1,4 +1,4 @@
-#include "tools/sweep/variants.h"
+#include "tools/variants.h"
 
 #include <algorithm>
 #include <charconv>

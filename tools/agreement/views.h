@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "tools/measurement/agreement.h"
+#include "tools/agreement/agreement.h"
 
 namespace wavecast {
 

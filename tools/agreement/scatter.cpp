@@ -1,5 +1,5 @@
 // The plot of `wavecast compare`.
-#include "tools/measurement/views.h"
+#include "tools/agreement/views.h"
 #include "tools/report/printable.h"
 
 namespace wavecast {

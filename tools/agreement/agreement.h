@@ -1,7 +1,7 @@
 // Predictions beside measurements: what `wavecast compare` finds out.
 #pragma once
 
-#include "tools/measurement/counters.h"
+#include "tools/agreement/counters.h"
 
 namespace wavecast {
 

@@ -1,8 +1,9 @@
-#include "tools/measurement/agreement.h"
+#include "tools/agreement/agreement.h"
 
 #include <cmath>
 #include <deque>
 
+#include "tools/agreement/measured_jobs.h"
 #include "tools/driver.h"
 #include "tools/measurement/inputs.h"
 #include "tools/measurement/matching.h"
@@ -53,6 +54,8 @@ Report add_prediction(const Job& job, Agreement& agreement) {
   agreement.kernel = report.inspection.kernel.name;
   agreement.arch = job.arch.name;
   for (const Finding& finding : report.findings) agreement.notes.push_back("the prediction found: " + finding.message);
+  std::ranges::copy_if(report.assumptions, std::back_inserter(agreement.notes),
+                       [](const std::string& one) { return one.find(kLacksData) != std::string::npos; });
   return report;
 }
 
@@ -147,6 +150,25 @@ void add_time(Spread& sum, const Spread& part) {
     sum.*field += part.*field;
 }
 
+// Launches of one kernel and grid get the same dispatches. They share them out by length, so that the sum is right.
+std::vector<double> own_samples(const std::vector<ProfiledLaunch>& selections, size_t index,
+                                std::vector<std::string>& notes) {
+  const auto is_alike = [&](const ProfiledLaunch& other) { return other.first == selections[index].first; };
+  const auto sharers = std::ranges::count_if(selections, is_alike);
+  const auto place = std::ranges::count_if(std::span(selections).first(index), is_alike);
+  std::vector<double> samples = selections[index].samples_us;
+  if (sharers > 1) {
+    notes.push_back(
+        fmt::format("a profile cannot tell {} of the launches apart: their dispatches are shared out by length, "
+                    "and each gets the counters of them all",
+                    sharers));
+  }
+  const auto count = std::ssize(samples);
+  if (count < sharers) return samples;
+  std::ranges::sort(samples);
+  return {samples.begin() + count * place / sharers, samples.begin() + count * (place + 1) / sharers};
+}
+
 enum class Wanted : uint8_t { time_and_counters, counters };
 
 Agreement with_profiles(std::span<const ProfilerFile> profiles, const NamedJob& named, const DispatchChoice& choice,
@@ -170,12 +192,15 @@ Agreement with_profiles(std::span<const ProfilerFile> profiles, const NamedJob& 
     }
     if (wanted == Wanted::time_and_counters)
       std::ranges::copy(selected.time_notes, std::back_inserter(agreement.notes));
-    add_time(total, spread_of(selected.samples_us));
-    agreement.samples = std::min(agreement.samples, selected.samples_us.size());
     if (selected.device) agreement.device = selected.device;
     for (const std::string& file : selected.files) {
       if (std::ranges::count(agreement.files, file) == 0) agreement.files.push_back(file);
     }
+  }
+  for (size_t i = 0; i < selections.size(); ++i) {
+    const std::vector<double> samples = own_samples(selections, i, agreement.notes);
+    add_time(total, spread_of(samples));
+    agreement.samples = std::min(agreement.samples, samples.size());
   }
   if (agreement.samples > 0) agreement.measured = total;
   const Report report = add_prediction(job, agreement);

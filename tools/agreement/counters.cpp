@@ -1,4 +1,4 @@
-#include "tools/measurement/counters.h"
+#include "tools/agreement/counters.h"
 
 #include <cmath>
 

@@ -1,7 +1,8 @@
-#include "tools/measurement/views.h"
+#include "tools/agreement/views.h"
 
 #include <boost/json/value.hpp>
 
+#include "tools/report/json.h"
 #include "tools/report/page.h"
 #include "tools/report/printable.h"
 
@@ -126,11 +127,6 @@ void add_summary(const Agreements& agreements, Page& page) {
   }
 }
 
-template <class Range>
-json::array texts_of(const Range& range) {
-  return json::array(range.begin(), range.end());
-}
-
 json::object launch_json(const Agreement& launch, bool fails) {
   json::array counters, parts;
   for (const CounterAgreement& counter : launch.counters) {
@@ -150,7 +146,7 @@ json::object launch_json(const Agreement& launch, bool fails) {
           {"kernel", launch.kernel},
           {"arch", launch.arch},
           {"device", launch.device ? json::value(to_json(*launch.device)) : nullptr},
-          {"files", texts_of(launch.files)},
+          {"files", array_of(launch.files)},
           {"predicted_us", launch.timing.microseconds},
           {"predicted_range_us", json::array{low, high}},
           {"bottleneck", launch.timing.bottleneck},
@@ -160,9 +156,9 @@ json::object launch_json(const Agreement& launch, bool fails) {
           {"error_percent", measured ? json::value(error_of(launch)) : nullptr},
           {"passed", !fails},
           {"counters", std::move(counters)},
-          {"unmodelled_counters", texts_of(launch.unmodelled_counters)},
+          {"unmodelled_counters", array_of(launch.unmodelled_counters)},
           {"off", std::move(parts)},
-          {"notes", texts_of(launch.notes)}};
+          {"notes", array_of(launch.notes)}};
 }
 
 }  // namespace
