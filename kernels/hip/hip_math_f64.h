@@ -134,18 +134,19 @@ WAVECAST_INLINE double acos(double x) { return atan2(sqrt((1 - x) * (1 + x)), x)
 
 }  // namespace __wavecast_f64
 
-// Templates, so that an integer or a half still finds the f32 form without ambiguity.
-#define WAVECAST_F64(name)              \
-  template <class Real>                 \
-    requires(__is_same(Real, double))   \
-  WAVECAST_INLINE double name(Real x) { \
-    return __wavecast_f64::name(x);     \
+// Templates, so that an integer or a half still finds the f32 form. With a pack, they yield to a user's own template.
+#define WAVECAST_F64(name)                                             \
+  template <class... Real>                                             \
+    requires(sizeof...(Real) == 1 && (__is_same(Real, double) && ...)) \
+  WAVECAST_INLINE double name(Real... x) {                             \
+    return __wavecast_f64::name(x...);                                 \
   }
-#define WAVECAST_F64_OF_TWO(name)                              \
-  template <class Lhs, class Rhs>                              \
-    requires(__is_same(Lhs, double) || __is_same(Rhs, double)) \
-  WAVECAST_INLINE double name(Lhs x, Rhs y) {                  \
-    return __wavecast_f64::name(x, y);                         \
+// No pack here: it would also yield to the template in <cmath>, which would then call itself.
+#define WAVECAST_F64_OF_TWO(name)                                                                                \
+  template <class Lhs, class Rhs>                                                                                \
+    requires(__is_arithmetic(Lhs) && __is_arithmetic(Rhs) && (__is_same(Lhs, double) || __is_same(Rhs, double))) \
+  WAVECAST_INLINE double name(Lhs x, Rhs y) {                                                                    \
+    return __wavecast_f64::name(x, y);                                                                           \
   }
 
 WAVECAST_F64(exp)

@@ -61,6 +61,7 @@ __global__ void functions(const float* in, float* out, int n) {
                            powf(x, 3),
                            powf(1.5F, x),
                            sinhf(x),
+                           static_cast<float>(pow(x, 2) * atan2(x, 2.F)),
                            std::exp(x) + sqrt(std::max(x, 0.F)) + max(x, 1),
                            __half2float(__hadd(__float2half(x), half(1)))};
   for (unsigned row = 0; row < sizeof results / sizeof x; ++row) out[row * n + i] = results[row];

@@ -241,3 +241,12 @@ def test_lds_that_a_header_declares_is_bounded(project):
     (project / "k.hip").write_text(FILL.replace("kValue * FACTOR", "shifted(blockIdx.x + 1) * FACTOR"))
     (finding,) = report("run", project / "launch.yaml", "--no-timing", status=1)["findings"]
     assert (finding["kind"], "a[4]" in finding["message"]) == ("out-of-bounds", True)
+
+
+def test_a_users_own_maths_comes_before_the_headers(project):
+    (project / "value.h").write_text(
+        "template <class T> __device__ T exp(T x) { return 1 + x; }\n"
+        "__device__ float2 pow(float2 v, float) { return v; }\n"
+        "#define kValue (exp(4.0) + pow(make_float2(10, 0), 2.2).x + log2(8) + pow(2.0, 10))\n"
+    )
+    assert run_saving(project / "launch.yaml", "--no-timing", "-DFACTOR=1")["out"][0] == 5 + 10 + 3 + 1024

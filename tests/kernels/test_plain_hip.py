@@ -43,6 +43,7 @@ def test_functions(target):
     x = single.astype(float)
     want = [np.exp(x), np.expm1(x), np.log1p(abs(x)), np.tanh(x), [*map(math.erf, x)]]
     want += [np.sin((1000 * single).astype(float)), np.cos(x), np.arctan(x), np.arctan2(1, x), x**3, 1.5**x, np.sinh(x)]
+    want += [x**2 * np.arctan2(x, 2)]
     want += [np.exp(x) + np.sqrt(np.maximum(x, 0)) + np.maximum(x, 1), single.astype(np.float16) + np.float16(1)]
     arguments = {"x": single, "out": np.zeros((len(want), 1024), np.float32), "n": 1024}
     assert_allclose(run_hip(SOURCE, target, arguments, entry="functions", grid=4, block=256)["out"], want, rtol=3e-6)
