@@ -160,7 +160,7 @@ def measure_exploring(wavecast: Path, repeats: int) -> dict[str, dict[str, float
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpus", type=Path, default=ROOT / "tests/corpus", help="a folder of cases")
-    parser.add_argument("--wavecast", type=Path, default=ROOT / "build/wavecast")
+    parser.add_argument("--wavecast", type=Path, default=os.environ.get("WAVECAST", ROOT / "build/wavecast"))
     parser.add_argument("--repeats", type=int, help="default: 9, or 2 with --scaling")
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--exploring", action="store_true", help="time a sweep and the layout command instead")
