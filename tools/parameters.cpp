@@ -54,7 +54,7 @@ class Parameters::Evaluation {
     return evaluate(expression);
   }
 
-  [[nodiscard]] const std::string& dividing_parameter() const { return dividing_; }
+  [[nodiscard]] const std::string& rounded_parameter() const { return rounded_; }
 
   bool knows(std::string_view expression) {
     try {
@@ -68,7 +68,10 @@ class Parameters::Evaluation {
  private:
   int64_t evaluate(std::string_view expression) {
     const auto symbol = [&](std::string_view word, std::string_view) { return Value{of_name(std::string(word))}; };
-    return wavecast::evaluate(respelled(plain_arithmetic(expression)), {symbol, false}).number;
+    const auto note_rounding = [&] {
+      if (!open_.empty() && expression.find("//") == std::string_view::npos) rounded_ = open_.back();
+    };
+    return wavecast::evaluate(respelled(plain_arithmetic(expression)), {symbol, false, note_rounding}).number;
   }
 
   int64_t of_name(const std::string& word) {
@@ -84,9 +87,7 @@ class Parameters::Evaluation {
     if (open_.size() == kLongestChain)
       refuse("{} is defined through more than {} parameters, the limit", quote(open_.front()), kLongestChain);
     open_.push_back(name);
-    const std::string& text = parameters_.declared_.at(name);
-    if (text.find('/') != std::string::npos && text.find("//") == std::string::npos) dividing_ = name;
-    const int64_t value = evaluate(text);
+    const int64_t value = evaluate(parameters_.declared_.at(name));
     open_.pop_back();
     return known_[name] = value;
   }
@@ -127,7 +128,7 @@ class Parameters::Evaluation {
   bool is_lenient_;
   std::map<std::string, int64_t> known_;
   std::vector<std::string> open_;
-  std::string dividing_;
+  std::string rounded_;
 };
 
 void Parameters::declare(const std::string& name, const std::string& value) {
@@ -193,7 +194,7 @@ double Parameters::real(const std::string& given) const {
   Evaluation evaluation(*this, Evaluation::Need::anything);
   if (!evaluation.knows(text)) std::ignore = evaluate(text);  // its message is the better one
   const int64_t whole = evaluation.of(text);
-  if (const std::string& inner = evaluation.dividing_parameter(); !inner.empty()) {
+  if (const std::string& inner = evaluation.rounded_parameter(); !inner.empty()) {
     refuse("{} is worked out in whole numbers, and {} is {}; give a number such as 0.125, or write // to round down",
            quote(text), inner, quote(declared_.at(inner)));
   }

@@ -19,18 +19,6 @@ bool starts_with_numbered_label(std::string_view statement) {
   return end != 0 && end != std::string_view::npos && statement[end] == ':';
 }
 
-// Compilers pad the end of the code with zeros, s_nop or s_code_end.
-bool fills_with_code(std::string_view directive, std::string_view arguments) {
-  if (!is_fill(directive)) return false;
-  const auto items = split_arguments(arguments);
-  const size_t place = directive == ".fill" ? 2 : 1;
-  if (place >= items.size()) return false;
-  const std::string text(items[place]);
-  char* end = nullptr;
-  const uint64_t value = std::strtoull(text.c_str(), &end, 0);
-  return *end != 0 || (value != 0 && value != 0xbf800000 && value != 0xbf9f0000);
-}
-
 std::vector<std::string> target_arguments(std::string_view text, const std::string& file,
                                           std::optional<Target> target) {
   const size_t directive = text.find(".amdgcn_target");

@@ -45,4 +45,15 @@ std::vector<std::string_view> split_arguments(std::string_view arguments) {
   return pieces;
 }
 
+bool fills_with_code(std::string_view directive, std::string_view arguments) {
+  if (!is_fill(directive)) return false;
+  const auto items = split_arguments(arguments);
+  const size_t place = directive == ".fill" ? 2 : 1;
+  if (place >= items.size()) return false;
+  const std::string text(items[place]);
+  char* end = nullptr;
+  const uint64_t value = std::strtoull(text.c_str(), &end, 0);
+  return *end != 0 || (value != 0 && value != 0xbf800000 && value != 0xbf9f0000);
+}
+
 }  // namespace wavecast

@@ -15,6 +15,8 @@ std::optional<Section> section_switch(std::string_view directive, std::string_vi
 int data_width(std::string_view directive);
 // .fill, .zero and their kin, whose first argument is a count.
 bool is_fill(std::string_view directive);
+// Whether it is a fill with anything but what compilers pad code with: zeros, s_nop or s_code_end.
+bool fills_with_code(std::string_view directive, std::string_view arguments);
 
 // The non-empty pieces between the commas that stand outside brackets and quotes.
 std::vector<std::string_view> split_arguments(std::string_view arguments);

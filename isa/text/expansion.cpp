@@ -138,13 +138,16 @@ class Expansion {
     const auto items = split_arguments(arguments);
     if (name == ".exitm") blocks_.back().may_exit = !is_outermost();
     has_ended_ |= name == ".end";
+    if (const auto section = section_switch(name, arguments)) in_code_ = *section == Section::code;
     if (items.empty()) return;
     if ((name == ".set" || name == ".equ") && items.size() == 2) assign(items[0], items[1]);
     if (name == ".purgem") macros_.erase(std::string(items[0]));
     add({.bytes = static_cast<uint64_t>(data_width(name))}, items.size());
-    if (is_fill(name))
-      add({.bytes = name == ".fill" && items.size() > 1 ? std::min<uint64_t>(count_of(items[1]), 8) : 1},
-          count_of(items[0]));
+    if (is_fill(name)) {
+      const uint64_t width = name == ".fill" && items.size() > 1 ? std::min<uint64_t>(count_of(items[1]), 8) : 1;
+      add({.bytes = width}, count_of(items[0]));
+      if (in_code_ && fills_with_code(name, arguments)) add({.instructions = width}, count_of(items[0]) / 8);
+    }
     if (name == ".include" || name == ".incbin") read_file_directive(name, items);
   }
 
@@ -170,6 +173,7 @@ class Expansion {
   const ReadingLimits& limits_;
   std::vector<Block> blocks_{1};  // the file itself, and those that are open
   int macro_depth_ = 0;
+  bool in_code_ = true;
   std::map<std::string, Block, std::less<>> macros_;
   std::map<std::string, std::optional<int64_t>, std::less<>> symbols_;
   std::set<std::string, std::less<>> changing_;  // symbols that a block assigns

@@ -63,6 +63,7 @@ class Parser {
       if (overflows && !rules_.assembler) refuse("{} {} {} does not fit 64 bits", a, op, b);
       return result;
     }
+    if (op == "/" && rules_.on_remainder && apply("%", a, b) != 0) rules_.on_remainder();
     if (op == "/") return divide(a, b);
     if (op == "%") return b == -1 ? 0 : a - divide(a, b) * b;
     if (op == "<<") return static_cast<int64_t>(static_cast<uint64_t>(a) << (b & 63));

@@ -41,6 +41,7 @@ struct ExpressionRules {
   std::function<Value(std::string_view name, std::string_view variant)> symbol;
   // The assembler binds | & ^ tighter than + and -, shifts as tightly as *, and reads 010 as octal. C does neither.
   bool assembler = true;
+  std::function<void()> on_remainder;  // if set, called when a / leaves one
 };
 
 // Reads as much of the text as forms one expression.

@@ -60,6 +60,8 @@ def assert_both_give(folder, target, body, want, **descriptor):
         ("gfx1250", "s_mov_b64 s[6:7], -100\nv_mov_b32 v1, s7", 0xFFFFFFFF),
         ("gfx950", "s_ashr_i64 s[6:7], -100, 1\nv_mov_b32 v1, s7", 0xFFFFFFFF),
         ("gfx950", "v_mov_b32 v1, 0\n.fill 1, 4, 0x7e020281", 1),
+        ("gfx1250", "v_ashrrev_i64 v[2:3], 1, -100\nv_mov_b32 v1, v3", 0xFFFFFFFF),
+        ("gfx1250", "v_mov_b64 v[2:3], 0\nv_cmp_lt_i64_e64 s6, -100, v[2:3]\nv_cndmask_b32 v1, 0, 1, s6", 1),
         ("gfx950", EXCHANGE, 1),
     ],
     ids=lambda value: value.splitlines()[-1][:40] if isinstance(value, str) else "",
@@ -83,6 +85,8 @@ def test_gfx9_multiplies_an_output_only_outside_ieee_mode_and_without_denormals(
 
 def test_a_register_count_may_rest_on_symbols_at_the_end_of_the_file(tmp_path):
     text = kernel_text("gfx950", "", next_free_vgpr="k.num_vgpr", accum_offset=4)
-    (tmp_path / "k.s").write_text(text + ".set k.num_vgpr, max(41, all.num_vgpr)\n.set all.num_vgpr, 2 * z.half\n.set z.half, 64\n")
+    (tmp_path / "k.s").write_text(
+        text + ".set k.num_vgpr, max(41, all.num_vgpr)\n.set all.num_vgpr, 2 * z.half\n.set z.half, 64\n"
+    )
     for kernel in (tmp_path / "k.s", assemble(tmp_path / "k.s", "gfx950", tmp_path / "k.co")):
         assert report("inspect", kernel)["occupancy"]["waves_per_simd"] == 512 // 128

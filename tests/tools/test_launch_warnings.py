@@ -121,4 +121,5 @@ def test_a_fraction_is_not_rounded_to_zero_through_a_parameter(folder):
     edit(folder, "  N:", "  SCALE: 1/8\n  N:")
     edit(folder, "fill: 0.5", "fill: 4 * SCALE")
     assert "SCALE is '1/8'" in report("run", "launch.yaml", cwd=folder, status=2)["error"]
-    assert report("run", "launch.yaml", "-DSCALE=1//8", cwd=folder, status=1)["outputs_match"] is False
+    for whole in ("1//8", "16/8"):
+        assert report("run", "launch.yaml", f"-DSCALE={whole}", cwd=folder, status=1)["outputs_match"] is False

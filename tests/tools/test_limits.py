@@ -158,3 +158,8 @@ def test_a_checked_loop_around_an_atomic_stays_within_the_cap(tmp_path):
     launch = write_launch(tmp_path, "k.s", "gfx950", {"ticket": {"dtype": "u32", "shape": [1], "fill": 0}}, block=1024)
     result = report("run", launch, "--max-instructions=3200000", "--jobs=1", status=1, preexec_fn=cap)
     assert [finding["kind"] for finding in result["findings"]] == ["endless"]
+
+
+def test_a_huge_fill_of_code_is_refused_before_it_is_assembled(tmp_path):
+    (tmp_path / "k.s").write_text(kernel_text("gfx950", ".fill 200000000, 4, 1"))
+    assert "instructions" in report("inspect", tmp_path / "k.s", status=2, preexec_fn=cap)["error"]
