@@ -37,6 +37,8 @@ function(wavecast_sanitized_python source)
   set(twin ${PROJECT_BINARY_DIR}/venv)
   add_executable(sanitized_python ${source})
   target_link_libraries(sanitized_python PRIVATE Python3::Python)
+  # conda's libraries find each other through the RPATH of the program.
+  target_link_options(sanitized_python PRIVATE LINKER:--disable-new-dtags)
   set_target_properties(sanitized_python PROPERTIES OUTPUT_NAME python RUNTIME_OUTPUT_DIRECTORY ${twin}/bin
                                                     ENABLE_EXPORTS ON)
   file(MAKE_DIRECTORY ${twin})

@@ -71,12 +71,12 @@ int cuMemsetD8Async(uint64_t to, unsigned char /*value*/, size_t bytes, void* /*
 
 int cuModuleLoadDataEx(Module** module, const char* text, unsigned /*count*/, int* /*options*/, void** values) {
   if (!has_context) return kInvalidContext;
-  if (setting("REFUSE_CODE").empty()) return *module = new Module{text}, kSuccess;
+  if (setting("REFUSE_CODE").empty()) return *module = keep(std::make_unique<Module>(Module{text})), kSuccess;
   std::snprintf(static_cast<char*>(values[0]), reinterpret_cast<size_t>(values[1]), "%s",
                 setting("REFUSE_CODE").c_str());
   return kInvalidPtx;
 }
-int cuModuleUnload(Module* module) { return delete module, kSuccess; }
+int cuModuleUnload(Module* module) { return drop(module), kSuccess; }
 int cuModuleGetFunction(Function** function, Module* module, const char* name) {
   *function = &module->functions.emplace_back(Function{name});
   return module->text.find(fmt::format(".entry {}", name)) != std::string::npos ? kSuccess : kNotFound;

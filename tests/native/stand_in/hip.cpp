@@ -113,12 +113,12 @@ hipError_t hipModuleLoadData(hipModule_t* module, const void* image) {
   if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_type != ET_DYN) return hipErrorInvalidImage;
   if (!stand_in::setting("REFUSE_CODE").empty()) return hipErrorNoBinaryForGpu;
   const std::string_view bytes(static_cast<const char*>(image), header.e_shoff + header.e_shnum * header.e_shentsize);
-  *module = new ihipModule_t;
+  *module = stand_in::keep(std::make_unique<ihipModule_t>());
   std::ignore = (*module)->folder.write("image", bytes);
   if (!stand_in::setting("IMAGE").empty()) std::ofstream(stand_in::setting("IMAGE"), std::ios::binary) << bytes;
   return hipSuccess;
 }
-hipError_t hipModuleUnload(hipModule_t module) { return delete module, hipSuccess; }
+hipError_t hipModuleUnload(hipModule_t module) { return stand_in::drop(module), hipSuccess; }
 hipError_t hipModuleGetFunction(hipFunction_t* function, hipModule_t module, const char* name) {
   // The stand-in needs LLVM to read the code, also in the tests that hide it from wavecast.
   if (!stand_in::setting("LLVM").empty()) setenv("WAVECAST_LLVM", stand_in::setting("LLVM").c_str(), 1);

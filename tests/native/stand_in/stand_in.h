@@ -23,6 +23,19 @@ enum Status : int {
   kIllegalAddress = 700
 };
 
+// wavecast unloads nothing from a GPU that has hung. The runtime still has those modules, so they are no leak.
+inline auto& loaded_modules() {
+  static auto* const modules = new std::map<void*, std::shared_ptr<void>>;
+  return *modules;
+}
+template <class Module>
+Module* keep(std::unique_ptr<Module> module) {
+  Module* handle = module.get();
+  loaded_modules()[handle] = std::move(module);
+  return handle;
+}
+inline void drop(void* module) { loaded_modules().erase(module); }
+
 inline std::string setting(const std::string& name, const std::string& fallback = "") {
   const char* value = std::getenv(("STAND_IN_" + name).c_str());
   return value != nullptr ? value : fallback;
