@@ -241,6 +241,7 @@ LaneProgram::LaneProgram(Steps steps, std::shared_ptr<const Dpp> dpp, const Inst
 }
 
 void LaneProgram::append(const LaneProgram& other, int first_operand) {
+  if (dpp_ || other.dpp_) refuse("a dual instruction takes no DPP control");
   for (LaneStep step : other.steps_) {
     for (LaneInput& input : step.inputs) input.operand += input.operand >= 0 ? first_operand : 0;
     step.output.operand += first_operand;
