@@ -15,6 +15,8 @@ mkdir "$reports"
 export ASAN_OPTIONS=log_path=$reports/report
 export TSAN_OPTIONS=log_path=$reports/report:suppressions=$PWD/tests/racing_kernels.supp
 export UBSAN_OPTIONS=log_path=$reports/report:print_stacktrace=1
+# The OpenMP runtime that torch brings is not instrumented, so TSan takes its threads to race.
+export OMP_NUM_THREADS=1
 export WAVECAST_SANITIZED=1
 status=0
 ctest --test-dir "build-$kind" --parallel "$(nproc)" --output-on-failure "$@" || status=$?
