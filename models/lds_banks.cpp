@@ -59,6 +59,8 @@ class LdsObserver final : public Observer {
   }
 
   void issued(Workgroup& /*workgroup*/, const ResidentWave& wave, const Instruction& instruction) override {
+    // Passing back an empty cost for every other instruction would take 4% of a run.
+    if (instruction.effect != Effect::memory) return;
     if (const std::optional<BankCost> cost = model_.cost(instruction, wave.request.access))
       accumulate(entries_[wave.pc - 1], {1, cost->cycles, cost->conflict_cycles, cost->worst_ways});
   }
