@@ -67,12 +67,13 @@ def folder(page, tmp_path):
 
 
 @pytest.fixture
-def environment():
+def environment(tmp_path):
     on_gpu = stand_in(TARGET="gfx950", CUS=256, TIMES=20)
     return on_gpu | {
         "PATH": f"{BUILD}:{os.environ['PATH']}",
         "PYTHONPATH": str(BUILD / "python"),
-        "TRITON_CACHE_DIR": str(BUILD / "triton-cache"),
+        # A cached kernel would name the folder of an earlier run.
+        "TRITON_CACHE_DIR": str(tmp_path / "triton-cache"),
         "WAVECAST": WAVECAST,
         "WAVECAST_CUDA_DRIVER": stand_in("cuda")["WAVECAST_CUDA_DRIVER"],
         "WAVECAST_PYTHON": sys.executable,
