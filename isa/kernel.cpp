@@ -53,8 +53,7 @@ bool falls_through(const Kernel& kernel) {
 
 void count_named_registers(Kernel& kernel) {
   const bool has_agprs = !is_gfx12(kernel.target());
-  const auto code = kernel.calls_functions() ? std::span(kernel.program->instructions) : kernel.code();
-  for (const Instruction& instruction : code) {
+  for (const Instruction& instruction : kernel.reachable_code()) {
     for (const Operand& operand : instruction.operands) {
       const int end = operand.index + operand.count;
       if (operand.is_vector() && has_agprs && operand.index >= kFirstAgpr) {

@@ -30,7 +30,7 @@ bool reaches_global(const Instruction& instruction) {
 
 SharedAccesses::SharedAccesses(const Dispatch& dispatch) {
   const Kernel& kernel = dispatch.launch.kernel;
-  const auto code = kernel.calls_functions() ? std::span(dispatch.program.instructions) : kernel.code();
+  const auto code = kernel.reachable_code();
   kernel_polls_ = std::ranges::any_of(code, may_poll);
   any_ = std::ranges::any_of(code, [&](const Instruction& instruction) { return includes(instruction); });
 }

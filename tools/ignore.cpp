@@ -14,11 +14,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<std::string> ignorable_kinds() {
-  std::vector<std::string> kinds;
-  for (const auto& [name, severity] : kFindingKinds) {
-    if (severity != Severity::stops) kinds.emplace_back(name);
-  }
+const std::vector<std::string>& ignorable_kinds() {
+  static const std::vector<std::string> kinds = [] {
+    std::vector<std::string> names;
+    for (const auto& [name, severity] : kFindingKinds) {
+      if (severity != Severity::stops) names.emplace_back(name);
+    }
+    return names;
+  }();
   return kinds;
 }
 
@@ -81,7 +84,7 @@ class SourceComments {
 }  // namespace
 
 IgnoreRule IgnoreRule::parse(std::string_view text) {
-  const std::vector<std::string> kinds = ignorable_kinds();
+  const std::vector<std::string>& kinds = ignorable_kinds();
   const size_t first = text.find(':'), last = text.rfind(':');
   IgnoreRule rule{lower_case(trim(text.substr(0, first)))};
   if (std::ranges::find(kinds, rule.kind) == kinds.end())

@@ -73,4 +73,6 @@ std::vector<std::string> texts(const YamlFile& file, const YAML::Node& node, std
   return items;
 }
 
+bool is_launch_file(const std::filesystem::path& path) { return has_extension(path, {".yaml", ".yml", ".json"}); }
+
 }  // namespace wavecast

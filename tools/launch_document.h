@@ -17,4 +17,7 @@ std::vector<YAML::Node> argument_nodes(const YamlFile& file);
 // A lone word is a list of one.
 std::vector<std::string> texts(const YamlFile& file, const YAML::Node& node, std::string_view what);
 
+// By its name, as opposed to a kernel's file.
+bool is_launch_file(const std::filesystem::path& path);
+
 }  // namespace wavecast

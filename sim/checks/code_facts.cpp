@@ -32,6 +32,7 @@ InstructionFacts facts_of(const Instruction& instruction, Target target) {
   facts.swaps = instruction.memory.result >= 0 && has_any(instruction.mnemonic(), {"cmps", "xchg", "swap"});
   facts.is_buffer_access = instruction.text.starts_with("buffer_");
   if (is_gfx12(target)) {
+    // An atomic of the narrowest scope may be done in the compute unit's own cache.
     // Buffer atomics come from intrinsics, whose scope the compiler does not set.
     facts.is_narrow_atomic = instruction.memory.action == MemoryOp::Action::atomic && !facts.is_buffer_access &&
                              (!has_any(instruction.text, {"scope:"}) || has_any(instruction.text, {"SCOPE_CU"}));

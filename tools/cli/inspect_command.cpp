@@ -1,8 +1,8 @@
-#include "arch/paths.h"
 #include "arch/spelling.h"
 #include "tools/bare_kernel.h"
 #include "tools/cli/command.h"
 #include "tools/driver.h"
+#include "tools/launch_document.h"
 #include "tools/library/library.h"
 #include "tools/report/json.h"
 #include "tools/report/text.h"
@@ -29,7 +29,7 @@ Outcome inspect_launch(const std::filesystem::path& path, const Arguments& argum
 
 Outcome inspect(const Arguments& arguments) {
   const std::filesystem::path path = find_launch(arguments.operand());
-  if (has_extension(path, {".yaml", ".yml", ".json"})) return inspect_launch(path, arguments);
+  if (is_launch_file(path)) return inspect_launch(path, arguments);
   std::optional<Arch> arch;
   if (arguments.has("arch")) arch = load_arch(arguments.text("arch"), arguments.list("set"));
   Parameters parameters;

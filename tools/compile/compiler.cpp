@@ -34,7 +34,8 @@ std::vector<std::string> target_arguments(const Compilation& compilation) {
           "-gline-tables-only"};
 }
 
-std::vector<std::string> clang_arguments(const Compilation& compilation, const fs::path& root) {
+std::vector<std::string> clang_arguments(const Compilation& compilation, const SourceWords& words,
+                                         const fs::path& root) {
   std::vector<std::string> arguments = target_arguments(compilation);
   arguments.insert(arguments.end(),
                    {"--cuda-device-only", "-nogpuinc", "-nogpulib", "-std=c++20", "-O3", "-S", "-w", "-fuse-cuid=none",
@@ -44,7 +45,7 @@ std::vector<std::string> clang_arguments(const Compilation& compilation, const f
                     "-fgpu-inline-threshold=1000000", "-fdebug-compilation-dir=.", "-ferror-limit=4",
                     "-ftemplate-backtrace-limit=0", "-fno-color-diagnostics", "-fno-crash-diagnostics", "-isystem",
                     (root / "kernels").string(), "-isystem", root.string(), "-include", "hip/hip_runtime.h"});
-  for (const auto& [name, value] : mentioned_macros(compilation))
+  for (const auto& [name, value] : mentioned_macros(compilation.macros, words))
     arguments.push_back(fmt::format("-D{}={}", name, value));
   if (!compilation.flags.empty()) arguments.push_back("-working-directory=" + compilation.folder.string());
   arguments.insert(arguments.end(), compilation.flags.begin(), compilation.flags.end());
@@ -76,8 +77,9 @@ fs::path compile(const Compilation& given) {
   compilation.folder = fs::absolute(given.folder / ".").lexically_normal();
   const std::string text = read_file(given.source), clang = find_llvm_tool("clang");
   const fs::path root = unpacked_sources();
-  std::vector<std::string> arguments = clang_arguments(compilation, root);
-  const bool notes_lds = !compilation.to_ptx && may_declare_lds(compilation);
+  const SourceWords words = words_of_source(compilation);
+  std::vector<std::string> arguments = clang_arguments(compilation, words, root);
+  const bool notes_lds = !compilation.to_ptx && may_declare_lds(words);
   if (notes_lds) std::ranges::copy(lds_listing_arguments(), std::back_inserter(arguments));
 
   const std::string key = content_hash(fmt::format(

@@ -1,7 +1,6 @@
 #include "tools/compile/macros.h"
 
 #include <algorithm>
-#include <set>
 
 namespace wavecast {
 namespace {
@@ -35,13 +34,6 @@ bool collect_words(const fs::path& path, std::set<std::string>& words, std::set<
   });
 }
 
-bool collect_all_words(const Compilation& compilation, std::set<std::string>& words) {
-  std::set<fs::path> seen;
-  // Any flag but those for debug information could bring in more text.
-  return std::ranges::all_of(compilation.flags, [](const std::string& flag) { return flag.starts_with("-g"); }) &&
-         collect_words(compilation.source, words, seen);
-}
-
 void check_macro(const std::string& name, const std::string& value) {
   // Clang takes a name that starts with @ for a file of further arguments.
   if (name.empty() || !std::ranges::all_of(name.substr(0, name.find('(')), is_word_character))
@@ -52,22 +44,29 @@ void check_macro(const std::string& name, const std::string& value) {
 
 }  // namespace
 
-std::map<std::string, std::string> mentioned_macros(const Compilation& compilation) {
-  std::map<std::string, std::string> macros = compilation.macros;
-  for (const auto& [name, value] : macros) check_macro(name, value);
+SourceWords words_of_source(const Compilation& compilation) {
   std::set<std::string> words;
-  if (!collect_all_words(compilation, words)) return macros;
+  std::set<fs::path> seen;
+  // Any flag but those for debug information could bring in more text.
+  const bool sees_all =
+      std::ranges::all_of(compilation.flags, [](const std::string& flag) { return flag.starts_with("-g"); });
+  if (!sees_all || !collect_words(compilation.source, words, seen)) return std::nullopt;
+  return words;
+}
+
+std::map<std::string, std::string> mentioned_macros(std::map<std::string, std::string> macros, SourceWords words) {
+  for (const auto& [name, value] : macros) check_macro(name, value);
+  if (!words) return macros;
   for (const auto& macro : macros) {
-    for (const auto word : split(macro.second, " +-*/%()<>,&|!?:{}")) words.emplace(word);
+    for (const auto word : split(macro.second, " +-*/%()<>,&|!?:{}")) words->emplace(word);
   }
   std::erase_if(macros,
-                [&](const auto& macro) { return !words.contains(macro.first) && !macro.first.starts_with('_'); });
+                [&](const auto& macro) { return !words->contains(macro.first) && !macro.first.starts_with('_'); });
   return macros;
 }
 
-bool may_declare_lds(const Compilation& compilation) {
-  std::set<std::string> words;
-  return !collect_all_words(compilation, words) || words.contains("__shared__") || words.contains("HIP_DYNAMIC_SHARED");
+bool may_declare_lds(const SourceWords& words) {
+  return !words || words->contains("__shared__") || words->contains("HIP_DYNAMIC_SHARED");
 }
 
 }  // namespace wavecast

@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include "arch/paths.h"
 #include "tools/compile/compiler.h"
 #include "tools/content_hash.h"
 #include "tools/launch_document.h"
@@ -21,7 +20,7 @@ bool names_nvidia(std::string_view arch) { return arch == kNvidiaTarget || arch 
 // The arch that a launch is for, or nothing when the launch's reader will know. What is wrong in the file is left to
 // it.
 std::string choose_arch(const fs::path& path, GpuChoice* gpu) {
-  if (!has_extension(path, {".yaml", ".yml", ".json"})) return "";
+  if (!is_launch_file(path)) return "";
   const YamlFile file = open_launch_file(path);
   const YAML::Node &root = file.root(), list = root["launches"];
   if (root["arch"]) return names_nvidia(root["arch"].Scalar()) ? root["arch"].Scalar() : "";

@@ -43,10 +43,9 @@ CachedResult::CachedResult(const Job& job, std::string_view question) {
   for (const auto& [name, entry] : job.arch.entries) key += fmt::format("{}={} {}\n", name, entry.value, entry.basis);
   for (const Launch& launch : job.launches) {
     const Program& program = *launch.kernel.program;
-    const std::string code = read_file(program.file);
+    const std::string code = read_file(program.file), lower = lower_case(code);
     // What other files add to it is not known here, so such a result is never reused.
-    if (lower_case(code).find(".include") != std::string::npos || lower_case(code).find(".incbin") != std::string::npos)
-      return;
+    if (lower.find(".include") != std::string::npos || lower.find(".incbin") != std::string::npos) return;
     key += program.file + code;
     // A comment in one of these can silence a finding.
     for (const std::string& name : program.source_files)
