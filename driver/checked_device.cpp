@@ -117,9 +117,10 @@ CheckedDevice::CheckedDevice(const Arch& arch, std::span<const Buffer> buffers, 
 
 void CheckedDevice::run(const Launch& launch, Report& report, sim::Queue queue) {
   const sim::QueuedDispatch queued = enqueue(launch, queue);
-  auto ranges = std::make_shared<const std::vector<AccessRange>>(run(queued.dispatch, report));
-  if (!settings_.check) return;
-  queue_races_.add({.name = quote(launch.kernel.name), .program = launch.kernel.program, .ranges = std::move(ranges)},
+  std::vector<AccessRange> ranges = run(queued.dispatch, report);
+  if (!settings_.check || !settings_.has_queues) return;
+  report.accesses = std::make_shared<const std::vector<AccessRange>>(std::move(ranges));
+  queue_races_.add({.name = quote(launch.kernel.name), .program = launch.kernel.program, .ranges = report.accesses},
                    queued.order, synchronized(), report.findings);
 }
 

@@ -108,7 +108,8 @@ void replay_job(const Job& job, ExecutionOptions options,
 }
 
 GlobalMemory execute_job(const Job& job, const RunOptions& options, std::vector<Report>& reports) {
-  CheckedDevice::Settings settings{.check = options.check, .execution = options.execution, .has_queues = false};
+  CheckedDevice::Settings settings{
+      .check = options.check, .execution = options.execution, .has_queues = options.has_queues};
   for (const Expectation& expectation : job.expectations) settings.outputs.push_back(expectation.buffer);
   CheckedDevice device(job.arch, job.buffers, std::move(settings));
   for (size_t i = 0; i < reports.size(); ++i) {

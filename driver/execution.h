@@ -16,8 +16,9 @@ struct RunOptions {
   ExecutionOptions execution;
   std::filesystem::path save_folder;  // where the buffers go afterwards, as NAME.npy; empty for nowhere
   std::vector<IgnoreRule> ignored;
-  bool timeline = false;   // record Timing::timeline, for a page or a trace
-  uint64_t schedules = 0;  // further runs, each in another order of waves and workgroups
+  bool timeline = false;    // record Timing::timeline, for a page or a trace
+  uint64_t schedules = 0;   // further runs, each in another order of waves and workgroups
+  bool has_queues = false;  // the caller has other work to hold against Report::accesses
 };
 
 // Takes out of one launch's report what the job or `rules` silence.

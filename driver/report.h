@@ -1,6 +1,7 @@
 // What a command has found out. Terminal text and JSON are views of these values.
 #pragma once
 
+#include "checks/races/launch_accesses.h"
 #include "driver/compare.h"
 #include "models/kernel_profile.h"
 #include "models/prediction.h"
@@ -32,6 +33,7 @@ struct Report {
   LdsTally lds;
   uint64_t wave_instructions = 0;
   double execute_seconds = 0, predict_seconds = 0;
+  std::shared_ptr<const std::vector<AccessRange>> accesses;  // if they were asked for; they point to the job's buffers
   std::vector<Report> launches;  // each one's own report, when there are several; see combine()
 
   [[nodiscard]] LdsTally::Entry lds_total() const;

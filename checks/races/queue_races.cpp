@@ -23,35 +23,6 @@ void for_each_overlap(const QueuedWork& earlier, const QueuedWork& later, const 
   }
 }
 
-enum class Meeting : uint8_t { none, race, hand_off };
-
-Meeting find_races_between(const QueuedWork& earlier, const QueuedWork& later, std::vector<Finding>& findings) {
-  std::set<std::pair<uint32_t, uint32_t>> reported;
-  std::vector<Finding> races;
-  bool has_handed_off = false;
-  for_each_overlap(earlier, later, [&](const AccessRange& first, const AccessRange& second) {
-    if (!first.conflicts_with(second)) return;
-    if (first.is_flag && second.is_flag) {
-      has_handed_off |= second.polls && first.kind != AccessRange::Kind::read && !first.accumulates;
-      return;
-    }
-    if (!reported.emplace(first.owner, second.owner).second) return;
-    const Buffer& buffer = *first.buffer;
-    Finding& race = races.emplace_back(Finding{
-        FindingKind::race,
-        fmt::format(
-            "{} of {} by {} may overlap {} by {}, which is on another stream; one stream must wait for an event "
-            "of the other",
-            describe(second.kind), buffer.element_name(std::max(first.first, second.first) / buffer.dtype->bytes),
-            later.name, describe(first.kind), earlier.name),
-        earlier.locations_of(first)});
-    std::ranges::copy(later.locations_of(second), std::back_inserter(race.locations));
-  });
-  if (has_handed_off) return Meeting::hand_off;
-  for (Finding& race : races) add_if_new(std::move(race), findings);
-  return races.empty() ? Meeting::none : Meeting::race;
-}
-
 // Of the records with the same ranges.
 void keep_only_latest(std::list<QueueRaces::Record>& records) {
   std::unordered_multimap<uint64_t, const std::vector<AccessRange>*> later;
@@ -69,6 +40,33 @@ void keep_only_latest(std::list<QueueRaces::Record>& records) {
 }
 
 }  // namespace
+
+Meeting find_races_between(const QueuedWork& earlier, const QueuedWork& later, std::vector<Finding>& findings) {
+  std::set<std::pair<uint32_t, uint32_t>> reported;
+  std::vector<Finding> races;
+  bool has_handed_off = false;
+  for_each_overlap(earlier, later, [&](const AccessRange& first, const AccessRange& second) {
+    if (!first.conflicts_with(second)) return;
+    if (first.is_flag && second.is_flag) {
+      has_handed_off |= second.polls && first.kind != AccessRange::Kind::read && !first.accumulates;
+      return;
+    }
+    if (!reported.emplace(first.owner, second.owner).second) return;
+    const Buffer& buffer = *second.buffer;
+    Finding& race = races.emplace_back(Finding{
+        FindingKind::race,
+        fmt::format(
+            "{} of {} by {} may overlap {} by {}, which is on another stream; one stream must wait for an event "
+            "of the other",
+            describe(second.kind), buffer.element_name(std::max(first.first, second.first) / buffer.dtype->bytes),
+            later.name, describe(first.kind), earlier.name),
+        earlier.locations_of(first)});
+    std::ranges::copy(later.locations_of(second), std::back_inserter(race.locations));
+  });
+  if (has_handed_off) return Meeting::hand_off;
+  for (Finding& race : races) add_if_new(std::move(race), findings);
+  return races.empty() ? Meeting::none : Meeting::race;
+}
 
 std::string_view describe(AccessRange::Kind kind) {
   constexpr std::string_view kWords[] = {"a read", "a write", "an atomic update"};

@@ -20,6 +20,12 @@ struct QueuedWork {
 
 std::string_view describe(AccessRange::Kind kind);
 
+// In a hand-off the later has waited for a flag of the earlier.
+enum class Meeting : uint8_t { none, race, hand_off };
+
+// For work that nothing else orders.
+Meeting find_races_between(const QueuedWork& earlier, const QueuedWork& later, std::vector<Finding>& findings);
+
 class QueueRaces {
  public:
   struct Record {

@@ -226,7 +226,8 @@ class KernelRun {
 
     Outcome outcome{"kernel"};
     if (timed_ != nullptr && timed_->timing && !has_stopped)
-      outcome.cost = cost_of(runtime_.arch, launch_, report.inspection.occupancy, *timed_->timing, bytes_over_link());
+      outcome.cost = cost_of_launch(runtime_.arch, volume(launch_.grid), report.inspection.occupancy, *timed_->timing,
+                                    bytes_over_link());
     const char* checked =
         !runtime_.settings.check || (is_skipped_ && !was_sampled) ? "none" : (is_skipped_ ? "sample" : "all");
     outcome.record = record(checked);

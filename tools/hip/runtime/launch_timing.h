@@ -25,8 +25,4 @@ struct TimedLaunch {
 TimedLaunch time_launch(const Runtime& runtime, const Launch& launch, const std::vector<MemoryRef>& given,
                         const Occupancy& occupancy);
 
-// `from_host` is the bytes that it moves over the link to the host.
-Cost cost_of(const Arch& arch, const Launch& launch, const Occupancy& occupancy, const Timing& timing,
-             uint64_t from_host);
-
 }  // namespace wavecast::hip

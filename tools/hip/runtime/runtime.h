@@ -4,7 +4,6 @@
 #include <hip/hip_runtime_api.h>
 
 #include "driver/checked_device.h"
-#include "tools/hip/runtime/engines.h"
 #include "tools/hip/runtime/entry.h"
 #include "tools/hip/runtime/host_watch.h"
 #include "tools/hip/runtime/progress.h"

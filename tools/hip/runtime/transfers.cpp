@@ -65,11 +65,6 @@ Cost cost_in_hbm(const Arch& arch, uint64_t traffic) {
   return {Cost::Engine::compute, whole, moving / whole};
 }
 
-Cost cost_on_link(const Arch& arch, Cost::Engine engine, uint64_t bytes) {
-  const double rate = engine == Cost::Engine::to_peer ? arch.links.peer_gb_per_second : arch.links.host_gb_per_second;
-  return {engine, arch.links.copy_cycles / arch.clock.peak_mhz + static_cast<double>(bytes) / (1e3 * rate)};
-}
-
 Outcome priced_copy(const Arch& arch, const MemoryRef& to, const MemoryRef& from, uint64_t bytes) {
   using enum Cost::Engine;
   if (!is_in_hbm(to)) return {is_in_hbm(from) ? "copy to host" : "copy on host", cost_on_link(arch, to_host, bytes)};

@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "checks/races/queue_races.h"
+#include "models/overlap.h"
 #include "tools/hip/runtime/address_space.h"
 
 struct ihipModuleSymbol_t;
@@ -78,13 +79,7 @@ struct LifetimeWork {
 
 using Work = std::variant<Marker, KernelWork, CopyWork, FillWork, HostWork, ValueWork, LifetimeWork>;
 
-// What of a GPU a piece of work takes up, and for how long.
-struct Cost {
-  enum class Engine : uint8_t { compute, to_device, to_host, to_peer, none };
-
-  Engine engine = Engine::none;
-  double microseconds = 0, share = 1;
-};
+using Cost = WorkCost;
 
 // What carrying out a piece of work has given.
 struct Outcome {

@@ -24,6 +24,7 @@ void bind_kernels(nb::module_& module);
 void bind_jobs(nb::module_& module);
 void bind_specs(nb::module_& module);
 void bind_reports(nb::module_& module);
+void bind_queues(nb::module_& module);
 void bind_sweeps(nb::module_& module);
 
 }  // namespace wavecast::python

@@ -75,9 +75,10 @@ void mark_as_sample(Report& report) {
 
 Report run(const Job& job, bool check, bool timing, int jobs, uint64_t instruction_limit,
            const std::vector<std::string>& ignored, const std::optional<nb::callable>& on_progress, bool timeline,
-           uint64_t schedules, double share) {
+           uint64_t schedules, double share, bool has_queues) {
   std::atomic<double> progress = 0;
-  RunOptions options{.check = check, .timing = timing, .timeline = timeline, .schedules = schedules};
+  RunOptions options{
+      .check = check, .timing = timing, .timeline = timeline, .schedules = schedules, .has_queues = has_queues};
   options.execution = {.jobs = jobs, .instruction_limit = instruction_limit};
   options.execution.progress = [&](double done) { progress = done; };
   options.execution.only_clusters = sample_of(job.launches.front(), share);
@@ -129,7 +130,7 @@ void bind_jobs(nb::module_& module) {
       .def("original_contents", original_contents)
       .def("run", run, nb::arg("check"), nb::arg("timing"), nb::arg("jobs"), nb::arg("instruction_limit"),
            nb::arg("ignored"), nb::arg("on_progress") = nb::none(), nb::arg("timeline") = false,
-           nb::arg("schedules") = 0, nb::arg("share") = 1.0)
+           nb::arg("schedules") = 0, nb::arg("share") = 1.0, nb::arg("has_queues") = false)
       .def("predict", predict, nb::arg(), nb::arg(), nb::arg() = false);
 }
 

@@ -44,5 +44,6 @@ NB_MODULE(_core, module) {
   bind_reports(module);
   bind_jobs(module);
   bind_specs(module);
+  bind_queues(module);
   bind_sweeps(module);
 }

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import sys
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -73,6 +73,10 @@ class View(NamedTuple):
     device_start: int = 0  # where the allocation must lie because other data points to it; 0 for anywhere
 
 
+# Each gives the allocation of a simulated GPU that has an address, or None.
+simulated_memories: list[Callable[[int], Any]] = []
+
+
 def view_of(array: Any, name: str) -> View | None:
     """None for what is no array."""
     torch = sys.modules.get("torch")
@@ -94,9 +98,15 @@ def _typed(dtype: object, item_bytes: int, shape: tuple[int, ...] | None) -> tup
 
 
 def _tensor_view(tensor: Any, name: str) -> View:
-    if tensor.device.type != "cpu":
-        raise InputError(f"'{name}' is on the device {tensor.device}; wavecast works on tensors in the CPU's memory")
     storage = tensor.untyped_storage()
+    if tensor.is_cuda:
+        storage = (
+            next(filter(None, (find(storage.data_ptr()) for find in simulated_memories)), None)
+            if storage.nbytes()
+            else storage
+        )
+    if storage is None or not (tensor.is_cpu or tensor.is_cuda):
+        raise InputError(f"'{name}' is on the device {tensor.device}; wavecast works on tensors in the CPU's memory")
     start, size, width = storage.data_ptr(), storage.nbytes(), tensor.element_size()
     dtype, shape = _typed(tensor.dtype, width, tuple(tensor.shape) if tensor.is_contiguous() else None)
     layout = None
@@ -136,16 +146,9 @@ def _numpy_view(array: np.ndarray[Any, Any], name: str) -> View:
     return View(array.ctypes.data, dtype, shape, start, end, whole, array.flags.writeable, layout)
 
 
-def host_address(wrapper: Any) -> int:
-    """Under the Triton driver, a tensor inside it would tell its address on the GPU."""
-    torch = sys.modules.get("torch")
-    with torch._C.DisableTorchFunction() if torch else contextlib.nullcontext():
-        return int(wrapper.data_ptr())
-
-
 def _wrapper_view(wrapper: Any, name: str) -> View:
     """Triton takes anything with `data_ptr`, such as what `triton.reinterpret` returns."""
-    address = host_address(wrapper)
+    address = int(wrapper.data_ptr())
     dtype = dtype_name(getattr(wrapper, "dtype", None)) or "u8"
     for held in (getattr(wrapper, "base", None), *getattr(wrapper, "__dict__", {}).values()):
         inner = view_of(held, name) if held is not wrapper else None

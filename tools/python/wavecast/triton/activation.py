@@ -18,17 +18,29 @@ from wavecast import _core
 from wavecast._options import Path, Values, assignments, from_any_folder, listed
 from wavecast.errors import InputError
 from wavecast.triton import deferred
-from wavecast.triton.options import Options
+from wavecast.triton.options import MOST_DEVICES, Options
 from wavecast.triton.simulation import Simulation
 
 _OLDEST = {"triton": (3, 6), "torch": (2, 4)}
+_TESTED = {"triton": "3.6 to 3.9", "torch": "2.13 to 2.16"}
 _REMEDIES = {
     "triton": "pip install --upgrade triton",
     "torch": "pip install --upgrade torch' (a CPU build is enough), or conda-forge's 'pytorch-cpu",
 }
 _STAND_INS = os.path.join(os.path.dirname(__file__), "stand_ins")
+_GPU_DEVICE_FILES = ("/dev/kfd", "/dev/nvidiactl")
 
 _simulations: list[Simulation] = []
+_on_switch: list[Callable[[], None]] = []
+
+
+def has_real_gpu() -> bool:
+    return any(map(os.path.exists, _GPU_DEVICE_FILES))
+
+
+def device_of_triton(number: int) -> int:
+    """Triton keeps compiled code by device, so each machine has a range of numbers to itself."""
+    return number % MOST_DEVICES
 
 
 def is_active() -> bool:
@@ -60,11 +72,25 @@ def triton_version() -> tuple[int, ...]:
     return _version("triton")
 
 
+@contextlib.contextmanager
+def _blaming_version(package: str) -> Iterator[None]:
+    try:
+        yield
+    except (AttributeError, ImportError, KeyError, OSError, TypeError) as error:
+        raise InputError(
+            f"wavecast cannot work with {package} {sys.modules[package].__version__}: {error}. "
+            f"It is tested with {_TESTED[package]}"
+        ) from error
+
+
 class Patches:
     """Changes to other packages, which are undone in reverse."""
 
     def __init__(self, stack: contextlib.ExitStack) -> None:
         self._stack = stack
+        self._watcher = _ImportWatcher()
+        sys.meta_path.insert(0, self._watcher)
+        stack.callback(sys.meta_path.remove, self._watcher)
 
     def set(self, owner: object, name: str, value: object) -> None:
         if name in vars(owner):
@@ -79,27 +105,43 @@ class Patches:
     def on_undo(self, action: Callable[[], object]) -> None:
         self._stack.callback(action)
 
-    def adapt(self, name: str) -> None:
+    def on_switch(self, action: Callable[[], None]) -> None:
+        """Now, and whenever another simulation becomes the current one."""
+        _on_switch.append(action)
+        self.on_undo(lambda: _on_switch.remove(action))
+        action()
+
+    def when_imported(self, name: str, adapt: Callable[[ModuleType], None]) -> None:
+        def adapt_or_blame(module: ModuleType) -> None:
+            with _blaming_version(name.partition(".")[0]):
+                adapt(module)
+
+        if name in sys.modules:
+            adapt_or_blame(sys.modules[name])
+        else:
+            self._watcher.waiting[name] = adapt_or_blame
+
+    def adapt(self, package: ModuleType) -> None:
+        name = package.__name__
         if _version(name) < _OLDEST[name]:
             oldest = ".".join(map(str, _OLDEST[name]))
-            found = sys.modules[name].__version__
-            raise InputError(f"wavecast needs {name} {oldest} or later, not {found}; get it with '{_REMEDIES[name]}'")
-        for module in {"triton": ["driver", "benchmarks"], "torch": ["torch_cuda", "torch_device", "torch_features"]}[
-            name
-        ]:
+            raise InputError(
+                f"wavecast needs {name} {oldest} or later, not {package.__version__}; get it with '{_REMEDIES[name]}'"
+            )
+        for module in {"triton": ["driver", "benchmarks"], "torch": ["pytorch.cuda"]}[name]:
             importlib.import_module(f"wavecast.triton.{module}").install(self)
 
 
 class _ImportWatcher(importlib.abc.MetaPathFinder):
     """Importing the packages up front would be slow, and would read settings that the program has yet to make."""
 
-    def __init__(self, patches: Patches) -> None:
-        self._patches = patches
+    def __init__(self) -> None:
+        self.waiting: dict[str, Callable[[ModuleType], None]] = {}
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> importlib.machinery.ModuleSpec | None:
-        if name not in _OLDEST:
+        if name not in self.waiting:
             return None
         specs = (finder.find_spec(name, path, target) for finder in sys.meta_path if finder is not self)
         spec = next(filter(None, specs), None)
@@ -108,11 +150,16 @@ class _ImportWatcher(importlib.abc.MetaPathFinder):
 
             def execute_and_adapt(module: ModuleType) -> None:
                 execute(module)
-                if module.__name__ == name and self in sys.meta_path:
-                    self._patches.adapt(name)
+                if module.__name__ == name and self in sys.meta_path and name in self.waiting:
+                    self.waiting.pop(name)(module)
 
             setattr(spec.loader, "exec_module", execute_and_adapt)  # noqa: B010
         return spec
+
+
+def _switch() -> None:
+    for action in _on_switch if _simulations else []:
+        action()
 
 
 @contextlib.contextmanager
@@ -129,17 +176,17 @@ def activated(options: Options, is_read_afterwards: bool = False) -> Iterator[Si
     """Nothing sees what a program reads afterwards, so then the launches that do_bench has left run at the end."""
     simulation = Simulation(options)
     with contextlib.ExitStack() as stack:
+        stack.callback(_switch)
         _simulations.append(simulation)
         stack.callback(_simulations.remove, simulation)
+        stack.enter_context(simulation.watching_frees())
+        _switch()
         if len(_simulations) == 1:
             patches = Patches(stack)
-            stack.callback(deferred.forget)
-            sys.meta_path.insert(0, watcher := _ImportWatcher(patches))
-            stack.callback(sys.meta_path.remove, watcher)
             patches.enter(_stand_ins_on_path())
             for name in _OLDEST:
-                if name in sys.modules:
-                    patches.adapt(name)
+                patches.when_imported(name, patches.adapt)
+            stack.callback(deferred.forget)
         yield simulation
         if is_read_afterwards:
             deferred.run_all()
@@ -160,6 +207,7 @@ def simulate(
     html: Path | None = None,
     timeline: bool = False,
     schedules: int = 0,
+    devices: int = 1,
 ) -> contextlib.AbstractContextManager[Simulation]:
     """Inside the `with` block, Triton kernels run on the simulated machine. The options are the command's flags.
 
@@ -182,6 +230,7 @@ def simulate(
             max_instructions=max_instructions,
             max_run=max_run,
             schedules=schedules,
+            devices=devices,
             save=absolute(save),
             save_findings=absolute(save_findings),
             html=absolute(html),

@@ -1,96 +1,35 @@
-"""Finds the tensors that a kernel reaches through integers, as with a table of `data_ptr()` values.
-
-A "cuda" tensor tells the program an address of its own on the simulated GPU. These lie far apart and are not soon given
-again, so neither an overrun nor the address of a freed tensor leads into another.
-"""
+"""Finds the tensors that a kernel reaches through integers, as with a table of `data_ptr()` values."""
 
 from __future__ import annotations
 
 import gc
-import itertools
 import sys
-import weakref
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from wavecast._arrays import View, host_bytes, view_of
 from wavecast._bound import Pointer, Scalar
-from wavecast.errors import InputError
+from wavecast.triton import blocks
+from wavecast.triton.blocks import Block
 
 Words = np.ndarray[Any, np.dtype[np.uint64]]
 
-ON_GPU = "_wavecast_on_gpu"  # marks a storage
-_PLACE = "_wavecast_place"
 # Where a process's heap can lie.
 _LOWEST, _HIGHEST = 1 << 16, 1 << 47
-# Addresses on the GPU are given out in slots, from a range that hosts leave free.
-_SLOT_BITS = 26
-_SLOTS = range(1 << 41 - _SLOT_BITS, 1 << 44 - _SLOT_BITS)
 _MOST_VIEWS = 64
 
 
-@dataclass(eq=False)
-class _Place:
-    start: int  # on the GPU
-    whole: View  # without its owner, as are the views
-    storage: Callable[[], Any]
-    views: set[View] = field(default_factory=set)  # whose addresses the program has asked for
-
-    def live_storage(self) -> Any:
-        """Resizing a storage frees its memory too."""
-        storage = self.storage()
-        is_same = storage is not None and (storage.data_ptr(), storage.nbytes()) == (self.whole.start, self.size)
-        return storage if is_same else None
-
-    @property
-    def size(self) -> int:
-        return self.whole.end - self.whole.start
-
-
-_places: dict[int, _Place] = {}  # by slot
-_next_slots = itertools.cycle(_SLOTS)
-
-
-def _place_of(view: View) -> _Place:
-    place: _Place | None = getattr(view.owner, _PLACE, None)
-    if place is not None and place.live_storage() is not None:
-        return place
-    # As much stays free after a tensor as it takes itself.
-    needed, slots = 2 + (2 * (view.end - view.start) >> _SLOT_BITS), list[int]()
-    for slot in itertools.islice(_next_slots, len(_SLOTS) + needed):
-        is_free = slot != _SLOTS.start and (slot not in _places or _places[slot].storage() is None)
-        slots = [*slots, slot] if is_free else []
-        if len(slots) == needed:
-            whole = view._replace(address=view.start, shape=None, owner=None, layout=None)
-            place = _Place(slots[0] << _SLOT_BITS, whole, weakref.ref(view.owner))
-            _places.update(dict.fromkeys(slots, place))
-            setattr(view.owner, _PLACE, place)
-            return place
-    raise InputError("the program holds the addresses of too many tensors at once; the limit is about 100,000")
-
-
-def device_address(view: View) -> int:
-    """Of a "cuda" tensor, for the program."""
-    if view.address == 0:
-        return 0
-    place = _place_of(view)
-    if len(place.views) <= _MOST_VIEWS:
-        place.views.add(view._replace(owner=None))
-    return place.start + view.address - view.start
+def note_address(view: View) -> None:
+    """The program has asked for the address of a "cuda" tensor."""
+    if isinstance(view.owner, Block) and len(view.owner.views) <= _MOST_VIEWS:
+        view.owner.views.add(view._replace(owner=None))
 
 
 def pinned(view: View) -> View:
     """At the address that the program knows it by."""
-    if view.device_start or view.start == 0:
-        return view
-    return view._replace(device_start=_place_of(view).start if hasattr(view.owner, ON_GPU) else view.start)
-
-
-def is_on_device(address: int) -> bool:
-    return address >> _SLOT_BITS in _places
+    return view._replace(device_start=view.start)
 
 
 def converts_addresses(ttgir: str) -> bool:
@@ -104,7 +43,7 @@ def _live_views() -> list[View]:
     for item in gc.get_objects():
         if issubclass(type(item), kinds):
             try:
-                view = view_of(item, "")
+                view = view_of(item, "") if item.is_cpu else None
             except (ValueError, RuntimeError):
                 continue  # sparse, or on another device
             if view is not None and view.start not in views:
@@ -112,22 +51,34 @@ def _live_views() -> list[View]:
     return list(views.values())
 
 
-def _views_at(place: _Place, addresses: set[int]) -> list[View]:
-    """The views that have these addresses, or else all of the allocation. Of a freed one, only the address is left."""
-    if (storage := place.live_storage()) is None:
-        return [View(place.start, "u8", None, place.start, place.start, place, device_start=place.start)]
-    on_host = {address - place.start + place.whole.start for address in addresses}
-    views = sorted((view for view in place.views if view.address in on_host), key=str)
-    if len(place.views) > _MOST_VIEWS or not views or on_host != {view.address for view in views}:
-        views = [place.whole]
-    return [view._replace(owner=storage, device_start=place.start) for view in views]
+def _views_at(block: Block, addresses: set[int]) -> list[View]:
+    """The views that have these addresses, or else all of the allocation."""
+    views = sorted((view for view in block.views if view.address in addresses), key=str)
+    if len(block.views) > _MOST_VIEWS or not views or addresses != {view.address for view in views}:
+        dtype = min((view.dtype for view in block.views), default="u8")
+        views = [View(block.start, dtype, None, block.start, block.start + block.size, None)]
+    return [view._replace(owner=block, device_start=block.start) for view in views]
+
+
+def _on_gpu(addresses: list[int]) -> list[View]:
+    """Of a freed tensor, only the address is left."""
+    by_block: dict[Block, set[int]] = {}
+    freed = set()
+    for address in addresses:
+        if block := blocks.block_at(address):
+            by_block.setdefault(block, set()).add(address)
+        elif not blocks.block_at(start := address - address % blocks.SLOT):
+            freed.add(start)
+    live = [view for block, own in by_block.items() for view in _views_at(block, own)]
+    return live + [View(start, "u8", None, start, start, None, device_start=start) for start in sorted(freed)]
 
 
 def pointer_to(name: str, address: int) -> Pointer | Scalar:
     """For a pointer that is passed as an integer."""
-    if is_on_device(address):
-        view = _views_at(_places[address >> _SLOT_BITS], set())[0]
-        return Pointer(name, view._replace(address=view.start + address - view.device_start))
+    if block := blocks.block_at(address):
+        return Pointer(name, _views_at(block, set())[0]._replace(address=address))
+    if address in blocks.addresses_given() and (freed := _on_gpu([address])):
+        return Pointer(name, freed[0]._replace(address=address))
     for view in _live_views() if address else []:
         if view.start <= address < view.end:
             return Pointer(name, view._replace(address=address))
@@ -143,15 +94,12 @@ def reachable_from(arguments: Sequence[Scalar | Pointer]) -> list[View]:
     found: list[View] = []
     on_host: list[View] | None = None
     while (words := words[(words >= _LOWEST) & (words < _HIGHEST)]).size:
-        slots = words >> np.uint64(_SLOT_BITS)
-        is_ours = (slots >= _SLOTS.start) & (slots < _SLOTS.stop)
-        by_place: dict[_Place, set[int]] = {}
-        for address in filter(is_on_device, np.unique(words[is_ours]).tolist()):
-            by_place.setdefault(_places[address >> _SLOT_BITS], set()).add(address)
-        hits = [view for place, addresses in by_place.items() for view in _views_at(place, addresses)]
+        ours = blocks.addresses_given()
+        is_ours = (words >= ours.start) & (words < ours.stop)
+        hits = _on_gpu(np.unique(words[is_ours]).tolist())
         if (others := words[~is_ours]).size:
             # Looking through all objects is slow, and seldom needed.
-            on_host = _live_views() if on_host is None else on_host
+            on_host = _live_views() + _views_of(blocks.among_host_memory()) if on_host is None else on_host
             hits += [view for view in on_host if ((others >= view.start) & (others < view.end)).any()]
         known = {(view.address, view.start, view.layout) for view in found}
         hits = [view for view in hits if (view.address, view.start, view.layout) not in known]
@@ -164,8 +112,11 @@ def reachable_from(arguments: Sequence[Scalar | Pointer]) -> list[View]:
 def all_but(views: Sequence[View]) -> list[View]:
     """The other tensors whose addresses the program has asked for, which a kernel may have worked out."""
     known = {view.device_start for view in views}
-    places = (place for place in dict.fromkeys(_places.values()) if place.start not in known)
-    return [view for place in places if place.live_storage() is not None for view in _views_at(place, set())]
+    return _views_of([block for block in blocks.live() if block.views and block.start not in known])
+
+
+def _views_of(chosen: list[Block]) -> list[View]:
+    return [view for block in chosen for view in _views_at(block, set())]
 
 
 def _words_of(view: View) -> Words:

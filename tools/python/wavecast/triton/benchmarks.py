@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import math
 import sys
@@ -14,32 +13,14 @@ from triton.runtime.autotuner import Autotuner
 
 from wavecast.triton import activation
 from wavecast.triton.progress import tell_once
-from wavecast.triton.simulation import Simulation
 
 
-def _estimating(simulation: Simulation, microseconds: list[float]) -> contextlib.AbstractContextManager[object]:
-    """Adds the times of torch's own operators. The autotuner's, which reset or restore arguments, do not count."""
-    if simulation.purpose != "do_bench" or "torch" not in sys.modules:
-        return contextlib.nullcontext()
-    from wavecast.triton.torch_operators import OperatorWatcher
-
-    def add(estimate: float) -> None:
-        if simulation.purpose == "do_bench":
-            tell_once("for torch's own operators, do_bench gives a rough estimate from the machine's peak rates")
-            microseconds.append(estimate)
-
-    return OperatorWatcher(simulation.arch, add)
-
-
-def _milliseconds(function: Callable[[], object], purpose: str, label: str) -> float:
-    simulation = activation.current()
-    tell_once(f"{label} times predicted for {simulation.arch.name}, not measured ones")
-    with simulation.timing_for(purpose) as microseconds, _estimating(simulation, microseconds):
+def _milliseconds(function: Callable[[], object]) -> float:
+    with activation.current().measuring("do_bench gives") as microseconds:
         function()
-    if microseconds:
-        return sum(microseconds) / 1000
-    tell_once("do_bench gives NaN for a function that launches nothing")
-    return math.nan
+    if not microseconds:
+        tell_once("do_bench gives NaN for a function that launches nothing")
+    return microseconds[0] / 1000 if microseconds else math.nan
 
 
 def _summary(milliseconds: float, quantiles: Sequence[float] | None, return_mode: str) -> float | list[float]:
@@ -68,13 +49,13 @@ def do_bench(
     caller = sys._getframe(2).f_globals.get("__name__")
     if caller == "triton.runtime.autotuner":
         return time_configuration(fn, quantiles)
-    return _summary(_milliseconds(fn, "do_bench", "do_bench gives"), quantiles, return_mode)
+    return _summary(_milliseconds(fn), quantiles, return_mode)
 
 
 def time_configuration(
     kernel_call: Callable[[], object], quantiles: Sequence[float] | None = None, **repetition: object
 ) -> float | list[float]:
-    return _summary(_milliseconds(kernel_call, "autotune", "autotune ranks by"), quantiles, "mean")
+    return _summary(activation.current().tuning_time(kernel_call, "autotune"), quantiles, "mean")
 
 
 def _redirected(*args: object, **kwargs: object) -> Any:
@@ -88,7 +69,7 @@ def _tune_each_machine_apart(patches: activation.Patches) -> None:
 
     def run(tuner: Any, *args: object, **kwargs: object) -> Any:
         options = activation.current().options
-        winners = vars(tuner).setdefault("_simulated_winners", {}).setdefault((options.arch, *options.settings), {})
+        winners = vars(tuner).setdefault("_simulated_winners", {}).setdefault(options.machine, {})
         if tuner.cache is not winners:
             patches.set(tuner, "cache", winners)
         return run_plainly(tuner, *args, **kwargs)

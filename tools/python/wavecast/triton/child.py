@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import sys
 from types import TracebackType
 from typing import Any
@@ -36,5 +37,6 @@ def start(options: dict[str, Any]) -> None:
         elif isinstance(error, ModuleNotFoundError) and error.name in ("torch", "triton"):
             simulation.spool.note(error=activation.missing(error.name))
 
+    atexit.register(simulation.spool_operators)
     simulation.listeners.append(tell_new_findings)
     usual_hook, sys.excepthook = sys.excepthook, on_uncaught

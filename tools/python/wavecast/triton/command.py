@@ -102,9 +102,9 @@ def _run(flags: argparse.Namespace) -> tuple[int, dict[str, Any]]:
         status = _run_program(flags, options, folder)
         spool = SpoolReader(folder)
         spool.read()
-    document = summary.to_json(spool.records, arch.name) | {"program_status": status}
+    document = summary.to_json(spool.records, arch.name, spool.operators) | {"program_status": status}
     if not flags.json and (spool.records or status == 0):
-        print(summary.to_text(spool.records, arch.name, options.check, flags.verbose), file=sys.stderr)
+        print(summary.to_text(spool.records, arch.name, options.check, flags.verbose, spool.operators), file=sys.stderr)
     if spool.notes and status != 0:
         return _BAD_INPUT, document | spool.notes[0]
     return status or (_FINDING if document["findings"] else 0), document

@@ -14,7 +14,7 @@ _ATTRIBUTE = "_wavecast_contents"
 # A NaN in most float formats, and what the simulator takes unwritten bytes to be.
 _UNWRITTEN_BYTE = 0xFF
 # Larger tensors keep the zeros of fresh pages, which cost no memory while nothing touches them.
-_LARGEST_FILLED = 256 << 20
+LARGEST_FILLED = 256 << 20
 
 
 class Contents:
@@ -25,7 +25,7 @@ class Contents:
 
     def __init__(self, storage: Any) -> None:
         self.flags = np.zeros(storage.nbytes(), np.uint8)
-        self.filler = _UNWRITTEN_BYTE if storage.nbytes() <= _LARGEST_FILLED else 0
+        self.filler = _UNWRITTEN_BYTE if storage.nbytes() <= LARGEST_FILLED else 0
         self.is_left_out = False  # a launch that would have written it was only predicted
         self._may_be_blank = self.filler == _UNWRITTEN_BYTE
         self._first_unwritten = 0
@@ -48,6 +48,17 @@ class Contents:
 def mark_unwritten(storage: Any) -> None:
     if storage.nbytes() > 0:
         setattr(storage, _ATTRIBUTE, Contents(storage))
+
+
+def mark_grown(old: Any, new: Any) -> None:
+    """`new` starts with a copy of `old`, which is None if it had no bytes. The rest holds no data."""
+    kept = host_bytes(new.data_ptr(), 0 if old is None else old.nbytes()).copy()
+    known = None if old is None else contents_of(old)
+    setattr(new, _ATTRIBUTE, grown := Contents(new))
+    host_bytes(new.data_ptr(), kept.size)[:] = kept
+    grown.flags[: kept.size] = 1 if known is None else known.flags
+    if kept.size:
+        grown.after_write(new)
 
 
 def mark_written(storage: object) -> None:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+
+from wavecast.triton import blocks
+from wavecast.triton.blocks import Block
 
 # Launches run one at a time, whichever thread or simulation they belong to.
 lock = threading.RLock()
@@ -15,17 +16,16 @@ lock = threading.RLock()
 @dataclass(frozen=True, eq=False)
 class _Launch:
     run: Callable[[], None]
-    reads: set[object]  # torch's storages, which are equal only to themselves
+    reads: set[object]
     writes: set[object]
 
 
 _waiting: list[_Launch] = []
 
 
-def is_watched(owner: Any) -> bool:
-    """Whether every use of the memory goes through torch. That stops being so once NumPy shares it."""
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(owner, torch.UntypedStorage) and owner.resizable() and not owner.is_shared()
+def is_watched(owner: object) -> bool:
+    """Whether every use of the memory is seen. That stops being so once NumPy shares it."""
+    return isinstance(owner, Block) and not owner.is_shared
 
 
 def any_waiting() -> bool:
@@ -42,12 +42,10 @@ def add(run: Callable[[], None], reads: Iterable[object], writes: Iterable[objec
 
 
 def _drop_needless(overwritten: object) -> None:
-    """The storage's own Python object is its one user once the program has no tensor of it left."""
-    use_count = sys.modules["torch"]._C._storage_Use_Count
+    blocks.collect_freed()
     wanted: set[object] = set()
     for launch in reversed(_waiting[:]):
-        outputs: set[Any] = launch.writes
-        if outputs & wanted or any(output is not overwritten and use_count(output._cdata) > 1 for output in outputs):
+        if launch.writes & wanted or any(map(blocks.is_readable, launch.writes - {overwritten})):
             wanted |= launch.reads
         else:
             _waiting.remove(launch)
@@ -82,7 +80,7 @@ def _run(launches: list[_Launch]) -> None:
 
 
 def run_before(reads: Iterable[object], writes: Iterable[object] = (), overwritten: object = None) -> None:
-    """`overwritten` is a storage of which the operation keeps nothing."""
+    """`overwritten` is a block of which the operation keeps nothing."""
     with lock:
         if _waiting:
             _drop_needless(overwritten)

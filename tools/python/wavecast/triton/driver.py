@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import hashlib
 import os
 import sys
 from collections.abc import Callable
@@ -13,15 +14,17 @@ from triton.backends import backends
 from triton.backends.amd.driver import ty_to_cpp
 from triton.backends.compiler import GPUTarget
 from triton.backends.driver import DriverBase
+from triton.compiler import ASTSource
 
 from wavecast import _core
 from wavecast.triton import activation, benchmarks
 from wavecast.triton.kernel_files import load_kernel
 from wavecast.triton.launcher import Launcher
+from wavecast.triton.options import MOST_DEVICES
 from wavecast.triton.properties import triton_properties
+from wavecast.triton.pytorch import native
 
-_GPU_DEVICE_FILES = ("/dev/kfd", "/dev/nvidiactl")
-_BEYOND_REAL_DEVICES = 1000
+_BEYOND_REAL_DEVICES = 16 * MOST_DEVICES
 
 
 class Utils:
@@ -53,15 +56,17 @@ class SimulatedDriver(DriverBase):  # type: ignore[misc]
         return activation.is_active()
 
     def get_current_device(self) -> int:
-        """Triton keeps compiled code and the LDS limit by device, so each machine is a device of its own."""
+        """Triton keeps compiled code and the LDS limit by device, so each machine has numbers of its own."""
         arch = activation.current().arch
-        return self._devices.setdefault((arch.target, arch.lds_bytes), self.first_device + len(self._devices))
+        first = self.first_device + MOST_DEVICES * len(self._devices)
+        return self._devices.setdefault((arch.target, arch.lds_bytes), first) + native.current_device()
 
     def set_current_device(self, device: int) -> None:
-        """There is one."""
+        if native.is_loaded():
+            self.get_device_interface().set_device(device)
 
     def get_current_stream(self, device: object = None) -> int:
-        return 0
+        return int(native.loaded().get_stream(native.current_device())) if native.is_loaded() else 0
 
     def get_current_target(self) -> Any:
         arch = activation.current().arch
@@ -74,7 +79,7 @@ class SimulatedDriver(DriverBase):  # type: ignore[misc]
     def get_active_torch_device(self) -> Any:
         import torch
 
-        return torch.device("cuda", 0)
+        return torch.device("cuda", native.current_device())
 
     def get_device_interface(self) -> Any:
         import torch
@@ -101,15 +106,27 @@ def install(patches: activation.Patches) -> None:
     amd = backends["amd"]
     previous = triton.runtime.driver._active
     # With no other GPU the driver stays, for Triton asks it to unload kernels as it frees them.
-    if previous is not _driver and (previous or any(map(os.path.exists, _GPU_DEVICE_FILES))):
+    if previous is not _driver and (previous or activation.has_real_gpu()):
         _driver.first_device = _BEYOND_REAL_DEVICES
         patches.on_undo(lambda: triton.runtime.driver.set_active(previous))
     backends["amd"] = dataclasses.replace(amd, driver=SimulatedDriver)
     patches.on_undo(lambda: backends.update(amd=amd))
     triton.runtime.driver.set_active(_driver)
+    _compile_each_file_apart(patches)
     if "torch" not in sys.modules and not activation.can_import("torch"):
         # Triton 3.6 imports torch to ask this of any tensor.
         patches.set(amd.compiler, "is_within_2gb", staticmethod(_is_within_2gb))
+
+
+def _compile_each_file_apart(patches: activation.Patches) -> None:
+    """Triton's cache would serve the code of an equal kernel in another file, and findings would name that file."""
+    hash_plainly = ASTSource.hash
+
+    def hash_with_file(source: Any) -> str:
+        file = getattr(getattr(getattr(source.fn, "fn", None), "__code__", None), "co_filename", "")
+        return hashlib.sha256(os.fsencode(hash_plainly(source) + file)).hexdigest()
+
+    patches.set(ASTSource, "hash", hash_with_file)
 
 
 def _is_within_2gb(argument: Any) -> bool:

@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
-import importlib.util
 import math
 import operator
-import os
-import sys
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from triton.runtime import _allocation
 
 from wavecast import _core
-from wavecast._arrays import View, element_bytes, host_address, view_of
+from wavecast._arrays import View, element_bytes, view_of
 from wavecast._bound import BoundLaunch, Pointer, Scalar
 from wavecast._views import bounded
 from wavecast.errors import InputError
-from wavecast.triton import activation, addresses, deferred
+from wavecast.triton import activation, addresses, blocks, deferred
+from wavecast.triton.callers import caller
 from wavecast.triton.descriptors import descriptor_arguments, is_descriptor_word
 from wavecast.triton.dots import dots_without_matrix
 from wavecast.triton.kernel_files import stages_of
+from wavecast.triton.origins import origins_of
 from wavecast.triton.pointer_use import FROM_INTEGERS, PointerUse
 from wavecast.triton.progress import tell_once
+from wavecast.triton.pytorch import native
 from wavecast.triton.simulation import Request, Uses
 
 _FLOATS = {"fp16": "f16", "fp32": "f32", "f32": "f32", "fp64": "f64"}
@@ -65,10 +65,27 @@ class Launcher:
         if on_enter is not None:
             on_enter(details)
         if x * y * z != 0:
-            simulation = activation.current()
-            simulation.submit(self._request(simulation.arch, kernel, (x, y, z), stream, values))
+            self._launch(kernel, (x, y, z), stream or 0, values)
         if on_exit is not None:
             on_exit(details)
+
+    def _launch(self, kernel: _core.Kernel, grid: tuple[int, int, int], handle: int, values: Sequence[object]) -> None:
+        simulation, place = activation.current(), caller()
+        arguments = self._arguments(kernel, values)
+        arguments.append(self._scratch("global_scratch", math.prod(grid), _allocation._allocator.get(), handle))
+        arguments.append(self._scratch("profile_scratch", math.prod(grid), _profile_allocator(), handle))
+        owners = [argument.view.owner for argument in arguments if isinstance(argument, Pointer)]
+        simulation.launch(
+            lambda: self._request(simulation.arch, kernel, grid, arguments, place),
+            simulation.streams.get(native.current_device(), handle),
+            owners,
+            (kernel.name, *place),
+        )
+
+    @cached_property
+    def _origins(self) -> list[dict[str, Any]]:
+        function = getattr(getattr(self._source, "fn", None), "fn", None)
+        return origins_of(function.__code__.co_filename) if hasattr(function, "__code__") else []
 
     @cached_property
     def _constants(self) -> dict[str, str]:
@@ -83,14 +100,16 @@ class Launcher:
         }
 
     def _request(
-        self, arch: _core.Arch, kernel: _core.Kernel, grid: tuple[int, int, int], stream: int, values: Sequence[object]
+        self,
+        arch: _core.Arch,
+        kernel: _core.Kernel,
+        grid: tuple[int, int, int],
+        arguments: list[Scalar | Pointer],
+        place: tuple[str, int],
     ) -> Request:
         metadata = self._metadata
         if kernel.target != arch.target:
             raise InputError(f"{kernel.name} was compiled for {kernel.target}, and the simulated GPU is {arch.name}")
-        arguments = self._arguments(kernel, values)
-        arguments.append(self._scratch("global_scratch", math.prod(grid), _allocation._allocator.get(), stream))
-        arguments.append(self._scratch("profile_scratch", math.prod(grid), _profile_allocator(), stream))
         ctas = metadata.num_ctas
         sizes = (
             [str(operator.index(size)) for size in (grid[0] * ctas, *grid[1:])],
@@ -119,8 +138,9 @@ class Launcher:
 
         return Request(
             bind(reached),
-            *_caller(),
+            *place,
             self._constants,
+            self._origins,
             self._slow_dots,
             self._use.is_steered_by_floats,
             lambda: self._uses(arguments),
@@ -208,8 +228,12 @@ def _pointer(name: str, value: object) -> Scalar | Pointer:
         return addresses.pointer_to(name, value or 0)
     # An object of the program's may have kept an address.
     is_tensor = hasattr(value, "untyped_storage")
-    if not is_tensor and hasattr(value, "data_ptr") and addresses.is_on_device(address := host_address(value)):
+    if not is_tensor and hasattr(value, "data_ptr") and blocks.block_at(address := int(value.data_ptr())):
         return addresses.pointer_to(name, address)
+    if is_tensor and getattr(value, "is_cpu", False):
+        from wavecast.triton.pytorch.tensors import note_writes_on_cpu
+
+        note_writes_on_cpu(value)
     if view := view_of(value, name):
         return Pointer(name, view)
     raise TypeError(f"the pointer '{name}' must be an integer or have a data_ptr method")
@@ -230,16 +254,3 @@ def _scalar(name: str, kind: str, value: Any) -> Scalar:
         return Scalar(name, _FLOATS[kind], _core.encode(_FLOATS[kind], value))
     dtype = "u8" if kind in ("i1", "u1") else kind
     return Scalar(name, dtype, int(value) % 256 ** element_bytes(dtype))
-
-
-@cache
-def _library_folders() -> tuple[str, ...]:
-    specs = map(importlib.util.find_spec, ("triton", "wavecast"))
-    return tuple(folder + os.sep for spec in specs if spec for folder in spec.submodule_search_locations or [])
-
-
-def _caller() -> tuple[str, int]:
-    frame = sys._getframe()
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(_library_folders()):
-        frame = frame.f_back
-    return frame.f_code.co_filename, frame.f_lineno

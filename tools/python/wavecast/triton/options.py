@@ -13,9 +13,11 @@ from typing import Any
 
 from wavecast import _core
 from wavecast._options import from_any_folder, schedule_count
+from wavecast.errors import InputError
 
 # Child processes find the options here, and so are simulated too.
 VARIABLE = "WAVECAST_TRITON_OPTIONS"
+MOST_DEVICES = 64
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Options:
     max_instructions: int = _core.DEFAULT_INSTRUCTION_LIMIT
     max_run: int | None = None
     schedules: int = 0
+    devices: int = 1
     save: str | None = None
     save_findings: str | None = None
     html: str | None = None
@@ -40,9 +43,16 @@ class Options:
         for rule in self.ignore:
             _core.check_ignore_rule(rule)
         schedule_count(self.schedules)
+        if not 1 <= self.devices <= MOST_DEVICES:
+            raise InputError(f"wavecast simulates 1 to {MOST_DEVICES} devices, not {self.devices}")
         for folder in filter(None, (self.save, self.save_findings, self.html)):
             _core.make_folder(folder)
         return _core.Arch.load(self.arch, self.settings)
+
+    @property
+    def machine(self) -> tuple[str, ...]:
+        """Equal for options that predict the same times."""
+        return (self.arch, *self.settings)
 
     def child_environment(self, spool: Path) -> dict[str, str]:
         """What makes another Python process, and any that it starts, use the simulator."""
@@ -68,6 +78,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "help": "a target (gfx950), a product (mi355x) or a YAML file",
     },
     "set": {"action": "append", "metavar": "KEY=VALUE", "help": "change one number of the machine"},
+    "devices": {"type": _count, "metavar": "N", "help": "how many GPUs the program sees (default: 1)"},
     "no-check": {"action": "store_true", "help": "skip the checks that slow a run down"},
     "no-timing": {"action": "store_true", "help": "predict only for do_bench and autotune"},
     "ignore": {"action": "append", "metavar": "KIND[:[FILE:]LINE]", "help": "silence findings or warnings"},
@@ -108,6 +119,7 @@ def options_from_flags(values: argparse.Namespace, prefix: str = "") -> Options:
         max_instructions=get("max-instructions") or _core.DEFAULT_INSTRUCTION_LIMIT,
         max_run=get("max-run"),
         schedules=get("schedules") or 0,
+        devices=get("devices") or 1,
         save=get("save"),
         save_findings=get("save-findings"),
         html=get("html"),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import uuid
+from functools import lru_cache
 from types import SimpleNamespace
 
 from wavecast import _core
@@ -25,7 +27,8 @@ def triton_properties(arch: _core.Arch) -> dict[str, object]:
     }
 
 
-def torch_properties(arch: _core.Arch) -> SimpleNamespace:
+@lru_cache(maxsize=64)
+def torch_properties(arch: _core.Arch, device: int) -> SimpleNamespace:
     of_triton = triton_properties(arch)
     return SimpleNamespace(
         name=f"AMD {arch.name} (simulated by wavecast)",
@@ -45,6 +48,10 @@ def torch_properties(arch: _core.Arch) -> SimpleNamespace:
         clock_rate=of_triton["sm_clock_rate"],
         memory_clock_rate=of_triton["mem_clock_rate"],
         memory_bus_width=_BUS_BITS,
+        uuid=uuid.UUID(int=device + 1),
+        pci_domain_id=0,
+        pci_bus_id=device + 1,
+        pci_device_id=0,
         is_integrated=0,
         is_multi_gpu_board=0,
     )

@@ -7,7 +7,7 @@ import itertools
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +22,14 @@ class LaunchRecord:
     report: Report
     file: str  # of the line that launched it
     line: int
-    purpose: str  # "run", "do_bench" or "autotune"
+    purpose: str  # "run", "do_bench" or "autotune"; or "operator", for findings that belong to no launch
     executed: bool  # otherwise its outputs were not computed
     constants: dict[str, str]  # constexpr arguments, num_warps and the like
     count: int = 1
     saved: str | None = None  # the launch file
     page: str | None = None  # the file that --html has written
     checked: str = "none"  # which workgroups: "all", "sample" or "none"
+    origins: list[dict[str, Any]] = field(default_factory=list)  # the lines that torch.compile has made the kernel from
 
     def to_json(self) -> dict[str, Any]:
         """Its entry in the `launches` that --json prints."""
@@ -96,6 +97,7 @@ class SpoolWriter:
 class SpoolReader:
     def __init__(self, folder: Path) -> None:
         self.notes: list[dict[str, Any]] = []
+        self.operators: dict[str, tuple[int, float]] = {}  # calls and microseconds
         self._folder = folder
         self._positions: dict[Path, int] = {}
         self._records: dict[tuple[Path, int], LaunchRecord] = {}
@@ -115,6 +117,10 @@ class SpoolReader:
             elif "again" in event:
                 launched.append(self._records[path, event["again"]])
                 launched[-1].count += 1
+            elif "operators" in event:
+                for name, (count, microseconds) in event["operators"].items():
+                    before = self.operators.get(name, (0, 0.0))
+                    self.operators[name] = (before[0] + count, before[1] + microseconds)
             else:
                 self.notes.append(event)
         return launched

@@ -7,28 +7,35 @@ import itertools
 import math
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wavecast import _core
 from wavecast._bound import BoundLaunch
 from wavecast._options import host_threads
-from wavecast.errors import KernelStoppedError
+from wavecast.errors import InputError, KernelStoppedError
 from wavecast.results import Finding
 from wavecast.running import report_of
-from wavecast.triton import contents, deferred
+from wavecast.triton import blocks, contents, deferred
+from wavecast.triton.blocks import Block
+from wavecast.triton.callers import caller
 from wavecast.triton.dots import DotWithoutMatrix
+from wavecast.triton.graphs import Graph
 from wavecast.triton.keeping import Keeper
+from wavecast.triton.operator_records import OperatorCall, record_of_findings
 from wavecast.triton.options import Options
 from wavecast.triton.progress import progress_line, tell_once
 from wavecast.triton.records import LaunchRecord, SpoolWriter, identity
+from wavecast.triton.stream_races import StreamRaces, Work
+from wavecast.triton.streams import Event, Span, Stream, Streams
 
 # In wave instructions. do_bench runs a launch up to this size at once, and a larger one when its outputs are used.
 _LARGEST_BENCHMARKED_RUN = 1_000_000
 # About so many are checked of a launch that is not run for its outputs.
 _MOST_TRIED = 200_000
 _MOST_CACHED_PREDICTIONS = 256
+_ESTIMATE_NOTICE = "the time of torch's own operators is a rough estimate from the machine's peak rates"
 
 
 class Uses(NamedTuple):
@@ -44,6 +51,7 @@ class Request:
     file: str
     line: int
     constants: dict[str, str]
+    origins: list[dict[str, Any]]
     slow_dots: list[DotWithoutMatrix]
     is_steered_by_floats: bool
     uses: Callable[[], Uses]
@@ -72,6 +80,11 @@ class Simulation:
         self.microseconds = 0.0
         self.listeners: list[Callable[[LaunchRecord], None]] = []
         self.spool = SpoolWriter(options.spool) if options.spool else None
+        self.streams = Streams(self.arch)
+        self._races = StreamRaces(self.streams)
+        self._operators: dict[str, tuple[int, float]] = {}  # calls and microseconds that the spool has yet to get
+        self._tuned: list[float] = []  # microseconds of the work of the configuration that is being tried
+        self._tunes_operators = self._has_estimates = False
         self._records: dict[object, LaunchRecord] = {}
         self._predictions: dict[object, _core.Report] = {}
         self._keeper = Keeper(options)
@@ -80,12 +93,12 @@ class Simulation:
     @property
     def launches(self) -> list[LaunchRecord]:
         """A record for each distinct launch, in the order of their first calls."""
-        return list(self._records.values())
+        return [record for record in self._records.values() if record.purpose != "operator"]
 
     @property
     def findings(self) -> list[Finding]:
-        """Those of all `launches`."""
-        return [finding for record in self.launches for finding in record.report.findings]
+        """Those of all `launches`, and of torch's own operators."""
+        return [finding for record in self._records.values() for finding in record.report.findings]
 
     def forget(self) -> None:
         """Empties `launches`."""
@@ -93,23 +106,127 @@ class Simulation:
         self.last = None
 
     @contextlib.contextmanager
-    def timing_for(self, purpose: str) -> Iterator[list[float]]:
-        """Gives a list that gets the predicted microseconds of each launch inside the block."""
-        times: list[float] = []
-
-        def listen(record: LaunchRecord) -> None:
-            if self.purpose == purpose:
-                times.append(record.report.timing.microseconds if record.report.timing else math.inf)
-
-        outer, self.purpose = self.purpose, purpose
-        self.listeners.append(listen)
+    def watching_frees(self) -> Iterator[None]:
+        blocks.on_free.append(self._races.note_free)
         try:
-            yield times
+            yield
         finally:
-            self.listeners.remove(listen)
-            self.purpose = outer
+            blocks.on_free.remove(self._races.note_free)
 
-    def submit(self, request: Request) -> None:
+    @contextlib.contextmanager
+    def measuring(self, label: str) -> Iterator[list[float]]:
+        """Gives a list that gets the microseconds of the block's work, from its start to its end, if it has any."""
+        spans: list[Span] = []
+        microseconds: list[float] = []
+        outer, self.purpose = self.purpose, "do_bench"
+        start = self.streams.let_time_pass()
+        self.streams.listeners.append(spans.append)
+        try:
+            yield microseconds
+        finally:
+            self.streams.listeners.remove(spans.append)
+            self.purpose = outer
+        if spans:
+            tell_once(f"{label} times predicted for {self.arch.name}, not measured ones")
+            microseconds.append(
+                math.inf if any(span.details.get("untimed") for span in spans) else start.until(self.streams.end())
+            )
+        if any(span.details.get("estimate") for span in spans):
+            tell_once(_ESTIMATE_NOTICE)
+        self.streams.synchronize()
+
+    def tuning_time(self, function: Callable[[], object], tuner: str) -> float:
+        """In milliseconds. Triton's own tuner calls torch only to reset and restore arguments, which does not count."""
+        tell_once(f"{tuner} ranks by times predicted for {self.arch.name}, not measured ones")
+        outer = (self.purpose, self._tuned, self._tunes_operators)
+        self.purpose, self._tuned, self._tunes_operators = "autotune", [], tuner != "autotune"
+        try:
+            function()
+            return sum(self._tuned) / 1000
+        finally:
+            self.purpose, self._tuned, self._tunes_operators = outer
+
+    def require_timing(self) -> None:
+        if not self.options.timing:
+            raise InputError("the GPU's time is a prediction, which --no-timing has switched off")
+
+    def milliseconds_between(self, start: Event, end: Event) -> float:
+        self.require_timing()
+        tell_once(f"events give the time predicted for {self.arch.name}, not a measured one")
+        if self._has_estimates:
+            tell_once(_ESTIMATE_NOTICE)
+        return start.time.until(end.time) / 1000
+
+    def launch(
+        self, request: Callable[[], Request], stream: Stream, owners: list[object], origin: tuple[str, str, int]
+    ) -> None:
+        """A graph binds the launch anew at each replay."""
+        if stream.capture is not None and self.purpose != "autotune":
+            stream.capture.add_work(stream, lambda on: self.submit(request(), on), owners, origin)
+        else:
+            self.submit(request(), stream)
+
+    def replay(self, graph: Graph, stream: Stream) -> None:
+        if stream.capture is not None:
+            stream.capture.add_work(stream, lambda on: self.replay(graph, on), [], ("graph", *caller()))
+            return
+        for name, finding in graph.freed_inputs() if self.options.check else []:
+            self._add_findings(name, *caller(), [finding])
+        graph.replay(self.streams, stream)
+
+    def submit_operator(self, call: OperatorCall, stream: Stream) -> None:
+        if self.purpose == "autotune":
+            if self._tunes_operators:
+                tell_once(_ESTIMATE_NOTICE)
+                self._tuned.append(call.cost.microseconds)
+            return
+        turn = self.streams.order.take_turn(stream.queue)
+        self.streams.book(stream, call.name, call.cost, {"estimate": True})
+        self._has_estimates = True
+        count, microseconds = self._operators.get(call.name, (0, 0.0))
+        self._operators[call.name] = (count + 1, microseconds + call.cost.microseconds)
+        if self.options.check:
+            work = Work(call.name, call.file, call.line, turn, call.footprint().accesses)
+            self._add_findings(call.name, call.file, call.line, self._races.add(stream, work, call.uses()))
+
+    def _add_findings(self, name: str, file: str, line: int, findings: list[_core.Finding]) -> None:
+        if findings := [finding for finding in findings if not finding.is_ignored(self.options.ignore)]:
+            new = record_of_findings(name, file, line, findings)
+            record = self._records.setdefault((name, file, line, *map(identity, new.report.findings)), new)
+            record.count += record is not new
+            self._announce(record, is_new_call=True)
+
+    def spool_operators(self) -> None:
+        if self.spool and self._operators:
+            self.spool.note(operators=self._operators)
+        self._operators = {}
+
+    def _book(self, request: Request, outcome: _Outcome, stream: Stream) -> None:
+        """Gives the launch its place on the stream, and its report the races with other streams."""
+        report, name = outcome.report, outcome.launch.kernel.name
+        cost = _core.Cost.of_launch(report)
+        if self.purpose == "autotune":
+            self._tuned.append(cost.microseconds or math.inf)
+            return
+        turn = self.streams.order.take_turn(stream.queue)
+        grid, block = outcome.launch.job.sizes[:2]
+        self.streams.book(
+            stream, name, cost, {"grid": grid, "block": block} | ({} if cost.microseconds else {"untimed": True})
+        )
+        owners = {owner.start: owner for own in outcome.launch.owners for owner in own if isinstance(owner, Block)}
+        if outcome.checked == "none" or not owners:
+            return
+        accesses = _core.Accesses.of_launch(report, request.file, request.line)
+        uses: dict[Block, tuple[bool, Hashable]] = {
+            owners[start]: use for start, use in accesses.allocations.items() if start in owners
+        }
+        for race in self._races.add(
+            stream, Work(f"'{name}'", request.file, request.line, turn, lambda: [accesses]), uses
+        ):
+            if not race.is_ignored(self.options.ignore):
+                race.add_to(report)
+
+    def submit(self, request: Request, stream: Stream) -> None:
         with deferred.lock:
             if deferred.any_waiting():
                 self._catch_up(request)
@@ -123,6 +240,7 @@ class Simulation:
                 outcome = self._try(request, key, size)
                 if self.purpose != "autotune" and not waits:
                     _leave_out(request)
+            self._book(request, outcome, stream)
             record = self._record(request, key, outcome)
             if waits and outcome.report.finished:
                 deferred.add(lambda: self._run_late(request, key, record), *request.uses())
@@ -217,6 +335,9 @@ class Simulation:
                 on_progress=show,
                 schedules=options.schedules if share is None else 0,
                 share=1 if share is None else share,
+                has_queues=options.check
+                and self.purpose != "autotune"
+                and any(isinstance(own[0], Block) for own in launch.owners if own),
             )
 
     def _predict(self, request: Request, key: object) -> _core.Report:
@@ -246,7 +367,14 @@ class Simulation:
                 self._add_warnings(report := recorded, request)
         result = report_of(report, is_shown and options.timeline)
         record = LaunchRecord(
-            result, request.file, request.line, self.purpose, executed, request.constants, checked=checked
+            result,
+            request.file,
+            request.line,
+            self.purpose,
+            executed,
+            request.constants,
+            checked=checked,
+            origins=request.origins,
         )
         self._keeper.keep(record, launch, launch.job if executed else None, report)
         return record
@@ -264,6 +392,7 @@ class Simulation:
 
     def _announce(self, record: LaunchRecord, is_new_call: bool) -> None:
         if self.spool:
+            self.spool_operators()
             (self.spool.add if is_new_call else self.spool.update)(record)
         for listener in self.listeners if is_new_call or record.report.findings else []:
             listener(record)

@@ -8,9 +8,15 @@ from typing import Any
 
 from wavecast import _core
 from wavecast.results import Finding
-from wavecast.triton.records import LaunchRecord, distinct
+from wavecast.triton.records import LaunchRecord, distinct, identity
 
 _MOST_ROWS = 20
+_WIDEST_NAME = 48
+_MOST_ORIGINS = 8
+_MOST_OPERATORS = 3
+
+# Calls and estimated microseconds, by name.
+Operators = dict[str, tuple[int, float]]
 
 
 def _brief(file: str, line: int) -> str:
@@ -25,10 +31,21 @@ def _microseconds(record: LaunchRecord) -> float:
     return record.report.timing.microseconds if record.report.timing else 0.0
 
 
-def describe_finding(label: str, finding: Finding, record: LaunchRecord) -> str:
-    lines = [f"{label} {finding}", f"  in {record.report.kernel}, launched at {record.file}:{record.line}"]
+def _total(records: list[LaunchRecord]) -> float:
+    return sum(record.count * _microseconds(record) for record in records)
+
+
+def describe_finding(label: str, finding: Finding, record: LaunchRecord, launches: int = 1) -> str:
+    verb = "called" if record.purpose == "operator" else "launched"
+    lines = [f"{label} {finding}", f"  in {record.report.kernel}, {verb} at {record.file}:{record.line}"]
     if record.purpose == "autotune":
         lines[-1] += " by autotune, with " + ", ".join(f"{name}={value}" for name, value in record.constants.items())
+    if launches > 1:
+        lines[-1] += f"; {launches:,} times in all"
+    for origin in record.origins[:_MOST_ORIGINS]:
+        lines.append(f"  compiled from {origin['file']}:{origin['line']} ({', '.join(origin['operators'])})")
+    if len(record.origins) > _MOST_ORIGINS:
+        lines.append(f"  and from {_counted(len(record.origins) - _MOST_ORIGINS, 'more line')}; --json lists them all")
     if record.saved:
         lines.append(f"  saved as {record.saved}")
     if record.page:
@@ -36,45 +53,65 @@ def describe_finding(label: str, finding: Finding, record: LaunchRecord) -> str:
     return _core.for_terminal("\n".join(lines))
 
 
-def _row(record: LaunchRecord) -> list[str]:
-    report, timing = record.report, record.report.timing
-    grid = report.grid
+def _grid(record: LaunchRecord) -> str:
+    grid = record.report.grid
     while len(grid) > 1 and grid[-1] == 1:
         grid.pop()
+    return "x".join(map(str, grid))
+
+
+def _row(records: list[LaunchRecord]) -> list[str]:
+    """The details are those of the launches that take longest."""
+    record = max(records, key=lambda one: _total([one]))
+    timing, calls = record.report.timing, sum(one.count for one in records)
     return [
-        report.kernel + ("" if record.executed else " *"),
+        record.report.kernel + ("" if all(one.executed for one in records) else " *"),
         _brief(record.file, record.line),
-        "x".join(map(str, grid)),
-        f"{record.count:,}",
-        f"{timing.microseconds:,.2f}" if timing else "-",
+        _grid(record) if len(set(map(_grid, records))) == 1 else "various",
+        f"{calls:,}",
+        f"{_total(records) / calls:,.2f}" if timing else "-",
+        f"{_total(records):,.2f}" if timing else "-",
         timing.bottleneck if timing else "-",
-        f"{_brief(timing.lines[0].file, timing.lines[0].line)} {timing.lines[0].share:.0%}"
-        if timing and timing.lines
-        else "-",
+        _costliest_line(record),
     ]
 
 
+def _costliest_line(record: LaunchRecord) -> str:
+    """Generated code has no name worth showing, so its kernel gets the first of the lines that it comes from."""
+    if record.origins:
+        return _brief(record.origins[0]["file"], record.origins[0]["line"]) + ", fused" * (len(record.origins) > 1)
+    timing = record.report.timing
+    if timing is None or not timing.lines:
+        return "-"
+    return f"{_brief(timing.lines[0].file, timing.lines[0].line)} {timing.lines[0].share:.0%}"
+
+
+def _by_kernel(records: list[LaunchRecord]) -> list[list[LaunchRecord]]:
+    groups: dict[str, list[LaunchRecord]] = defaultdict(list)
+    for record in records:
+        groups[record.report.kernel].append(record)
+    return sorted(groups.values(), key=_total, reverse=True)
+
+
 def _table(records: list[LaunchRecord]) -> list[str]:
-    """With too many for a screen, each kernel gets its longest launch before any gets a second."""
-    by_kernel: dict[str, list[LaunchRecord]] = defaultdict(list)
-    for record in sorted(records, key=_microseconds, reverse=True):
-        by_kernel[record.report.kernel].append(record)
-    ranked = sorted(
-        ((rank, -_microseconds(record), id(record)) for own in by_kernel.values() for rank, record in enumerate(own))
-    )
-    shown = {entry[2] for entry in ranked[:_MOST_ROWS]}
-    rows = [["Kernel", "Launched at", "Grid", "Calls", "us each", "Limited by", "Costliest line"]]
-    rows += [_row(record) for record in records if id(record) in shown]
+    """With too many distinct launches for a screen, each kernel gets one row."""
+    groups = _by_kernel(records)
+    if len(records) <= _MOST_ROWS:
+        groups = [[record] for own in groups for record in sorted(own, key=lambda one: -_total([one]))]
+    rows = [["Kernel", "Launched at", "Grid", "Calls", "us each", "us in all", "Limited by", "Costliest line"]]
+    rows += map(_row, groups[:_MOST_ROWS])
+    for row in rows:
+        row[0] = row[0] if len(row[0]) <= _WIDEST_NAME else f"{row[0][: _WIDEST_NAME - 11]}...{row[0][-8:]}"
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    numeric = (3, 4)
+    numeric = (3, 4, 5)
     lines = [
         "  ".join(
             cell.rjust(widths[i]) if i in numeric else cell.ljust(widths[i]) for i, cell in enumerate(row)
         ).rstrip()
         for row in rows
     ]
-    if len(records) > len(shown):
-        lines.append(f"and {len(records) - len(shown)} more; --json lists them all")
+    if rest := groups[_MOST_ROWS:]:
+        lines.append(f"and {len(rest)} more, with {sum(map(_total, rest)):,.2f} us in all; --json lists them")
     if not all(record.executed for record in records):
         lines.append("* its outputs were not computed")
     return lines
@@ -90,35 +127,68 @@ def _coverage(records: list[LaunchRecord]) -> list[str]:
     return lines
 
 
-def to_text(records: list[LaunchRecord], arch: str, checked: bool, verbose: bool) -> str:
-    own = [record for record in records if record.purpose != "autotune"]
-    findings = distinct(records, "findings")
+def _by_time(operators: Operators) -> list[tuple[str, tuple[int, float]]]:
+    return sorted(operators.items(), key=lambda entry: -entry[1][1])
+
+
+def _estimates(operators: Operators) -> str:
+    calls, microseconds = map(sum, zip(*operators.values(), strict=True))
+    longest = ", ".join(f"{name} {time:,.0f}" for name, (_, time) in _by_time(operators)[:_MOST_OPERATORS])
+    return f"torch's own operators, roughly estimated: {microseconds:,.0f} us in {_counted(calls, 'call')} ({longest})"
+
+
+def _with_counts(records: list[LaunchRecord], key: str) -> list[tuple[Finding, LaunchRecord, int]]:
+    """Each with the first launch that had it, and the number of all that had."""
+    counts: Counter[object] = Counter()
+    for record in records:
+        counts.update(dict.fromkeys((identity(Finding(found)) for found in record.report[key]), record.count))
+    return [(finding, record, counts[identity(finding)]) for finding, record in distinct(records, key)]
+
+
+def to_text(
+    records: list[LaunchRecord], arch: str, checked: bool, verbose: bool, operators: Operators | None = None
+) -> str:
+    launches = [record for record in records if record.purpose != "operator"]
+    own = [record for record in launches if record.purpose != "autotune"]
+    findings = _with_counts(records, "findings")
     verdict = _counted(len(findings), "finding") if findings else "no findings" if checked else "not checked"
     if checked and not findings and any(record.checked != "all" for record in records):
         verdict += " in what was checked"
     head = f"wavecast: {_counted(sum(record.count for record in own), 'launch', 'launches')} on {arch}, {verdict}"
-    if tried := len(records) - len(own):
+    if tried := len(launches) - len(own):
         head += f"; autotune predicted {_counted(tried, 'configuration')}"
     parts = [head, *(_coverage(records) if checked else [])]
-    if verbose or len(own) == len(records) == 1:
+    if verbose or (len(own) == len(records) == 1 and not own[0].origins):
         parts += [f"\nLaunched at {record.file}:{record.line}\n{record.report}" for record in own]
-        parts += [describe_finding("FINDING", *entry) for entry in findings if entry[1].purpose == "autotune"]
-    else:
-        parts += [describe_finding("FINDING", *entry) for entry in findings]
-        parts += [describe_finding("Warning", *entry) for entry in distinct(own, "warnings")]
-        if own:
-            parts += ["", *_table(own), "Times are predicted; --verbose prints each launch's report."]
-    return _core.for_terminal("\n".join(parts))
+        parts += [describe_finding("FINDING", *entry) for entry in findings if entry[1].origins or entry[1] not in own]
+        return _core.for_terminal("\n".join(parts))
+    if own:
+        parts += ["", *_table(own)]
+    if operators and any(record.report.timing for record in own):
+        parts.append(_estimates(operators))
+    if own:
+        parts.append("Times are predicted; --verbose prints each launch's report.")
+    told = [describe_finding("FINDING", *entry) for entry in findings]
+    told += [describe_finding("Warning", *entry) for entry in _with_counts(own, "warnings")]
+    return _core.for_terminal("\n".join([*parts, *([""] if told else []), *told]))
 
 
-def to_json(records: list[LaunchRecord], arch: str) -> dict[str, Any]:
+def to_json(records: list[LaunchRecord], arch: str, operators: Operators) -> dict[str, Any]:
     def listed(key: str) -> list[dict[str, Any]]:
-        return [finding.json | {"kernel": record.report.kernel} for finding, record in distinct(records, key)]
+        return [
+            finding.json | {"kernel": record.report.kernel, "launches": count, "origins": record.origins}
+            for finding, record, count in _with_counts(records, key)
+        ]
 
+    launches = [record for record in records if record.purpose != "operator"]
     return {
         "schema": _core.SCHEMA,
         "arch": arch,
         "findings": listed("findings"),
         "warnings": listed("warnings"),
-        "launches": [record.to_json() for record in records],
+        "launches": [record.to_json() for record in launches],
+        "operators": [
+            {"name": name, "count": count, "estimated_microseconds": microseconds}
+            for name, (count, microseconds) in _by_time(operators)
+        ],
     }

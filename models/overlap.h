@@ -1,15 +1,44 @@
 // When a GPU gets to each piece of work. Work of several streams overlaps while their shares of an engine fit together.
 #pragma once
 
-#include "tools/hip/runtime/work.h"
+#include <algorithm>
+#include <cmath>
+#include <deque>
 
-namespace wavecast::hip {
+#include "models/prediction.h"
+
+namespace wavecast {
+
+// What of a GPU a piece of work takes up, and for how long.
+struct WorkCost {
+  enum class Engine : uint8_t { compute, to_device, to_host, to_peer, none };
+
+  Engine engine = Engine::none;
+  double microseconds = 0, share = 1;
+};
+
+// `from_host` is the bytes that the launch moves over the link to the host.
+inline WorkCost cost_of_launch(const Arch& arch, uint64_t workgroups, const Occupancy& occupancy, const Timing& timing,
+                               uint64_t from_host = 0) {
+  const double units = arch.compute_units();
+  const double of_slots = static_cast<double>(workgroups) / (occupancy.workgroups_per_cu * units);
+  const double of_pipes = std::ranges::max(timing.utilization) * timing.active_units / units;
+  const double on_link = static_cast<double>(from_host) / (1e3 * arch.links.host_gb_per_second);
+  return {WorkCost::Engine::compute, std::max(timing.microseconds, on_link),
+          std::min(1.0, std::max({of_slots, of_pipes, timing.roofline.share}))};
+}
+
+inline WorkCost cost_on_link(const Arch& arch, WorkCost::Engine engine, uint64_t bytes) {
+  const double rate =
+      engine == WorkCost::Engine::to_peer ? arch.links.peer_gb_per_second : arch.links.host_gb_per_second;
+  return {engine, arch.links.copy_cycles / arch.clock.peak_mhz + static_cast<double>(bytes) / (1e3 * rate)};
+}
 
 class Engines {
  public:
   // Returns the start, at `ready` or later.
-  double book(const Cost& cost, double ready) {
-    if (cost.engine == Cost::Engine::none) return ready;
+  double book(const WorkCost& cost, double ready) {
+    if (cost.engine == WorkCost::Engine::none) return ready;
     std::deque<Booking>& booked = booked_[static_cast<int>(cost.engine)];
     double start = ready;
     while (start < busy_until_) {
@@ -47,8 +76,8 @@ class Engines {
     return load;
   }
 
-  std::array<std::deque<Booking>, static_cast<int>(Cost::Engine::none)> booked_;
+  std::array<std::deque<Booking>, static_cast<int>(WorkCost::Engine::none)> booked_;
   double busy_until_ = 0;
 };
 
-}  // namespace wavecast::hip
+}  // namespace wavecast
