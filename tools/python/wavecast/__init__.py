@@ -1,5 +1,6 @@
 """Run, check and time AMD GPU kernels without the GPU. `wavecast.triton` does so for Triton and Gluon programs."""
 
+from wavecast import _loading  # noqa: F401 (before anything that loads a C++ library)
 from wavecast._command import VERSION as __version__
 from wavecast.diffing import Cause, Diff, diff
 from wavecast.errors import InputError, KernelStoppedError
