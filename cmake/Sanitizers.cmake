@@ -20,7 +20,8 @@ if(WAVECAST_FUZZ)
   add_compile_options(-fsanitize-coverage=inline-8bit-counters,pc-table)
   # Traced comparisons lead the fuzzer to magic numbers. In loops over lanes they would only cost time.
   file(GLOB parsers isa/statement.cpp support/expression.cpp loader/*.cpp loader/assembly/*.cpp loader/object/*.cpp
-       driver/launch/npy.cpp tools/explore/layout/*.cpp tools/measure/files/*.cpp)
+       driver/launch/npy.cpp driver/launch/pickle.cpp driver/launch/safetensors.cpp driver/launch/torch_file.cpp
+       tools/explore/layout/*.cpp tools/measure/files/*.cpp)
   function(wavecast_trace_comparisons)
     set_property(SOURCE ${parsers} DIRECTORY support isa loader driver tools
                  APPEND PROPERTY COMPILE_OPTIONS -fsanitize-coverage=trace-cmp)

@@ -2,6 +2,7 @@
 """Write a fuzz target's first inputs into a folder: tests/fuzz's own, and more made from the tests' samples."""
 
 import argparse
+import importlib.util
 import io
 import json
 import random
@@ -13,6 +14,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+import safetensors.numpy
 from list_mnemonics import ASSEMBLED, llvm_tool, samples
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -82,6 +84,21 @@ def npy() -> Inputs:
             array = np.zeros(shape, dtype)
             np.lib.format.write_array(file, array.T if order == "F" else array, version)
             yield file.getvalue()
+    for save in (np.savez, np.savez_compressed):
+        file = io.BytesIO()
+        save(file, x=np.eye(3), y=np.arange(2))
+        yield file.getvalue()
+    yield safetensors.numpy.save({"x": np.eye(3), "y": np.arange(2)})
+    if importlib.util.find_spec("torch"):
+        import torch
+
+        torch.serialization.set_crc32_options(False)  # or no change to the pickle would reach its reader
+        view = torch.eye(3)[1:].t()
+        for value in (view, {"x": torch.nn.Parameter(view), "y": [1.5, (view.to(torch.float8_e5m2),)]}):
+            for protocol in (2, 4):
+                file = io.BytesIO()
+                torch.save(value, file, pickle_protocol=protocol)
+                yield file.getvalue()
 
 
 def layout() -> Inputs:

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <random>
 
-#include "driver/launch/npy.h"
+#include "driver/launch/array_file.h"
 #include "sim/memory/host_memory.h"
 #include "support/spelling.h"
 
@@ -46,19 +46,20 @@ class BufferMaker {
 
   const Buffer& add() {
     const bool is_computed = given_.expect && given_.expect->text == "reference";
-    const std::optional<NpyFile> data = open(given_.file), expected = is_computed ? std::nullopt : open(given_.expect);
-    const std::optional<NpyFile>& described = data ? data : expected;
+    const std::optional<StoredArray> data = open(given_.file),
+                                     expected = is_computed ? std::nullopt : open(given_.expect);
+    const std::optional<StoredArray>& described = data ? data : expected;
     if (!described && !given_.shape)
       refuse_at(place_, "{} needs 'value' to be a scalar, or 'shape' or 'file' to be a buffer", quote(name_));
     Buffer& buffer = job_.buffers.emplace_back(Buffer{.name = name_, .place = place_});
     if (given_.dtype) buffer.dtype = &dtype_of(*given_.dtype, values_, job_.arch.target);
-    if (buffer.dtype == nullptr && described) buffer.dtype = described->dtype();
+    if (buffer.dtype == nullptr && described) buffer.dtype = described->element.dtype();
     if (buffer.dtype == nullptr) {
       refuse_at(place_, "the buffer {} needs a dtype{}", quote(name_),
                 described ? "; its file holds raw bits, as NumPy saves bf16 and fp8" : "");
     }
     buffer.shape = given_.shape ? values_.integers(*given_.shape, "the shape of " + quote(name_), 0, int64_t{1} << 42)
-                                : described->shape();
+                                : described->shape;
     if (given_.shape && buffer.dtype->packed > 1) {
       if (buffer.shape.empty() || buffer.shape.back() % buffer.dtype->packed != 0)
         refuse_at(place_, "{} holds two elements to a byte, so its last extent must be even", quote(name_));
@@ -71,7 +72,7 @@ class BufferMaker {
     }
     if (given_.address) buffer.address = values_.integer(*given_.address, "address", kLowestAddress, kHighestAddress);
     if (data) {
-      check_against(buffer, *data, *given_.file, data->can_hold(*buffer.dtype));
+      check_against(buffer, *data, *given_.file, data->element.can_hold(*buffer.dtype));
       buffer.initial = Buffer::Initial::loaded;
       buffer.load = [source = *data] { return source.load(); };
     } else {
@@ -82,21 +83,22 @@ class BufferMaker {
   }
 
  private:
-  [[nodiscard]] std::optional<NpyFile> open(const std::optional<Written>& file) const {
+  [[nodiscard]] std::optional<StoredArray> open(const std::optional<Written>& file) const {
     if (!file) return std::nullopt;
-    const std::filesystem::path& path = job_.data_files.emplace_back(spec_.file.parent_path() / file->text);
-    NpyFile opened = located_at(file->place, [&] { return NpyFile(path); });
-    job_.snapshots.push_back(opened.snapshot());
+    const std::filesystem::path folder = spec_.file.parent_path();
+    const ArrayAddress address = ArrayAddress::parse(folder, file->text);
+    job_.data_files.push_back(folder / address.path);
+    StoredArray opened = located_at(file->place, [&] { return open_array(folder, address, name_); });
+    job_.snapshots.push_back(opened.snapshot);
     return opened;
   }
 
-  void check_against(const Buffer& buffer, const NpyFile& data, const Written& file, bool type_agrees) const {
+  void check_against(const Buffer& buffer, const StoredArray& data, const Written& file, bool type_agrees) const {
     if (!type_agrees)
       refuse_at(file.place, "{} has dtype {}, but {} holds {}", quote(name_), buffer.dtype->name, file.text,
-                data.type_name());
-    if (!shapes_agree(buffer.shape, data.shape())) {
-      refuse_at(file.place, "{} has shape {}, but {} has shape {}", quote(name_), buffer.shape, file.text,
-                data.shape());
+                data.element.name());
+    if (!shapes_agree(buffer.shape, data.shape)) {
+      refuse_at(file.place, "{} has shape {}, but {} has shape {}", quote(name_), buffer.shape, file.text, data.shape);
     }
   }
 
@@ -141,10 +143,10 @@ class BufferMaker {
     buffer.range = {low, high};
   }
 
-  [[nodiscard]] Expectation from_file(const Buffer& buffer, const NpyFile& expected) const {
+  [[nodiscard]] Expectation from_file(const Buffer& buffer, const StoredArray& expected) const {
     const DType& doubles = DType::named("f64");
-    const bool is_wider = buffer.dtype->is_float() && expected.dtype() == &doubles;
-    check_against(buffer, expected, *given_.expect, is_wider || expected.can_hold(*buffer.dtype));
+    const bool is_wider = buffer.dtype->is_float() && expected.element.dtype() == &doubles;
+    check_against(buffer, expected, *given_.expect, is_wider || expected.element.can_hold(*buffer.dtype));
     return {&buffer, is_wider ? &doubles : buffer.dtype, [expected] { return expected.load(); }};
   }
 

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "driver/launch/array_file.h"
 #include "driver/launch/launch_document.h"
 #include "support/paths.h"
 #include "support/spelling.h"
@@ -41,7 +42,7 @@ void respell_paths(const YAML::Node& argument, const std::filesystem::path& fold
     std::error_code ignored;
     const bool is_computed = key == "expect" && lower_case(text) == "reference" &&
                              (text == "reference" || !std::filesystem::exists(folder / text, ignored));
-    entry.second = is_computed ? "reference" : meant_path(folder, text).string();
+    entry.second = is_computed ? "reference" : ArrayAddress::parse(folder, text).text();
   }
 }
 

@@ -88,7 +88,7 @@ def test_the_command_needs_no_source_folder(home, prefix, elsewhere):
 def test_the_wheel_carries_its_libraries(home, elsewhere):
     prefix = home / "from wheel"
     for binary in (prefix / "bin/wavecast", *prefix.glob("lib/*/site-packages/wavecast/_core*.so")):
-        places = re.findall(r"lib(?:boost|csv|elf|fmt|yaml|zstd)\S* => (.*) \(", elsewhere("ldd", binary))
+        places = re.findall(r"lib(?:boost|csv|elf|fmt|yaml|zip|zstd)\S* => (.*) \(", elsewhere("ldd", binary))
         assert len(places) >= 4
         assert all(place.startswith(str(prefix)) for place in places)
     program = "import wavecast; print(wavecast.__file__, wavecast.run('copy.yaml').clean)"

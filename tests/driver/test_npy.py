@@ -68,14 +68,7 @@ def test_headers_of_other_writers(folder):
     assert all(np.array_equal(got, X) for got in as_read(folder, files))
 
 
-def archive():
-    stream = io.BytesIO()
-    np.savez(stream, x=X)
-    return stream.getvalue()
-
-
 OTHERS = {
-    "zip archive, as np.savez (.npz)": archive(),
     "a pickle": pickle.dumps(X),
     "Python objects": saved(X.astype(object)),
     "structured records": saved(np.zeros(3, [("shape", "f4"), ("b", "i2")])),

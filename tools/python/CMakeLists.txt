@@ -26,8 +26,8 @@ wavecast_unity(wavecast_python)
 # build/python is a folder for PYTHONPATH: the module, and links to the sources.
 set(package ${PROJECT_BINARY_DIR}/python/wavecast)
 set_target_properties(wavecast_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
-# An installed module has a RUNPATH, which hides the RPATH of conda's Python. With one here, the tests load as users do.
-set_target_properties(wavecast_python PROPERTIES BUILD_RPATH $ORIGIN)
+# A wheel's libraries are there. A RUNPATH hides the RPATH of conda's Python, so the tests' module has it too.
+set_target_properties(wavecast_python PROPERTIES INSTALL_RPATH $ORIGIN/libs BUILD_WITH_INSTALL_RPATH ON)
 file(MAKE_DIRECTORY ${package})
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/wavecast wavecast/[a-z]* wavecast/*.py*)
 foreach(entry IN LISTS entries)

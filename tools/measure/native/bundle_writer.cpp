@@ -1,4 +1,6 @@
+#include "driver/launch/array_file.h"
 #include "driver/launch/launch_document.h"
+#include "driver/launch/npy.h"
 #include "sim/launch/argument_offsets.h"
 #include "sim/launch/kernarg.h"
 #include "support/content_hash.h"
@@ -121,17 +123,30 @@ class BundleWriter {
   void copy_data(const YAML::Node& arguments) {
     if (!arguments) return;
     for (const YAML::Node& argument : arguments) {
+      const std::string unnamed = fmt::format("arg{}", entries_++);
       if (!argument.IsMap()) continue;
       if (std::ranges::any_of(visited_, [&](const YAML::Node& other) { return other.is(argument); })) continue;
       visited_.push_back(argument);
       for (const std::string key : {"file", "expect"}) {
         if (!argument[key] || (key == "expect" && argument[key].Scalar() == "reference")) continue;
-        const fs::path source = fs::path(job_.file).parent_path() / argument[key].Scalar();
-        const auto [named, is_new] = data_files_.try_emplace(source, fmt::format("data{}.npy", data_files_.size()));
-        if (is_new) fs::copy_file(source, folder_ / named->second);
-        replace(argument, key, YAML::Node(named->second));
+        const std::string name = argument["name"] ? argument["name"].Scalar() : unnamed;
+        const Buffer& buffer = *std::ranges::find(job_.buffers, name, &Buffer::name);
+        replace(argument, key, YAML::Node(write_array(argument[key].Scalar(), buffer)));
+        // An .npy file cannot say bf16 or fp8, as the first file may have.
+        if (!argument["dtype"]) replace(argument, "dtype", YAML::Node(std::string(buffer.dtype->name)));
       }
     }
+  }
+
+  // Of an archive, which may be a whole model, only the array goes along. Returns its name in the bundle.
+  std::string write_array(const std::string& written, const Buffer& buffer) {
+    const fs::path folder = fs::path(job_.file).parent_path();
+    const StoredArray array = open_array(folder, ArrayAddress::parse(folder, written), buffer.name);
+    const DType* type = array.element.can_hold(*buffer.dtype) ? buffer.dtype : array.element.dtype();
+    const auto [named, is_new] = data_files_.try_emplace(fmt::format("{} {}", type->name, array.label),
+                                                         fmt::format("data{}.npy", data_files_.size()));
+    if (is_new) write_npy(folder_ / named->second, {buffer.name, type, array.shape}, array.load().get());
+    return named->second;
   }
 
   const NativeJob& native_;
@@ -140,6 +155,7 @@ class BundleWriter {
   YAML::Node root_;
   std::map<std::string, std::string> code_files_, data_files_;  // their names in the bundle
   std::vector<YAML::Node> visited_;                             // an argument may be an alias of another
+  size_t entries_ = 0;                                          // so far, by which an argument with no name is called
 };
 
 // The GPU's machine is the wrong place to learn that the arguments do not match the kernel's.
