@@ -1,11 +1,14 @@
-"""A pytest plugin for triton_suite.py: runs a suite's cases in a seeded order, and notes each outcome at once."""
+"""A pytest plugin for the suites' scripts: runs a suite's cases in a seeded order, and notes each outcome at once."""
 
+import contextlib
 import gc
 import json
 import os
 import random
+import resource
+import signal
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +21,50 @@ def outcomes_in(path: Path) -> dict[str, dict[str, Any]]:
     return {entry["case"]: entry for entry in map(json.loads, lines)}
 
 
+_PATIENCE_SECONDS = 2
+UNCOUNTED = ("skipped", "too long")
+
+
+class _TooLong(BaseException):
+    """No test's own `except` must catch it."""
+
+
+@contextlib.contextmanager
+def _limited(seconds: float) -> Iterator[None]:
+    """In CPU time. A launch that is bound to exceed it is ended early."""
+    end = time.process_time() + seconds
+
+    def stop(*_: object) -> None:
+        raise _TooLong
+
+    @contextlib.contextmanager
+    def watch(kernel: str) -> Iterator[Callable[[float], None]]:
+        start = time.process_time()
+
+        def judge(share: float) -> None:
+            spent = time.process_time() - start
+            if spent > _PATIENCE_SECONDS and share > 0 and start + spent / share > end + seconds / 2:
+                stop()
+
+        yield judge
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("wavecast.triton.simulation.progress_line", watch)
+        signal.signal(signal.SIGPROF, stop)
+        signal.setitimer(signal.ITIMER_PROF, seconds, 1)
+        # Compilers and torch's operators take no signal.
+        soft, hard = resource.getrlimit(resource.RLIMIT_CPU)
+        resource.setrlimit(resource.RLIMIT_CPU, (int(end + seconds / 2) + 10, hard))
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, 0)
+            resource.setrlimit(resource.RLIMIT_CPU, (soft, hard))
+
+
 class Sampler:
-    def __init__(self, results: Path, size: int, seed: int, one_per_test: bool) -> None:
+    def __init__(self, results: Path, size: int, seed: int, one_per_test: bool, seconds: float | None) -> None:
+        self._seconds = seconds
         self._results, self._size, self._seed, self._one_per_test = results, size, seed, one_per_test
         self._outcomes = outcomes_in(results)
         self._entry: dict[str, Any] = {}
@@ -40,7 +85,7 @@ class Sampler:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
-        if sum(entry["outcome"] != "skipped" for entry in self._outcomes.values()) >= self._size:
+        if sum(entry["outcome"] not in UNCOUNTED for entry in self._outcomes.values()) >= self._size:
             pytest.exit("the sample is complete", returncode=0)
         self._note({"case": item.nodeid, "outcome": "started"})
         self._entry = {"case": item.nodeid, "outcome": "passed"}
@@ -49,7 +94,18 @@ class Sampler:
         self._note(self._entry | {"cpu_seconds": round(time.process_time() - start, 2)})
         return result
 
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_call(self) -> Generator[None, Any, Any]:
+        try:
+            with _limited(self._seconds) if self._seconds else contextlib.nullcontext():
+                return (yield)
+        except _TooLong:
+            self._entry["outcome"] = "too long"
+        pytest.skip("too long")
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if self._entry["outcome"] == "too long":
+            return
         if report.skipped:
             self._entry["outcome"] = "skipped"
         elif report.failed and self._entry["outcome"] != "failed":

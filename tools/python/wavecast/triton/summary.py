@@ -13,6 +13,7 @@ from wavecast.triton.records import LaunchRecord, distinct, identity
 _MOST_ROWS = 20
 _WIDEST_NAME = 48
 _MOST_ORIGINS = 8
+_MOST_WARNINGS = 5
 _MOST_OPERATORS = 3
 
 # Calls and estimated microseconds, by name.
@@ -79,7 +80,8 @@ def _row(records: list[LaunchRecord]) -> list[str]:
 def _costliest_line(record: LaunchRecord) -> str:
     """Generated code has no name worth showing, so its kernel gets the first of the lines that it comes from."""
     if record.origins:
-        return _brief(record.origins[0]["file"], record.origins[0]["line"]) + ", fused" * (len(record.origins) > 1)
+        first, *others = record.origins
+        return f"from {_brief(first['file'], first['line'])}" + (f" and {len(others)} more" if others else "")
     timing = record.report.timing
     if timing is None or not timing.lines:
         return "-"
@@ -169,7 +171,10 @@ def to_text(
     if own:
         parts.append("Times are predicted; --verbose prints each launch's report.")
     told = [describe_finding("FINDING", *entry) for entry in findings]
-    told += [describe_finding("Warning", *entry) for entry in _with_counts(own, "warnings")]
+    warnings = _with_counts([record for records in _by_kernel(own) for record in records], "warnings")
+    told += [describe_finding("Warning", *entry) for entry in warnings[:_MOST_WARNINGS]]
+    if len(warnings) > _MOST_WARNINGS:
+        told.append(f"and {_counted(len(warnings) - _MOST_WARNINGS, 'more warning')}; --verbose has them")
     return _core.for_terminal("\n".join([*parts, *([""] if told else []), *told]))
 
 

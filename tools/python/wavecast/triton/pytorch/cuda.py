@@ -170,6 +170,7 @@ def switch_machine() -> None:
 
 def install(patches: activation.Patches) -> None:
     patches.set(torch.version, "hip", torch.version.hip or _HIP_VERSION)
+    patches.set(torch.version, "rocm", getattr(torch.version, "rocm", None) or _HIP_VERSION)
     patches.set(torch.version, "cuda", None)
     device.install(patches)
     patches.set(torch.cuda, "default_generators", ())

@@ -20,7 +20,9 @@ from wavecast.triton.pytorch import insides, native, operators, tensors
 _TOUCHES_NOTHING = re.compile(r"-> Tensor\(\w\)|^aten::(is_set_to\(|set_\.)")
 _NATIVE = ("aten::empty.memory_format", "aten::empty_strided")
 # torch builds these from others, in a way that needs a real GPU or takes many steps for what is one kernel there.
-_COMPOSED = re.compile(r"aten::(copy_|convolution|convolution_backward|_foreach_\w+(\.(?!\w*out$)\w+)?)$")
+_COMPOSED = re.compile(
+    r"aten::(copy_|ldexp(\.out|\.Tensor)?|ldexp_|convolution|convolution_backward|_foreach_\w+(\.(?!\w*out$)\w+)?)$"
+)
 
 
 @functools.cache
@@ -93,6 +95,11 @@ def _attention(
 _SPECIAL: dict[str, Callable[..., Any]] = {
     "aten::resize_": _resize,
     "aten::set_": _empty_out,
+    **{
+        f"aten::_use_{library}_ctc_loss{overload}": insides.constant(False)
+        for library in ("cudnn", "miopen")
+        for overload in ("", ".Tensor")
+    },
     "aten::record_stream": _record_stream,
     "aten::scaled_dot_product_attention": _attention,
 }
@@ -141,14 +148,21 @@ def _install() -> None:
     _arrays.simulated_memories.append(blocks.block_at)
     _libraries.extend([aten := torch.library.Library("aten", "IMPL"), others := torch.library.Library("_", "IMPL")])
     others.fallback(_run, "CUDA")
-    names = {*insides.operators_with_kernel("CPU"), *insides.operators_with_kernel("CUDA"), *_SPECIAL}
+    names = {*insides.operators_with_kernel("CPU"), *insides.operators_with_kernel("CUDA")}
+    names.update(("aten::record_stream", "aten::scaled_dot_product_attention"))
     names.update(filter(_COMPOSED.match, insides.operators_with_kernel("CompositeExplicitAutograd")))
     for name in sorted(names.difference(_NATIVE)):
         if _TOUCHES_NOTHING.search(insides.schema_text(name)):
             library.use_cpu_kernel(*(part.encode() for part in name.partition(".")[::2]))
         else:
             aten.impl(name, _SPECIAL.get(name) or functools.partial(_run, name), "CUDA")
+    # Sparse tensors stay on the CPU, and mix with any.
+    for key in ("SparseCUDA", "SparseCsrCUDA"):
+        others.fallback(_run, key)
+        for name in insides.operators_with_kernel(key):
+            aten.impl(name, functools.partial(_run, name), key)
     aten.impl("scaled_dot_product_attention", _attention, "AutogradCUDA")
+    insides.allow_overrides(aten)
 
 
 def _uninstall() -> None:

@@ -45,6 +45,8 @@ def _launch_microseconds(arch: _core.Arch) -> float:
 
 def bytes_of(tensor: Any) -> int:
     """What is broadcast counts once."""
+    if tensor.layout != torch.strided:
+        return 0
     return int(
         math.prod(n for n, stride in zip(tensor.shape, tensor.stride(), strict=True) if stride or not n)
         * tensor.element_size()

@@ -40,6 +40,11 @@ def schema_of(operator: Any) -> Any:
     return operator._schema
 
 
+def allow_overrides(library: Any) -> None:
+    """torch refuses a second kernel from Python, and libraries such as FlagGems register theirs."""
+    torch.library._impls.difference_update(library._op_impls)
+
+
 def remove(library: Any) -> None:
     library._destroy()
 

@@ -238,9 +238,9 @@ def _on_device(call: Call, result: Any, results: list[_Operand], has_elements: b
     written = {id(own.host): own.host for own in call.operands if own.parameter.is_written}
 
     def convert(host: Any) -> Any:
-        if id(host) in written:
+        if id(host) in written or host.layout != torch.strided or host.is_quantized:
             return call.given.get(id(host), host)
-        return place(host, torch.empty_like(host, device=torch.device("cuda", call.device)))
+        return place(host, torch.ops.aten.empty_like.default(host, device=torch.device("cuda", call.device)))
 
     return mapped(result, convert)
 
