@@ -3,8 +3,8 @@
 
     kernel_libraries.py --arch gfx942 --results liger.jsonl liger CLONE
 
-The library's own requirements must be installed. Cases that skip themselves or take too long do not count. A run goes
-on where the results file ends. Further options go to pytest.
+The library's own requirements must be installed. Cases that skip themselves, launch nothing or take too long do not
+count. A run goes on where the results file ends. Further options go to pytest.
 """
 
 import argparse
@@ -26,7 +26,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("library", choices=_LIBRARIES)
     parser.add_argument("clone", type=Path)
-    sampling.declare_flags(parser, size=100, seconds=60)
+    sampling.declare_flags(parser, size=100, seconds=60, needs_launch=True)
     flags, pytest_options = parser.parse_known_args()
     package, tests = _LIBRARIES[flags.library]
     folders = [str((flags.clone / package).resolve()), os.environ.get("PYTHONPATH")]

@@ -12,7 +12,9 @@ from pathlib import Path
 from sampling_plugin import UNCOUNTED, outcomes_in
 
 
-def declare_flags(parser: argparse.ArgumentParser, size: int, seconds: float | None) -> None:
+def declare_flags(parser: argparse.ArgumentParser, size: int, seconds: float | None, needs_launch: bool) -> None:
+    """With `needs_launch`, a case that passes without launching a kernel does not count."""
+    parser.set_defaults(needs_launch=needs_launch)
     parser.add_argument("--arch", required=True)
     parser.add_argument("--results", type=Path, required=True, help="a file of JSON lines, made or continued")
     parser.add_argument("--size", type=int, default=size)
@@ -25,7 +27,7 @@ def declare_flags(parser: argparse.ArgumentParser, size: int, seconds: float | N
 
 
 def _run(flags: argparse.Namespace, folder: Path, pytest_words: list[str]) -> None:
-    settings = {name: getattr(flags, name) for name in ("size", "seed", "one_per_test", "seconds")}
+    settings = {name: getattr(flags, name) for name in ("size", "seed", "one_per_test", "seconds", "needs_launch")}
     environment = os.environ | {"SAMPLE": json.dumps(settings | {"results": str(flags.results.resolve())})}
     plugins = ["-p", "wavecast.pytest_plugin", "-p", "sampling_plugin", "-p", "no:cacheprovider"]
     # This folder goes last on the path, or aiter.py would hide the package of that name.
@@ -58,5 +60,5 @@ def run_and_report(flags: argparse.Namespace, folder: Path, pytest_words: list[s
     failed = counts["failed"] + counts["started"]
     print(
         f"{counts['passed']} passed, {counts['finding']} passed with a finding, "
-        f"{failed} failed, {counts['skipped']} skipped, {counts['too long']} too long"
+        f"{failed} failed; not counted: " + ", ".join(f"{counts[name]} {name}" for name in UNCOUNTED)
     )

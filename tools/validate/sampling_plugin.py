@@ -14,6 +14,8 @@ from typing import Any
 
 import pytest
 
+from wavecast.triton import activation
+
 
 def outcomes_in(path: Path) -> dict[str, dict[str, Any]]:
     """The latest entry of each case. One that is still "started" took the process down."""
@@ -22,7 +24,7 @@ def outcomes_in(path: Path) -> dict[str, dict[str, Any]]:
 
 
 _PATIENCE_SECONDS = 2
-UNCOUNTED = ("skipped", "too long")
+UNCOUNTED = ("skipped", "too long", "no launch")
 
 
 class _TooLong(BaseException):
@@ -63,8 +65,10 @@ def _limited(seconds: float) -> Iterator[None]:
 
 
 class Sampler:
-    def __init__(self, results: Path, size: int, seed: int, one_per_test: bool, seconds: float | None) -> None:
-        self._seconds = seconds
+    def __init__(
+        self, results: Path, size: int, seed: int, one_per_test: bool, seconds: float | None, needs_launch: bool
+    ) -> None:
+        self._seconds, self._needs_launch = seconds, needs_launch
         self._results, self._size, self._seed, self._one_per_test = results, size, seed, one_per_test
         self._outcomes = outcomes_in(results)
         self._entry: dict[str, Any] = {}
@@ -91,6 +95,8 @@ class Sampler:
         self._entry = {"case": item.nodeid, "outcome": "passed"}
         start = time.process_time()
         result = yield
+        if self._entry["outcome"] == "passed" and self._needs_launch and not activation.current().launches:
+            self._entry["outcome"] = "no launch"
         self._note(self._entry | {"cpu_seconds": round(time.process_time() - start, 2)})
         return result
 

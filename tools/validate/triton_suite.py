@@ -17,7 +17,7 @@ import sampling
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("file", type=Path)
-    sampling.declare_flags(parser, size=500, seconds=None)
+    sampling.declare_flags(parser, size=500, seconds=None, needs_launch=False)
     flags, pytest_options = parser.parse_known_args()
     sampling.run_and_report(flags, flags.file.parent, ["--confcutdir=/", *pytest_options, flags.file.name])
 

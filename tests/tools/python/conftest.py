@@ -15,7 +15,6 @@ sys.path.insert(0, str(PACKAGE))
 os.environ["WAVECAST_PYTHON"] = sys.executable
 # Compiled kernels are shared by the test files, and kept out of the user's cache.
 os.environ["TRITON_CACHE_DIR"] = str(Path(WAVECAST).parent / "triton-cache")
-os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(Path(WAVECAST).parent / "inductor-cache")
 os.environ["TRITON_DEFAULT_FP_FUSION"] = "1"
 
 

@@ -76,8 +76,12 @@ class Event(torch.Event):  # type: ignore[misc]
         super().wait(stream or torch.cuda.current_stream())
 
     def elapsed_time(self, end_event: Any) -> float:
-        activation.current().require_timing()
-        return float(super().elapsed_time(end_event))
+        if not (self.event_id and end_event.event_id):
+            raise ValueError("Both events must be recorded before calculating elapsed time.")
+        simulation = activation.current()
+        return simulation.milliseconds_between(
+            *(simulation.streams.events[event.event_id] for event in (self, end_event))
+        )
 
 
 _pools = itertools.count(1)

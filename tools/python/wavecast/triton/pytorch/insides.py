@@ -156,6 +156,7 @@ _RUNTIME = {
 _CONSTANT = {
     **dict.fromkeys(("_cuda_init", "_cuda_ipc_collect", "_cuda_clearCublasWorkspaces", "_host_emptyCache")),
     **dict.fromkeys(("_cuda_hasPrimaryContext", "_accelerator_isAllocatorInitialized"), True),
+    "_cuda_cudaCachingAllocator_is_enabled": True,
     "_cuda_isInBadFork": False,
     "_cuda_getAllocatorBackend": "native",
     "_cuda_get_sync_debug_mode": 0,
