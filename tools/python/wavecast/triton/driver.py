@@ -18,7 +18,7 @@ from triton.compiler import ASTSource
 
 from wavecast import _core
 from wavecast.triton import activation, benchmarks
-from wavecast.triton.kernel_files import load_kernel
+from wavecast.triton.kernel_files import file_of, load_kernel
 from wavecast.triton.launcher import Launcher
 from wavecast.triton.options import MOST_DEVICES
 from wavecast.triton.properties import triton_properties
@@ -123,8 +123,7 @@ def _compile_each_file_apart(patches: activation.Patches) -> None:
     hash_plainly = ASTSource.hash
 
     def hash_with_file(source: Any) -> str:
-        file = getattr(getattr(getattr(source.fn, "fn", None), "__code__", None), "co_filename", "")
-        return hashlib.sha256(os.fsencode(hash_plainly(source) + file)).hexdigest()
+        return hashlib.sha256(os.fsencode(hash_plainly(source) + file_of(source))).hexdigest()
 
     patches.set(ASTSource, "hash", hash_with_file)
 

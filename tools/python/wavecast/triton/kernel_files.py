@@ -32,6 +32,12 @@ def _with_notes(files: dict[str, str], metadata: Any) -> str:
     return str(get_cache_manager(_digest(contents)).put(contents, Path(files["amdgcn"]).name))
 
 
+def file_of(source: Any) -> str:
+    """Where the kernel's Python is; empty for one that is compiled from IR."""
+    function = getattr(getattr(source, "fn", None), "fn", None)
+    return str(function.__code__.co_filename) if hasattr(function, "__code__") and function is not None else ""
+
+
 def stages_of(source: Any, metadata: Any) -> dict[str, str]:
     """The text of "ttir" and "ttgir", if it has them. Triton asks for a launcher before it loads the kernel."""
     group = get_cache_manager(metadata.hash).get_group(f"{source.name[:_LONGEST_NAME]}.json") or {}

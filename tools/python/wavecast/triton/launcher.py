@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,10 +17,10 @@ from wavecast._bound import BoundLaunch, Pointer, Scalar
 from wavecast._views import bounded
 from wavecast.errors import InputError
 from wavecast.triton import activation, addresses, blocks, deferred
-from wavecast.triton.callers import caller
+from wavecast.triton.callers import GENERATED, caller
 from wavecast.triton.descriptors import descriptor_arguments, is_descriptor_word
 from wavecast.triton.dots import dots_without_matrix
-from wavecast.triton.kernel_files import stages_of
+from wavecast.triton.kernel_files import file_of, stages_of
 from wavecast.triton.origins import origins_of
 from wavecast.triton.pointer_use import FROM_INTEGERS, PointerUse
 from wavecast.triton.progress import tell_once
@@ -75,17 +75,26 @@ class Launcher:
         arguments.append(self._scratch("global_scratch", math.prod(grid), _allocation._allocator.get(), handle))
         arguments.append(self._scratch("profile_scratch", math.prod(grid), _profile_allocator(), handle))
         owners = [argument.view.owner for argument in arguments if isinstance(argument, Pointer)]
-        simulation.launch(
+        launch = partial(
+            simulation.launch,
             lambda: self._request(simulation.arch, kernel, grid, arguments, place),
             simulation.streams.get(native.current_device(), handle),
             owners,
             (kernel.name, *place),
         )
+        # Inductor runs a candidate once before it times it.
+        if GENERATED in self._file and simulation.purpose != "autotune" and _is_compiling():
+            simulation.tuning_time(launch, "Inductor")
+        else:
+            launch()
+
+    @cached_property
+    def _file(self) -> str:
+        return file_of(self._source)
 
     @cached_property
     def _origins(self) -> list[dict[str, Any]]:
-        function = getattr(getattr(self._source, "fn", None), "fn", None)
-        return origins_of(function.__code__.co_filename) if hasattr(function, "__code__") else []
+        return origins_of(self._file)
 
     @cached_property
     def _constants(self) -> dict[str, str]:
@@ -206,6 +215,12 @@ class Launcher:
             return Scalar(name, "u64", 0)
         alignment = getattr(self._metadata, f"{name}_align")
         return _pointer(name, allocate(programs * self._metadata.num_ctas * size, alignment, stream))
+
+
+def _is_compiling() -> bool:
+    from wavecast.triton.pytorch.insides import is_compiling
+
+    return is_compiling()
 
 
 def _profile_allocator() -> Callable[..., object]:

@@ -20,11 +20,12 @@ _compiled_for: str | None = None
 
 
 def _note_origins(traces: Iterable[tuple[str, str]]) -> str:
-    """Of each stack trace, the innermost line that is not torch's own."""
+    """Of each stack trace, the innermost line that is not torch's own, or else that of one of its layers."""
     operators: dict[tuple[str, int], set[str]] = {}
     for operator, trace in traces:
         frames = [(file, int(line)) for file, line in re.findall(r'File "(.*)", line (\d+)', trace)]
-        if own := [frame for frame in frames if not is_library(frame[0])] or frames:
+        layers = [frame for frame in frames if f"{os.sep}nn{os.sep}" in frame[0]]
+        if own := [frame for frame in frames if not is_library(frame[0])] or layers or frames:
             operators.setdefault(own[-1], set()).add(operator)
     return origins.as_comments(operators)
 

@@ -188,6 +188,8 @@ def install(patches: activation.Patches) -> None:
         patches.set(module, name, replacement)
         patches.set(torch.cuda, name, replacement)
     patches.set(torch.cuda, "get_device_properties", lambda device=None: runtime.properties(device))
+    for name, answer in {"is_available": False, "is_acceptable": False, "version": None}.items():
+        patches.set(torch.backends.cudnn, name, insides.constant(answer))
     patches.on_switch(switch_machine)
     insides.replace_runtime(patches, runtime)
     compiling.install(patches)

@@ -14,7 +14,7 @@ import torch
 
 from wavecast import _arrays
 from wavecast.triton import activation, blocks, contents, deferred
-from wavecast.triton.pytorch import insides, native, operators, tensors
+from wavecast.triton.pytorch import composites, insides, native, operators, tensors
 
 # Views, and others that look at no element. The CPU's kernels for them serve any device.
 _TOUCHES_NOTHING = re.compile(r"-> Tensor\(\w\)|^aten::(is_set_to\(|set_\.)")
@@ -64,34 +64,6 @@ def _note_stream(address: int, handle: int) -> None:
         block.recorded_streams.add(handle)
 
 
-@insides.unseen
-def _attention(
-    query: Any,
-    key: Any,
-    value: Any,
-    attn_mask: Any = None,
-    dropout_p: float = 0.0,
-    is_causal: bool = False,
-    **named: Any,
-) -> Any:
-    """torch would ask a real GPU which of its kernels to take."""
-    if attn_mask is not None and attn_mask.dtype == torch.bool:
-        attn_mask = torch.where(attn_mask, query.new_zeros(()), -math.inf)
-    inputs = (query, key, value)
-    is_fused = (
-        dropout_p == 0
-        and all(tensor.dim() == 4 and tensor.stride(-1) == 1 and tensor.numel() > 0 for tensor in inputs)
-        and query.dtype == key.dtype == value.dtype
-        and key.shape == value.shape
-        and (query.size(0), query.size(3)) == (key.size(0), key.size(3))
-        and (query.size(1) == key.size(1) or (named.get("enable_gqa") and query.size(1) % key.size(1) == 0))
-        and (attn_mask is None or (attn_mask.dim() in (2, 4) and not attn_mask.requires_grad and not is_causal))
-    )
-    if not is_fused:
-        return insides.attention_in_steps(*inputs, attn_mask, dropout_p, is_causal, **named)
-    return insides.attention_in_one_operator(*inputs, 0.0, is_causal, attn_mask=attn_mask, scale=named.get("scale"))
-
-
 _SPECIAL: dict[str, Callable[..., Any]] = {
     "aten::resize_": _resize,
     "aten::set_": _empty_out,
@@ -101,7 +73,7 @@ _SPECIAL: dict[str, Callable[..., Any]] = {
         for overload in ("", ".Tensor")
     },
     "aten::record_stream": _record_stream,
-    "aten::scaled_dot_product_attention": _attention,
+    **composites.KERNELS,
 }
 
 
@@ -149,7 +121,7 @@ def _install() -> None:
     _libraries.extend([aten := torch.library.Library("aten", "IMPL"), others := torch.library.Library("_", "IMPL")])
     others.fallback(_run, "CUDA")
     names = {*insides.operators_with_kernel("CPU"), *insides.operators_with_kernel("CUDA")}
-    names.update(("aten::record_stream", "aten::scaled_dot_product_attention"))
+    names.update(("aten::record_stream", *composites.KERNELS))
     names.update(filter(_COMPOSED.match, insides.operators_with_kernel("CompositeExplicitAutograd")))
     for name in sorted(names.difference(_NATIVE)):
         if _TOUCHES_NOTHING.search(insides.schema_text(name)):
@@ -161,7 +133,8 @@ def _install() -> None:
         others.fallback(_run, key)
         for name in insides.operators_with_kernel(key):
             aten.impl(name, functools.partial(_run, name), key)
-    aten.impl("scaled_dot_product_attention", _attention, "AutogradCUDA")
+    for name, kernel in composites.KERNELS.items():
+        aten.impl(name, kernel, "AutogradCUDA")
     insides.allow_overrides(aten)
 
 

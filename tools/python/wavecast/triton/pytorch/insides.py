@@ -157,6 +157,7 @@ _CONSTANT = {
     **dict.fromkeys(("_cuda_init", "_cuda_ipc_collect", "_cuda_clearCublasWorkspaces", "_host_emptyCache")),
     **dict.fromkeys(("_cuda_hasPrimaryContext", "_accelerator_isAllocatorInitialized"), True),
     "_cuda_cudaCachingAllocator_is_enabled": True,
+    "_cuda_setMemoryFraction": None,
     "_cuda_isInBadFork": False,
     "_cuda_getAllocatorBackend": "native",
     "_cuda_get_sync_debug_mode": 0,
