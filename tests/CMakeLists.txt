@@ -57,7 +57,8 @@ if(EXISTS ${oldest} AND NOT WAVECAST_SANITIZE)
   set_tests_properties(oldest_triton PROPERTIES SKIP_RETURN_CODE 5)
 endif()
 # Without torch, pytest finds no test in these.
-set_tests_properties(tools/python/test_torch_device.py tools/python/test_triton_checks.py tools/python/test_triton_driver.py
+set_tests_properties(tools/python/test_torch_compile.py tools/python/test_torch_streams.py
+                     tools/python/test_torch_device.py tools/python/test_triton_checks.py tools/python/test_triton_driver.py
                      PROPERTIES SKIP_RETURN_CODE 5)
 
 # It configures and links this very build again.

@@ -10,6 +10,9 @@ from pathlib import Path
 DAY = 24 * 60 * 60
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<](?:\.\.?/)*([^">]+)', re.MULTILINE)
 
+# CMake does not build these, so tools/lint.sh gives them their flags.
+OWN_PROJECTS = ("examples/", "tools/python/wavecast/")
+
 
 def git(*words: str, check: bool = True) -> str:
     result = subprocess.run(["git", *words], capture_output=True, text=True, check=False)
@@ -53,7 +56,7 @@ def main() -> None:
     untracked = paths("ls-files", "--others", "--exclude-standard")
     files = {file for file in paths("ls-files") | untracked if file.endswith((".h", ".cpp")) and Path(file).exists()}
     # The example is a project of its own.
-    sources = chosen = {file for file in files if file.endswith(".cpp") and not file.startswith("examples/")}
+    sources = chosen = {file for file in files if file.endswith(".cpp") and not file.startswith(OWN_PROJECTS)}
     base = "" if options.all else options.since or default_base()
     if base:
         changed = paths("diff", "--name-only", "--no-renames", base, "--") | untracked

@@ -24,4 +24,8 @@ cmake -S . -B build/lint -DCMAKE_CXX_COMPILER=clang++-22 -DWAVECAST_UNITY=OFF -D
 printf %s "$sources" | xargs -r -d '\n' -n 4 -P "$(nproc)" clang-tidy-22 -p build/lint --quiet
 # The example is a project of its own.
 clang-tidy-22 --quiet examples/*/*.cpp -- -std=c++20 -Itools/cpp '-DKERNEL=""'
+# So is torch's device, which is compiled against the user's torch.
+if [[ -d .conda/include/c10 ]]; then
+  clang-tidy-22 --quiet tools/python/wavecast/triton/pytorch/native/*.cpp -- -std=c++20 -isystem .conda/include
+fi
 echo "Lint passed."

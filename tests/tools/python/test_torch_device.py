@@ -1,10 +1,15 @@
 """CPU-only torch behaves as torch's documentation says that it does with a GPU."""
 
+import re
 import threading
+import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import wavecast
+from wavecast import InputError
 from wavecast.triton import simulate
 
 torch = pytest.importorskip("torch")
@@ -91,3 +96,66 @@ def test_torch_is_itself_again_afterwards():
         assert torch.cuda.is_available() and torch.cuda.get_device_capability() == (12, 5)
         x = torch.ones(1).cuda()
     assert (torch.cuda.is_available(), torch.version.hip, torch.Generator) == before and not x.is_cuda
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_operators_give_what_they_give_on_the_cpu(gpu, dtype):
+    functional = torch.nn.functional
+    calls = [
+        lambda x: x % 0.7 + 2**x,
+        lambda x: torch.ldexp(x, x.int()),
+        lambda x: torch.add(x.detach(), 1, out=x.new_empty(0)) * x,
+        lambda x: x.transpose(0, 1)[1:, x[:, 0, 0] > -9].sort(1).values,
+        lambda x: functional.scaled_dot_product_attention(x[None], x[None], x[None], is_causal=True),
+        lambda x: functional.layer_norm(x, (4,)) @ x.mT,
+        lambda x: functional.conv1d(x, x[:, :, :2]),
+        lambda x: x.log_softmax(1, torch.float32),
+    ]
+    for call in calls:
+        results = []
+        for device in ("cpu", "cuda"):
+            x = torch.randn(2, 3, 4, generator=torch.Generator().manual_seed(1)).to(device, dtype).requires_grad_()
+            (y := call(x)).square().sum().backward()
+            assert y.device.type == x.grad.device.type == device
+            results.append([y.cpu(), x.grad.cpu()])
+        torch.testing.assert_close(*results, **({"atol": 0.2, "rtol": 0.05} if dtype == torch.bfloat16 else {}))
+
+
+@pytest.mark.parametrize("kind", [torch.nn.LSTM, torch.nn.GRU])
+def test_recurrent_layers(gpu, kind):
+    layer, x = kind(4, 4), torch.randn(3, 2, 4)
+    expected = layer(x)[0]
+    torch.testing.assert_close(layer.cuda()(x.cuda())[0].cpu(), expected)
+
+
+def test_the_gpus_generator_is_its_own(gpu):
+    torch.manual_seed(3)
+    host_state, state = torch.get_rng_state(), torch.cuda.get_rng_state()
+    first, second = torch.rand(4, device="cuda"), torch.rand(4, device="cuda")
+    assert state.view(torch.int64).tolist() == [3, 0] and torch.equal(torch.get_rng_state(), host_state)
+    torch.cuda.set_rng_state(state)
+    assert torch.equal(torch.rand(4, device="cuda"), first) and not torch.equal(first, second)
+
+
+def test_a_library_can_register_its_own_kernel_for_an_operator(gpu):
+    library = torch.library.Library("aten", "IMPL")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        library.impl("neg", lambda x: x + 5, "CUDA")
+    assert (-torch.ones(1, device="cuda")).item() == 6
+    del library
+    assert (-torch.ones(1, device="cuda")).item() == -1
+
+
+def test_a_release_that_lacks_what_wavecast_needs_is_named(monkeypatch):
+    monkeypatch.delattr(torch.autograd.profiler, "profile")
+    with pytest.raises(InputError, match="cannot work with torch .* It is tested with"), simulate("gfx950"):
+        pass
+    assert not torch.cuda.is_available()
+
+
+def test_only_one_file_uses_torchs_private_names():
+    package = Path(wavecast.__file__).parent / "triton"
+    assert [
+        path.name for path in package.rglob("*.py") if re.search(r"\btorch(\.\w+)*\._[A-Za-z]", path.read_text())
+    ] == ["insides.py"]

@@ -2,40 +2,37 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
-import math
 import sys
 import zlib
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from wavecast import _core
 from wavecast._bound import BoundLaunch
 from wavecast._options import host_threads
-from wavecast.errors import InputError, KernelStoppedError
+from wavecast.errors import KernelStoppedError
 from wavecast.results import Finding
 from wavecast.running import report_of
-from wavecast.triton import blocks, contents, deferred
+from wavecast.triton import contents, deferred
 from wavecast.triton.blocks import Block
+from wavecast.triton.booking import Booking
 from wavecast.triton.callers import caller
 from wavecast.triton.dots import DotWithoutMatrix
 from wavecast.triton.graphs import Graph
 from wavecast.triton.keeping import Keeper
-from wavecast.triton.operator_records import OperatorCall, record_of_findings
+from wavecast.triton.operator_records import record_of_findings
 from wavecast.triton.options import Options
 from wavecast.triton.progress import progress_line, tell_once
-from wavecast.triton.records import LaunchRecord, SpoolWriter, identity
-from wavecast.triton.stream_races import StreamRaces, Work
-from wavecast.triton.streams import Event, Span, Stream, Streams
+from wavecast.triton.records import LaunchRecord, identity
+from wavecast.triton.streams import Stream
 
 # In wave instructions. do_bench runs a launch up to this size at once, and a larger one when its outputs are used.
 _LARGEST_BENCHMARKED_RUN = 1_000_000
 # About so many are checked of a launch that is not run for its outputs.
 _MOST_TRIED = 200_000
 _MOST_CACHED_PREDICTIONS = 256
-_ESTIMATE_NOTICE = "the time of torch's own operators is a rough estimate from the machine's peak rates"
 
 
 class Uses(NamedTuple):
@@ -66,7 +63,7 @@ class _Outcome(NamedTuple):
     checked: str
 
 
-class Simulation:
+class Simulation(Booking):
     """What `simulate` returns.
 
     `last` is the record of the latest launch, and `microseconds` the predicted time of all launches so far.
@@ -74,21 +71,13 @@ class Simulation:
     """
 
     def __init__(self, options: Options) -> None:
-        self.options = options
-        self.arch = options.load_arch()
+        super().__init__(options)
         self.last: LaunchRecord | None = None
         self.microseconds = 0.0
         self.listeners: list[Callable[[LaunchRecord], None]] = []
-        self.spool = SpoolWriter(options.spool) if options.spool else None
-        self.streams = Streams(self.arch)
-        self._races = StreamRaces(self.streams)
-        self._operators: dict[str, tuple[int, float]] = {}  # calls and microseconds that the spool has yet to get
-        self._tuned: list[float] = []  # microseconds of the work of the configuration that is being tried
-        self._tunes_operators = self._has_estimates = False
         self._records: dict[object, LaunchRecord] = {}
         self._predictions: dict[object, _core.Report] = {}
         self._keeper = Keeper(options)
-        self.purpose = "run"  # of the launches now, as in their records
 
     @property
     def launches(self) -> list[LaunchRecord]:
@@ -104,58 +93,6 @@ class Simulation:
         """Empties `launches`."""
         self._records.clear()
         self.last = None
-
-    @contextlib.contextmanager
-    def watching_frees(self) -> Iterator[None]:
-        blocks.on_free.append(self._races.note_free)
-        try:
-            yield
-        finally:
-            blocks.on_free.remove(self._races.note_free)
-
-    @contextlib.contextmanager
-    def measuring(self, label: str) -> Iterator[list[float]]:
-        """Gives a list that gets the microseconds of the block's work, from its start to its end, if it has any."""
-        spans: list[Span] = []
-        microseconds: list[float] = []
-        outer, self.purpose = self.purpose, "do_bench"
-        start = self.streams.let_time_pass()
-        self.streams.listeners.append(spans.append)
-        try:
-            yield microseconds
-        finally:
-            self.streams.listeners.remove(spans.append)
-            self.purpose = outer
-        if spans:
-            tell_once(f"{label} times predicted for {self.arch.name}, not measured ones")
-            microseconds.append(
-                math.inf if any(span.details.get("untimed") for span in spans) else start.until(self.streams.end())
-            )
-        if any(span.details.get("estimate") for span in spans):
-            tell_once(_ESTIMATE_NOTICE)
-        self.streams.synchronize()
-
-    def tuning_time(self, function: Callable[[], object], tuner: str) -> float:
-        """In milliseconds. Triton's own tuner calls torch only to reset and restore arguments, which does not count."""
-        tell_once(f"{tuner} ranks by times predicted for {self.arch.name}, not measured ones")
-        outer = (self.purpose, self._tuned, self._tunes_operators)
-        self.purpose, self._tuned, self._tunes_operators = "autotune", [], tuner != "autotune"
-        try:
-            function()
-            return sum(self._tuned) / 1000
-        finally:
-            self.purpose, self._tuned, self._tunes_operators = outer
-
-    def require_timing(self) -> None:
-        if not self.options.timing:
-            raise InputError("the GPU's time is a prediction, which --no-timing has switched off")
-
-    def milliseconds_between(self, start: Event, end: Event) -> float:
-        self.require_timing()
-        tell_once(f"events give the time predicted for {self.arch.name}, not a measured one")
-        if self._has_estimates:
-            tell_once(_ESTIMATE_NOTICE)
-        return start.time.until(end.time) / 1000
 
     def launch(
         self, request: Callable[[], Request], stream: Stream, owners: list[object], origin: tuple[str, str, int]
@@ -174,21 +111,6 @@ class Simulation:
             self._add_findings(name, *caller(), [finding])
         graph.replay(self.streams, stream)
 
-    def submit_operator(self, call: OperatorCall, stream: Stream) -> None:
-        if self.purpose == "autotune":
-            if self._tunes_operators:
-                tell_once(_ESTIMATE_NOTICE)
-                self._tuned.append(call.cost.microseconds)
-            return
-        turn = self.streams.order.take_turn(stream.queue)
-        self.streams.book(stream, call.name, call.cost, {"estimate": True})
-        self._has_estimates = True
-        count, microseconds = self._operators.get(call.name, (0, 0.0))
-        self._operators[call.name] = (count + 1, microseconds + call.cost.microseconds)
-        if self.options.check:
-            work = Work(call.name, call.file, call.line, turn, call.footprint().accesses)
-            self._add_findings(call.name, call.file, call.line, self._races.add(stream, work, call.uses()))
-
     def _add_findings(self, name: str, file: str, line: int, findings: list[_core.Finding]) -> None:
         if findings := [finding for finding in findings if not finding.is_ignored(self.options.ignore)]:
             new = record_of_findings(name, file, line, findings)
@@ -196,37 +118,8 @@ class Simulation:
             record.count += record is not new
             self._announce(record, is_new_call=True)
 
-    def spool_operators(self) -> None:
-        if self.spool and self._operators:
-            self.spool.note(operators=self._operators)
-        self._operators = {}
-
-    def _book(self, request: Request, outcome: _Outcome, stream: Stream) -> None:
-        """Gives the launch its place on the stream, and its report the races with other streams."""
-        report, name = outcome.report, outcome.launch.kernel.name
-        cost = _core.Cost.of_launch(report)
-        if self.purpose == "autotune":
-            self._tuned.append(cost.microseconds or math.inf)
-            return
-        turn = self.streams.order.take_turn(stream.queue)
-        grid, block = outcome.launch.job.sizes[:2]
-        self.streams.book(
-            stream, name, cost, {"grid": grid, "block": block} | ({} if cost.microseconds else {"untimed": True})
-        )
-        owners = {owner.start: owner for own in outcome.launch.owners for owner in own if isinstance(owner, Block)}
-        if outcome.checked == "none" or not owners:
-            return
-        accesses = _core.Accesses.of_launch(report, request.file, request.line)
-        uses: dict[Block, tuple[bool, Hashable]] = {
-            owners[start]: use for start, use in accesses.allocations.items() if start in owners
-        }
-        for race in self._races.add(
-            stream, Work(f"'{name}'", request.file, request.line, turn, lambda: [accesses]), uses
-        ):
-            if not race.is_ignored(self.options.ignore):
-                race.add_to(report)
-
-    def submit(self, request: Request, stream: Stream) -> None:
+    def submit(self, request: Request, stream: Stream | None = None) -> None:
+        stream = stream or self.streams.get(0, 0)
         with deferred.lock:
             if deferred.any_waiting():
                 self._catch_up(request)
@@ -240,7 +133,7 @@ class Simulation:
                 outcome = self._try(request, key, size)
                 if self.purpose != "autotune" and not waits:
                     _leave_out(request)
-            self._book(request, outcome, stream)
+            self._book(outcome.launch, outcome.report, outcome.checked != "none", request.file, request.line, stream)
             record = self._record(request, key, outcome)
             if waits and outcome.report.finished:
                 deferred.add(lambda: self._run_late(request, key, record), *request.uses())

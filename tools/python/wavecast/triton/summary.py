@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from typing import Any
 
 from wavecast import _core
@@ -14,6 +15,7 @@ _MOST_ROWS = 20
 _WIDEST_NAME = 48
 _MOST_ORIGINS = 8
 _MOST_WARNINGS = 5
+_MOST_NAMES = 3
 _MOST_OPERATORS = 3
 
 # Calls and estimated microseconds, by name.
@@ -88,18 +90,23 @@ def _costliest_line(record: LaunchRecord) -> str:
     return f"{_brief(timing.lines[0].file, timing.lines[0].line)} {timing.lines[0].share:.0%}"
 
 
-def _by_kernel(records: list[LaunchRecord]) -> list[list[LaunchRecord]]:
-    groups: dict[str, list[LaunchRecord]] = defaultdict(list)
+def _grouped(records: list[LaunchRecord], key: Callable[[LaunchRecord], object]) -> list[list[LaunchRecord]]:
+    """The group with the most time comes first."""
+    groups: dict[object, list[LaunchRecord]] = defaultdict(list)
     for record in records:
-        groups[record.report.kernel].append(record)
+        groups[key(record)].append(record)
     return sorted(groups.values(), key=_total, reverse=True)
+
+
+def _by_kernel(records: list[LaunchRecord]) -> list[list[LaunchRecord]]:
+    return _grouped(records, lambda record: record.report.kernel)
 
 
 def _table(records: list[LaunchRecord]) -> list[str]:
     """With too many distinct launches for a screen, each kernel gets one row."""
-    groups = _by_kernel(records)
-    if len(records) <= _MOST_ROWS:
-        groups = [[record] for own in groups for record in sorted(own, key=lambda one: -_total([one]))]
+    groups = _grouped(records, lambda one: (one.report.kernel, one.file, one.line, _grid(one), _microseconds(one)))
+    if len(groups) > _MOST_ROWS:
+        groups = _by_kernel(records)
     rows = [["Kernel", "Launched at", "Grid", "Calls", "us each", "us in all", "Limited by", "Costliest line"]]
     rows += map(_row, groups[:_MOST_ROWS])
     for row in rows:
@@ -125,7 +132,8 @@ def _coverage(records: list[LaunchRecord]) -> list[str]:
         names = Counter(record.report.kernel for record in records if record.checked == checked)
         if names:
             listed = [name + (f" ({count} distinct launches)" if count > 1 else "") for name, count in names.items()]
-            lines.append(f"{words}: {', '.join(listed)}")
+            more = f" and {len(listed) - _MOST_NAMES} more" if len(listed) > _MOST_NAMES else ""
+            lines.append(f"{words}: {', '.join(listed[:_MOST_NAMES])}{more}")
     return lines
 
 

@@ -7,8 +7,8 @@ import functools
 import importlib
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from types import FunctionType, ModuleType
-from typing import TYPE_CHECKING, Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import torch
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from wavecast.triton.activation import Patches
 
 _C = torch._C
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # ---- Tensors and operators
 
@@ -84,7 +85,7 @@ def with_lazy_bits(tensor: Any, model: Any) -> Any:
     return tensor
 
 
-def unseen(function: FunctionType) -> FunctionType:
+def unseen(function: _Function) -> _Function:
     """Dynamo would try to compile any function that torch calls back from inside a compiled one."""
     if hasattr(_frames, "set_code_exec_strategy"):
         skip = _frames._FrameAction.SKIP

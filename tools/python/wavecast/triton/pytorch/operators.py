@@ -23,6 +23,12 @@ from wavecast.triton.streams import Stream, refuse_in_capture
 _OVERWRITING = {"zero_", "fill_", "copy_", "normal_", "uniform_", "random_", "bernoulli_", "exponential_"}
 # They read only some elements of their first tensor.
 _PICKING = {"index", "index_select", "gather", "take", "masked_select", "_embedding_bag", "_embedding_bag_forward_only"}
+# By whether the source and the target are on a GPU.
+_COPIES = {
+    (False, True): ("HtoD", _core.Engine.to_device),
+    (True, False): ("DtoH", _core.Engine.to_host),
+    (True, True): ("PtoP", _core.Engine.to_peer),
+}
 
 
 class _Parameter(NamedTuple):
@@ -157,14 +163,7 @@ class Call:
         if operator.name == "_local_scalar_dense":
             return "Memcpy DtoH", _core.Cost.on_link(arch, _core.Engine.to_host, operands[0].host.element_size())
         if operator.name == "copy_" and (to := operands[0].device) != (source := operands[-1].device):
-            engine = (
-                _core.Engine.to_host
-                if to is None
-                else _core.Engine.to_device
-                if source is None
-                else _core.Engine.to_peer
-            )
-            name = {"to_host": "DtoH", "to_device": "HtoD", "to_peer": "PtoP"}[engine.name]
+            name, engine = _COPIES[source is not None, to is not None]
             return f"Memcpy {name}", _core.Cost.on_link(arch, engine, operands[0].host.nbytes)
         sizes = [
             estimates.bytes_of(own.host) * (own.parameter.is_read + own.parameter.is_written)

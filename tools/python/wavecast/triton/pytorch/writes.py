@@ -30,12 +30,20 @@ def _masked(flags: Any, mask: Any, *_: object, **__: object) -> None:
     flags.masked_fill_(mask, -1)
 
 
+def _above(flags: Any, diagonal: int = 0) -> None:
+    flags.bitwise_or_(torch.full_like(flags, -1).triu_(diagonal + 1))
+
+
+def _below(flags: Any, diagonal: int = 0) -> None:
+    flags.bitwise_or_(torch.full_like(flags, -1).tril_(diagonal - 1))
+
+
 # These write part of their tensor. Each takes the operator's own arguments, with the tensor's flags in its place.
 PARTIAL: dict[str, Callable[..., object]] = {
     "_index_put_impl_": _by_indices,
     "put_": lambda flags, index, *_, **__: flags.put_(index, flags.new_full(index.shape, -1)),
-    "tril_": lambda flags, diagonal=0: flags.bitwise_or_(torch.full_like(flags, -1).triu_(diagonal + 1)),
-    "triu_": lambda flags, diagonal=0: flags.bitwise_or_(torch.full_like(flags, -1).tril_(diagonal - 1)),
+    "tril_": _above,
+    "triu_": _below,
     **dict.fromkeys(("index_copy_", "index_fill_", "index_add_", "index_reduce_"), _by_index),
     **dict.fromkeys(("scatter_", "scatter_add_", "scatter_reduce_"), _scattered),
     **dict.fromkeys(("masked_fill_", "masked_scatter_"), _masked),

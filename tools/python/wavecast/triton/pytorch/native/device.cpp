@@ -28,7 +28,7 @@ class DeviceAllocator final : public c10::Allocator {
   void copy_data(void* to, const void* from, size_t size) const override { std::memcpy(to, from, size); }
 };
 
-// NOLINTBEGIN(modernize-use-override,cppcoreguidelines-explicit-virtual-functions): as in streams.h
+// NOLINTBEGIN(modernize-use-override): as in streams.h
 struct Hooks final : at::CUDAHooksInterface {
   void init() const {}
   void initCUDA() const {}
@@ -57,7 +57,7 @@ struct Hooks final : at::CUDAHooksInterface {
     return generators->try_emplace(index, getNewGenerator(index)).first->second;
   }
 };
-// NOLINTEND(modernize-use-override,cppcoreguidelines-explicit-virtual-functions)
+// NOLINTEND(modernize-use-override)
 static_assert(sizeof(Hooks) == sizeof(at::CUDAHooksInterface));
 
 // The arguments are the sizes, any strides, dtype, layout, device, pin_memory and any memory format.

@@ -134,7 +134,6 @@ class Memory {
           near != entries_.begin() && std::prev(near)->first + 2 * std::prev(near)->second.block.size + kSlot > start)
         continue;
       high_water_ = std::max(high_water_.load(), next_);
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
       void* data = mmap(reinterpret_cast<void*>(start), size, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
       return data == MAP_FAILED ? nullptr : data;
@@ -144,7 +143,7 @@ class Memory {
 
   void drop_if_unused(std::map<uint64_t, Entry>::iterator entry) {
     if (!entry->second.is_freed || entry->second.is_held) return;
-    auto* data = reinterpret_cast<void*>(entry->first);  // NOLINT(performance-no-int-to-ptr)
+    auto* data = reinterpret_cast<void*>(entry->first);
     if (entry->second.is_mapped) {
       munmap(data, entry->second.block.size);
     } else {

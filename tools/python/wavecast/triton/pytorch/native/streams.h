@@ -22,7 +22,7 @@ inline thread_local c10::DeviceIndex current_device = 0;
 inline thread_local std::array<c10::StreamId, 128> current_streams{};
 
 // Some of these are not virtual in every release of torch, so none says `override`.
-// NOLINTBEGIN(modernize-use-override,cppcoreguidelines-explicit-virtual-functions)
+// NOLINTBEGIN(modernize-use-override)
 class DeviceGuard final : public c10::impl::DeviceGuardImplInterface {
  public:
   using Device = c10::Device;
@@ -103,7 +103,6 @@ class DeviceGuard final : public c10::impl::DeviceGuardImplInterface {
     return Stream(Stream::UNSAFE, {c10::kCUDA, index_of(device)}, id);
   }
   static int64_t number_of(void* handle) { return reinterpret_cast<int64_t>(handle); }
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   static void* handle_of(int64_t number) { return reinterpret_cast<void*>(number); }
 
   static double ask(const char* request, int64_t device, int64_t first = 0, int64_t second = 0) {
@@ -118,6 +117,6 @@ class DeviceGuard final : public c10::impl::DeviceGuardImplInterface {
   mutable std::vector<void*> spare_events_;
   mutable int64_t events_ = 0;
 };
-// NOLINTEND(modernize-use-override,cppcoreguidelines-explicit-virtual-functions)
+// NOLINTEND(modernize-use-override)
 
 }  // namespace wavecast::torch_device
