@@ -145,11 +145,16 @@ def test_a_library_can_register_its_own_kernel_for_an_operator(gpu):
     assert (-torch.ones(1, device="cuda")).item() == 6
     del library
     assert (-torch.ones(1, device="cuda")).item() == -1
+    keys = torch.DispatchKeySet(torch.DispatchKey.CompositeExplicitAutograd)
+    assert torch.ops.aten.copy_.default.redispatch(keys, torch.ones(2, device="cuda"), torch.zeros(2)).tolist() == [
+        0,
+        0,
+    ]
 
 
 def test_a_release_that_lacks_what_wavecast_needs_is_named(monkeypatch):
     monkeypatch.delattr(torch.autograd.profiler, "profile")
-    with pytest.raises(InputError, match="cannot work with torch .* It is tested with"), simulate("gfx950"):
+    with pytest.raises(InputError, match=r"cannot work with torch .* It is tested with"), simulate("gfx950"):
         pass
     assert not torch.cuda.is_available()
 

@@ -50,6 +50,11 @@ def _resize(tensor: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 @insides.unseen
+def _copy_from(source: Any, target: Any, non_blocking: bool = False) -> Any:
+    return _run("aten::copy_", target, source, non_blocking)
+
+
+@insides.unseen
 def _empty_out(tensor: Any) -> Any:
     return tensor.set_(tensor.new_empty(0))
 
@@ -66,6 +71,7 @@ def _note_stream(address: int, handle: int) -> None:
 
 _SPECIAL: dict[str, Callable[..., Any]] = {
     "aten::resize_": _resize,
+    "aten::_copy_from": _copy_from,
     "aten::set_": _empty_out,
     **{
         f"aten::_use_{library}_ctc_loss{overload}": insides.constant(False)
@@ -121,7 +127,7 @@ def _install() -> None:
     _libraries.extend([aten := torch.library.Library("aten", "IMPL"), others := torch.library.Library("_", "IMPL")])
     others.fallback(_run, "CUDA")
     names = {*insides.operators_with_kernel("CPU"), *insides.operators_with_kernel("CUDA")}
-    names.update(("aten::record_stream", *composites.KERNELS))
+    names.update(("aten::_copy_from", "aten::record_stream", *composites.KERNELS))
     names.update(filter(_COMPOSED.match, insides.operators_with_kernel("CompositeExplicitAutograd")))
     for name in sorted(names.difference(_NATIVE)):
         if _TOUCHES_NOTHING.search(insides.schema_text(name)):

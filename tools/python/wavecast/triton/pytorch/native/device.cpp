@@ -1,6 +1,8 @@
 // Gives any build of torch the device "cuda". It is compiled against the user's own torch, and called through ctypes.
+#include <ATen/TensorIterator.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/detail/CUDAHooksInterface.h>
+#include <ATen/native/Copy.h>
 #include <c10/core/DeviceGuard.h>
 
 #include "generator.h"
@@ -83,6 +85,14 @@ void call_cpu_kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   op.callBoxedForDispatchKey(c10::DispatchKey::CPU, *stack);
 }
 
+// A library that replaces copy_ can fall back on torch's own, which comes here. Python has a kernel for _copy_from.
+void copy_elements(at::TensorIterator& operands, bool non_blocking) {
+  torch::jit::Stack stack = {operands.tensor(1), operands.tensor(0), non_blocking};
+  c10::Dispatcher::singleton()
+      .findSchemaOrThrow("aten::_copy_from", "")
+      .callBoxedForDispatchKey(c10::DispatchKey::CUDA, stack);
+}
+
 // What a build with CUDA or ROCm has of its own.
 struct Replaced {
   const c10::impl::DeviceGuardImplInterface* guard = nullptr;
@@ -119,8 +129,12 @@ void install(Callback callback) {
   static const auto* const guard = new DeviceGuard;
   python = callback;
   replaced = new Replaced{guard_slot().exchange(guard)};
-  if (replaced->guard != nullptr && replaced->guard->deviceCount() > 0)
+  if (replaced->guard != nullptr && replaced->guard->deviceCount() > 0) {
     replaced->allocator = c10::GetAllocator(c10::kCUDA);
+  } else {
+    // It could not be put back.
+    at::native::copy_stub.set_cuda_dispatch_ptr(copy_elements);
+  }
   c10::SetAllocator(c10::kCUDA, &DeviceAllocator::get(), UINT8_MAX);
   std::memcpy(replaced->hooks.data(), hooks_in_use(), sizeof(Hooks));
   new (hooks_in_use()) Hooks;
