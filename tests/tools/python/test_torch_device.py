@@ -159,8 +159,10 @@ def test_a_release_that_lacks_what_wavecast_needs_is_named(monkeypatch):
     assert not torch.cuda.is_available()
 
 
-def test_only_one_file_uses_torchs_private_names():
+@pytest.mark.parametrize(
+    ("pattern", "file"),
+    [(r"\btorch(\.\w+)*\._[A-Za-z]", "pytorch/insides.py"), (r"(?m)^\s*(from|import) triton\b", "insides.py")],
+)
+def test_one_file_for_each_package_uses_its_insides(pattern, file):
     package = Path(wavecast.__file__).parent / "triton"
-    assert [
-        path.name for path in package.rglob("*.py") if re.search(r"\btorch(\.\w+)*\._[A-Za-z]", path.read_text())
-    ] == ["insides.py"]
+    assert [path for path in package.rglob("*.py") if re.search(pattern, path.read_text())] == [package / file]

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import triton.testing
-from triton.runtime.autotuner import Autotuner
-
-from wavecast.triton import activation
+from wavecast.triton import activation, insides
 from wavecast.triton.progress import tell_once
 
 
@@ -47,7 +43,7 @@ def do_bench(
     for tensor in grad_to_none or []:
         tensor.grad = None
     caller = sys._getframe(2).f_globals.get("__name__")
-    if caller == "triton.runtime.autotuner":
+    if caller == insides.AUTOTUNER:
         return time_configuration(fn, quantiles)
     return _summary(_milliseconds(fn), quantiles, return_mode)
 
@@ -58,35 +54,6 @@ def time_configuration(
     return _summary(activation.current().tuning_time(kernel_call, "autotune"), quantiles, "mean")
 
 
-def _redirected(*args: object, **kwargs: object) -> Any:
-    """Its code runs with the globals of triton.testing."""
-    return globals()["_predicting_do_bench"](*args, **kwargs)
-
-
-def _tune_each_machine_apart(patches: activation.Patches) -> None:
-    """An autotuner remembers its winners whatever the device, in memory and on disk."""
-    run_plainly = Autotuner.run
-
-    def run(tuner: Any, *args: object, **kwargs: object) -> Any:
-        options = activation.current().options
-        winners = vars(tuner).setdefault("_simulated_winners", {}).setdefault(options.machine, {})
-        if tuner.cache is not winners:
-            patches.set(tuner, "cache", winners)
-        return run_plainly(tuner, *args, **kwargs)
-
-    def tune_afresh(tuner: object, key: object, configurations: object, tune: Callable[[], None]) -> bool:
-        tune()
-        return False
-
-    patches.set(Autotuner, "run", run)
-    patches.set(Autotuner, "check_disk_cache", tune_afresh)
-
-
 def install(patches: activation.Patches) -> None:
-    _tune_each_machine_apart(patches)
-    patches.set(triton.testing, "_predicting_do_bench", do_bench)
-    # The program may have imported the functions by name already, so their code is exchanged.
-    for name, function in vars(triton.testing).items():
-        if name.startswith("do_bench"):
-            patches.on_undo(functools.partial(setattr, function, "__code__", function.__code__))
-            function.__code__ = _redirected.__code__
+    insides.tune_each_machine_apart(patches, lambda: activation.current().options.machine)
+    insides.replace_do_bench(patches, do_bench)

@@ -2,23 +2,13 @@
 
 from __future__ import annotations
 
-import dataclasses
-import hashlib
-import os
-import sys
 from collections.abc import Callable
 from typing import Any
 
-import triton
-from triton.backends import backends
-from triton.backends.amd.driver import ty_to_cpp
-from triton.backends.compiler import GPUTarget
-from triton.backends.driver import DriverBase
-from triton.compiler import ASTSource
-
 from wavecast import _core
-from wavecast.triton import activation, benchmarks
-from wavecast.triton.kernel_files import file_of, load_kernel
+from wavecast.triton import activation, benchmarks, insides
+from wavecast.triton.insides import DriverBase, GPUTarget, ty_to_cpp
+from wavecast.triton.kernel_files import load_kernel
 from wavecast.triton.launcher import Launcher
 from wavecast.triton.options import MOST_DEVICES
 from wavecast.triton.properties import triton_properties
@@ -103,30 +93,12 @@ _driver = SimulatedDriver()
 
 
 def install(patches: activation.Patches) -> None:
-    amd = backends["amd"]
-    previous = triton.runtime.driver._active
+    previous = insides.active_driver()
     # With no other GPU the driver stays, for Triton asks it to unload kernels as it frees them.
-    if previous is not _driver and (previous or activation.has_real_gpu()):
+    shares_triton = previous is not _driver and (previous is not None or activation.has_real_gpu())
+    if shares_triton:
         _driver.first_device = _BEYOND_REAL_DEVICES
-        patches.on_undo(lambda: triton.runtime.driver.set_active(previous))
-    backends["amd"] = dataclasses.replace(amd, driver=SimulatedDriver)
-    patches.on_undo(lambda: backends.update(amd=amd))
-    triton.runtime.driver.set_active(_driver)
-    _compile_each_file_apart(patches)
-    if "torch" not in sys.modules and not activation.can_import("torch"):
-        # Triton 3.6 imports torch to ask this of any tensor.
-        patches.set(amd.compiler, "is_within_2gb", staticmethod(_is_within_2gb))
-
-
-def _compile_each_file_apart(patches: activation.Patches) -> None:
-    """Triton's cache would serve the code of an equal kernel in another file, and findings would name that file."""
-    hash_plainly = ASTSource.hash
-
-    def hash_with_file(source: Any) -> str:
-        return hashlib.sha256(os.fsencode(hash_plainly(source) + file_of(source))).hexdigest()
-
-    patches.set(ASTSource, "hash", hash_with_file)
-
-
-def _is_within_2gb(argument: Any) -> bool:
-    return hasattr(argument, "ptr_range") and argument.ptr_range() < 2**31
+    insides.use_driver(patches, _driver, restores=shares_triton)
+    insides.compile_each_file_apart(patches)
+    if not activation.can_import("torch"):
+        insides.do_without_torch(patches)

@@ -9,9 +9,8 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-from triton.runtime.cache import get_cache_manager
-
 from wavecast import _core
+from wavecast.triton.insides import get_cache_manager
 from wavecast.triton.lds_notes import with_lds_notes
 
 _LONGEST_NAME = 150  # of a file in Triton's cache
@@ -30,12 +29,6 @@ def _with_notes(files: dict[str, str], metadata: Any) -> str:
         return files["amdgcn"]
     contents = noted.encode(errors="surrogateescape")
     return str(get_cache_manager(_digest(contents)).put(contents, Path(files["amdgcn"]).name))
-
-
-def file_of(source: Any) -> str:
-    """Where the kernel's Python is; empty for one that is compiled from IR."""
-    function = getattr(getattr(source, "fn", None), "fn", None)
-    return str(function.__code__.co_filename) if hasattr(function, "__code__") and function is not None else ""
 
 
 def stages_of(source: Any, metadata: Any) -> dict[str, str]:

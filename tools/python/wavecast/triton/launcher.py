@@ -8,19 +8,16 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
-from triton.runtime import _allocation
-
 from wavecast import _core
 from wavecast._arrays import View, element_bytes, view_of
 from wavecast._bound import BoundLaunch, Pointer, Scalar
 from wavecast._views import bounded
 from wavecast.errors import InputError
-from wavecast.triton import activation, addresses, blocks, deferred
+from wavecast.triton import activation, addresses, blocks, deferred, insides
 from wavecast.triton.callers import GENERATED, caller
 from wavecast.triton.descriptors import descriptor_arguments, is_descriptor_word
 from wavecast.triton.dots import dots_without_matrix
-from wavecast.triton.kernel_files import file_of, stages_of
+from wavecast.triton.kernel_files import stages_of
 from wavecast.triton.origins import origins_of
 from wavecast.triton.pointer_use import FROM_INTEGERS, PointerUse
 from wavecast.triton.progress import tell_once
@@ -72,8 +69,8 @@ class Launcher:
     def _launch(self, kernel: _core.Kernel, grid: tuple[int, int, int], handle: int, values: Sequence[object]) -> None:
         simulation, place = activation.current(), caller()
         arguments = self._arguments(kernel, values)
-        arguments.append(self._scratch("global_scratch", math.prod(grid), _allocation._allocator.get(), handle))
-        arguments.append(self._scratch("profile_scratch", math.prod(grid), _profile_allocator(), handle))
+        arguments.append(self._scratch("global_scratch", math.prod(grid), insides.scratch_allocator(), handle))
+        arguments.append(self._scratch("profile_scratch", math.prod(grid), insides.profile_allocator(), handle))
         owners = [argument.view.owner for argument in arguments if isinstance(argument, Pointer)]
         launch = partial(
             simulation.launch,
@@ -90,7 +87,7 @@ class Launcher:
 
     @cached_property
     def _file(self) -> str:
-        return file_of(self._source)
+        return insides.file_of(self._source)
 
     @cached_property
     def _origins(self) -> list[dict[str, Any]]:
@@ -221,13 +218,6 @@ def _is_compiling() -> bool:
     from wavecast.triton.pytorch.insides import is_compiling
 
     return is_compiling()
-
-
-def _profile_allocator() -> Callable[..., object]:
-    allocate: Callable[..., object] = _allocation._profile_allocator.get()
-    if isinstance(allocate, _allocation.NullAllocator):
-        return lambda size, alignment, stream: np.zeros(size, np.uint8)
-    return allocate
 
 
 def _flattened(name: str, kind: Any, value: Any) -> Iterator[tuple[str, str, Any]]:

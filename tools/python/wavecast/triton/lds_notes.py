@@ -5,12 +5,11 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from triton._C.libtriton import amd, ir, passes
-
+from wavecast.triton import insides
 from wavecast.triton.ir import Module, Operation
 
 Position = tuple[tuple[int, int], ...]
@@ -42,7 +41,7 @@ def with_lds_notes(assembly: str, files: Mapping[str, str], kernel: str, target:
     ttgir = Path(files["ttgir"]).read_text("utf-8", "replace")
     if not _CAN_STRAY.search(ttgir) or "tt.call" in ttgir:
         return assembly
-    module = Module(_allocated(files["ttgir"], target))
+    module = Module(insides.with_lds_allocated(files["ttgir"], target))
     arrays = _arrays(module)
     lines, position = assembly.split("\n"), Position()
     accesses: dict[int, Position] = {}  # by line
@@ -98,33 +97,6 @@ def _allowing_for_moves(
     # What one position has lost, it may have gained from another.
     anywhere = {name for position in {*missing, *found} for name in meant.get(position, ())}
     return dict.fromkeys(meant, anywhere)
-
-
-def _add(add_pass: Callable[..., None], manager: object, target: str) -> None:
-    """Later versions tell these passes the target."""
-    try:
-        add_pass(manager, target)
-    except TypeError:
-        add_pass(manager)
-
-
-def _allocated(ttgir_file: str, target: str) -> str:
-    """Triton keeps no stage that has the offsets, so its passes up to the allocation run once more."""
-    context = ir.context()
-    ir.load_dialects(context)
-    amd.load_dialects(context)
-    module = ir.parse_mlir_module(ttgir_file, context)
-    manager = ir.pass_manager(context)
-    ours = amd.passes.ttgpuir
-    if hasattr(ours, "add_optimize_lds_usage"):
-        ours.add_optimize_lds_usage(manager, target, 0)
-    if hasattr(ours, "add_warp_pipeline_conversion"):
-        _add(ours.add_warp_pipeline_conversion, manager, target)
-    passes.convert.add_scf_to_cf(manager)
-    passes.gluon.add_inliner(manager)
-    _add(ours.add_allocate_shared_memory, manager, target)
-    manager.run(module, "allocate")
-    return str(module)
 
 
 def _array(module: Module, allocation: Operation, name: str) -> _Array | None:

@@ -1,0 +1,140 @@
+"""All that wavecast uses of Triton beyond its documented interface."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import hashlib
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import triton
+import triton.testing
+from triton._C.libtriton import amd, ir, passes
+from triton.backends import backends
+from triton.backends.amd.driver import ty_to_cpp
+from triton.backends.compiler import GPUTarget
+from triton.backends.driver import DriverBase
+from triton.compiler import ASTSource
+from triton.runtime import _allocation
+from triton.runtime.autotuner import Autotuner
+from triton.runtime.cache import get_cache_manager
+
+if TYPE_CHECKING:
+    from wavecast.triton.activation import Patches
+
+__all__ = ["DriverBase", "GPUTarget", "get_cache_manager", "ty_to_cpp"]
+
+AUTOTUNER = Autotuner.__module__
+
+
+def active_driver() -> Any:
+    """None until Triton has chosen one."""
+    return triton.runtime.driver._active
+
+
+def use_driver(patches: Patches, driver: Any, restores: bool) -> None:
+    previous, backend = active_driver(), backends["amd"]
+    if restores:
+        patches.on_undo(lambda: triton.runtime.driver.set_active(previous))
+    backends["amd"] = dataclasses.replace(backend, driver=type(driver))
+    patches.on_undo(lambda: backends.update(amd=backend))
+    triton.runtime.driver.set_active(driver)
+
+
+def do_without_torch(patches: Patches) -> None:
+    """Triton 3.6 imports torch to ask this of any tensor."""
+
+    def is_within_2gb(argument: Any) -> bool:
+        return hasattr(argument, "ptr_range") and argument.ptr_range() < 2**31
+
+    patches.set(backends["amd"].compiler, "is_within_2gb", staticmethod(is_within_2gb))
+
+
+def scratch_allocator() -> Callable[..., object]:
+    allocate: Callable[..., object] = _allocation._allocator.get()
+    return allocate
+
+
+def profile_allocator() -> Callable[..., object]:
+    allocate: Callable[..., object] = _allocation._profile_allocator.get()
+    if isinstance(allocate, _allocation.NullAllocator):
+        return lambda size, alignment, stream: np.zeros(size, np.uint8)
+    return allocate
+
+
+def file_of(source: Any) -> str:
+    """Where the kernel's Python is; empty for one that is compiled from IR."""
+    function = getattr(getattr(source, "fn", None), "fn", None)
+    return str(function.__code__.co_filename) if hasattr(function, "__code__") and function is not None else ""
+
+
+def compile_each_file_apart(patches: Patches) -> None:
+    """Triton's cache would serve the code of an equal kernel in another file, and findings would name that file."""
+    hash_plainly = ASTSource.hash
+
+    def hash_with_file(source: Any) -> str:
+        return hashlib.sha256(os.fsencode(hash_plainly(source) + file_of(source))).hexdigest()
+
+    patches.set(ASTSource, "hash", hash_with_file)
+
+
+def tune_each_machine_apart(patches: Patches, machine: Callable[[], object]) -> None:
+    """An autotuner remembers its winners whatever the device, in memory and on disk."""
+    run_plainly = Autotuner.run
+
+    def run(tuner: Any, *args: object, **kwargs: object) -> Any:
+        winners = vars(tuner).setdefault("_simulated_winners", {}).setdefault(machine(), {})
+        if tuner.cache is not winners:
+            patches.set(tuner, "cache", winners)
+        return run_plainly(tuner, *args, **kwargs)
+
+    def tune_afresh(tuner: object, key: object, configurations: object, tune: Callable[[], None]) -> bool:
+        tune()
+        return False
+
+    patches.set(Autotuner, "run", run)
+    patches.set(Autotuner, "check_disk_cache", tune_afresh)
+
+
+def _redirected(*args: object, **kwargs: object) -> Any:
+    """Its code runs with the globals of triton.testing."""
+    return globals()["_predicting_do_bench"](*args, **kwargs)
+
+
+def replace_do_bench(patches: Patches, do_bench: Callable[..., object]) -> None:
+    patches.set(triton.testing, "_predicting_do_bench", do_bench)
+    # The program may have imported the functions by name already, so their code is exchanged.
+    for name, function in vars(triton.testing).items():
+        if name.startswith("do_bench"):
+            patches.on_undo(functools.partial(setattr, function, "__code__", function.__code__))
+            function.__code__ = _redirected.__code__
+
+
+def _add(add_pass: Callable[..., None], manager: object, target: str) -> None:
+    """Later versions tell these passes the target."""
+    try:
+        add_pass(manager, target)
+    except TypeError:
+        add_pass(manager)
+
+
+def with_lds_allocated(ttgir_file: str, target: str) -> str:
+    """Triton keeps no stage that has the offsets, so its passes up to the allocation run once more."""
+    context = ir.context()
+    ir.load_dialects(context)
+    amd.load_dialects(context)
+    module = ir.parse_mlir_module(ttgir_file, context)
+    manager = ir.pass_manager(context)
+    ours = amd.passes.ttgpuir
+    if hasattr(ours, "add_optimize_lds_usage"):
+        ours.add_optimize_lds_usage(manager, target, 0)
+    if hasattr(ours, "add_warp_pipeline_conversion"):
+        _add(ours.add_warp_pipeline_conversion, manager, target)
+    passes.convert.add_scf_to_cf(manager)
+    passes.gluon.add_inliner(manager)
+    _add(ours.add_allocate_shared_memory, manager, target)
+    manager.run(module, "allocate")
+    return str(module)
