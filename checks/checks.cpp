@@ -69,6 +69,7 @@ class Checks::Checker final : public Observer {
  public:
   explicit Checker(Launch& shared)
       : shared_(shared),
+        plain_(shared.facts.plain.data()),
         footprint_(shared.dispatch, shared.watched),
         view_reads_(shared.dispatch, shared.unwatched_views),
         ordering_(shared.dispatch),
@@ -88,6 +89,13 @@ class Checks::Checker final : public Observer {
     uninit_.start();
   }
 
+  bool passes(Workgroup& workgroup, const ResidentWave& wave) override {
+    const PlainOperands& plain = plain_[wave.pc];
+    if (!plain.is_plain) return false;
+    const int number = wave.in_cluster ? wave_number(workgroup, wave) : static_cast<int>(wave.index_in_workgroup);
+    return !register_races_.may_race(number, plain) && uninit_.pass(number, plain, wave);
+  }
+
   void issuing(Workgroup& workgroup, const ResidentWave& wave, const Instruction& instruction) override {
     pc_ = wave.pc;
     if (instruction.operands.empty() && !instruction.indexes_registers) return uninit_.skip();
@@ -105,7 +113,8 @@ class Checks::Checker final : public Observer {
     register_races_.note(step);
     if (instruction.effect != Effect::memory && instruction.effect != Effect::tensor) return;
     if (step.facts.is_buffer_access && wave.request.access.clipped != 0) check_negative_offsets(step);
-    footprint_.trace(step);
+    const bool is_joined = may_join_lanes(step) && footprint_.trace_joined(wave, instruction);
+    if (!is_joined) footprint_.trace(step);
     if (step.facts.lds_note != nullptr) check_lds_arrays(step, footprint_);
     if (shared_.has_views && instruction.unit != Unit::lds) check_views(step);
     for (const Piece& piece : footprint_.writes) {
@@ -114,7 +123,9 @@ class Checks::Checker final : public Observer {
       if (!shared_.uninit[allocation]) throw InputWasWritten(shared_.dispatch.memory.allocations()[allocation].buffer);
       shared_.uninit[allocation]->before_write(piece);
     }
-    memory_races_.check(step, footprint_);
+    if (instruction.memory.space != MemoryOp::Space::scratch) memory_races_.check(step, footprint_);
+    if (is_joined && uninit_.transfer_clean(step, footprint_)) return;
+    if (is_joined) footprint_.trace(step);
     uninit_.transfer(step, footprint_);
   }
 
@@ -123,6 +134,16 @@ class Checks::Checker final : public Observer {
   }
 
  private:
+  // Flags, mbarriers, arrays and views are judged lane by lane.
+  [[nodiscard]] bool may_join_lanes(const Step& step) const {
+    const MemoryOp& op = step.instruction.memory;
+    const bool may_signal_in_lds = (op.space == MemoryOp::Space::lds || op.space == MemoryOp::Space::flat) &&
+                                   (step.code.polls_lds || step.code.has_mbarriers);
+    return op.action <= MemoryOp::Action::store && !step.facts.is_flag && !step.facts.polls && !may_signal_in_lds &&
+           (!step.facts.is_volatile || op.action == MemoryOp::Action::load) && step.facts.lds_note == nullptr &&
+           (!shared_.has_views || step.instruction.unit == Unit::lds);
+  }
+
   // A read outside them does harm only through its value, which is followed once the buffer is watched.
   void check_views(const Step& step) {
     check_writes_to_views(step, footprint_);
@@ -139,6 +160,7 @@ class Checks::Checker final : public Observer {
   }
 
   Launch& shared_;
+  const PlainOperands* plain_;
   uint32_t pc_ = 0;
   Footprint footprint_, view_reads_;
   Ordering ordering_;

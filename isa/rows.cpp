@@ -18,7 +18,11 @@ void expand_mask(uint32_t* out, LaneMask mask, int lanes) {
 }
 
 void blend_row(uint32_t* out, const uint32_t* in, LaneMask mask, int lanes, uint32_t bits) {
-  if (bits == ~0U && mask == low_bits(lanes)) return map_lanes(out, lanes, [=](ptrdiff_t lane) { return in[lane]; });
+  if (bits == ~0U && mask == low_bits(lanes)) {
+    return vectorized([=] {
+      for (ptrdiff_t first = 0; first < lanes; first += kLanesPerStep) copy_step(out + first, in + first);
+    });
+  }
   vectorized([=] {
     for (ptrdiff_t first = 0; first < lanes; first += kLanesPerStep) {
       const auto step = static_cast<uint32_t>(mask >> first);

@@ -16,6 +16,9 @@ class Observer {
   // Otherwise only `issued` is called, only for instructions with an effect, and the rest run at full speed.
   [[nodiscard]] virtual bool watches_every_instruction() const { return false; }
   virtual void started(Cluster& /*cluster*/) {}
+  // May be asked first, about an instruction as it was linked that has no effect and no counter. If every observer of
+  // all instructions has dealt with it so, none gets another call for it.
+  virtual bool passes(Workgroup& /*workgroup*/, const ResidentWave& /*wave*/) { return false; }
   // Before the issue step, while the sources still hold their values. `wave.pc` is the instruction's index.
   virtual void issuing(Workgroup& /*workgroup*/, const ResidentWave& /*wave*/, const Instruction& /*instruction*/) {}
   // Between the issue step and the completion step.

@@ -80,6 +80,8 @@ class BarrierUse final : public Observer {
     }
   }
 
+  bool passes(Workgroup& /*workgroup*/, const ResidentWave& wave) override { return site_of_[wave.pc] < 0; }
+
   void issued(Workgroup& workgroup, const ResidentWave& wave, const Instruction& instruction) override {
     if (of_workgroup_.empty()) return;
     const int site = site_of_[wave.latest - program_.instructions.data()];

@@ -2,6 +2,7 @@
 
 #include "isa/rows.h"
 #include "sim/memory/address_map.h"
+#include "sim/memory/lane_runs.h"
 #include "sim/memory/transfer.h"
 
 namespace wavecast {
@@ -127,6 +128,68 @@ void Footprint::trace(const Wave& wave, const Instruction& instruction) {
   writes = {writes_.pieces.data(), writes_.count};
 }
 
+// The offset of `region` is the address at which it starts.
+template <class Address>
+inline bool Footprint::add_runs(Side& side, const Address* addresses, LaneMask lanes, const MemoryOp& op, Piece region,
+                                uint64_t size) {
+  const bool loads = op.action == Action::load;
+  Piece* next = side.room_for(kMostLanes);
+  bool is_regular = true;
+  uint64_t reached = 0;
+  for_each_run(addresses, lanes, op.bytes, loads, [&](int lane, uint64_t address, uint64_t bytes) {
+    const uint64_t offset = address - region.offset;
+    is_regular &= (offset < size) & (offset + bytes <= size) & (loads | (offset >= reached));
+    reached = offset + bytes;
+    *next++ = {offset, static_cast<uint32_t>(bytes), region.region, static_cast<uint8_t>(lane), region.slot};
+  });
+  side.count = next - side.pieces.data();
+  return is_regular;
+}
+
+inline bool Footprint::add_scratch_lanes(Side& side, const Wave& wave, uint32_t bytes, uint64_t start) const {
+  const Access& access = wave.request.access;
+  const uint64_t size = dispatch_.scratch_per_lane(), first = size * wave.index_in_workgroup * wave.lanes;
+  Piece* next = side.room_for(kMostLanes);
+  uint64_t farthest = 0;
+  for_each_lane(access.lanes, [&](int lane) {
+    const uint64_t offset = access.address[lane] - start;
+    farthest = std::max(farthest, offset);
+    *next++ = {first + size * lane + offset, bytes, kScratchRegion, static_cast<uint8_t>(lane), 0};
+  });
+  side.count = next - side.pieces.data();
+  return bytes <= size && farthest <= size - bytes;
+}
+
+bool Footprint::trace_joined(const Wave& wave, const Instruction& instruction) {
+  const Access& access = wave.request.access;
+  const MemoryOp& op = instruction.memory;
+  const bool loads = op.action == Action::load;
+  if (instruction.effect != Effect::memory || op.is_copy() || op.block || (op.two_addresses && !loads) ||
+      access.lanes == 0 || (op.space != Space::lds && (access.lanes & access.clipped) != 0))
+    return false;
+  reads_.count = writes_.count = 0;
+  Side& side = loads ? reads_ : writes_;
+  const uint64_t first = access.address[std::countr_zero(access.lanes)];
+  const Space space = op.space == Space::flat ? space_of_flat(first) : op.space;
+  const uint64_t window = op.space == Space::flat ? first & ~low_bits(32) : 0;
+  bool is_regular = false;
+  if (space == Space::scratch) {
+    is_regular = add_scratch_lanes(side, wave, op.bytes, window);
+  } else if (space == Space::lds) {
+    const uint64_t size = dispatch_.launch.lds_bytes();
+    is_regular = add_runs(side, access.address.data(), access.lanes, op, {window, 0, kLdsRegion}, size) &&
+                 (!op.two_addresses ||
+                  add_runs(side, access.lds_address.data(), access.lanes, op, {0, 0, kLdsRegion, 0, 1}, size));
+  } else if (const Piece start = locate_global(first, op.bytes); start.bytes == op.bytes) {
+    is_regular =
+        add_runs(side, access.address.data(), access.lanes, op, {latest_->address, 0, start.region}, latest_->bytes);
+    if (loads && !watched_[start.region - kFirstGlobalRegion]) side.count = 0;
+  }
+  reads = {reads_.pieces.data(), reads_.count};
+  writes = {writes_.pieces.data(), writes_.count};
+  return is_regular;
+}
+
 const uint8_t* Footprint::contents(const Step& step, const Piece& piece) const {
   if (piece.region == kLdsRegion) return step.workgroup.lds.data() + piece.offset;
   if (piece.region == kScratchRegion) return step.workgroup.waves.front().scratch + piece.offset;
@@ -140,13 +203,22 @@ uint8_t Footprint::new_byte(const Step& step, const Piece& piece, uint32_t index
     const bool extends = step.instruction.memory.sign_extend && source.bytes != 0;
     return extends && contents(step, source)[source.bytes - 1] >= 0x80 ? 0xff : 0;
   }
-  const RegisterByte from = source_of_store(step.instruction, piece, index);
-  return step.wave.lane_value(from.operand, piece.lane, from.dword) >> from.shift;
+  const uint32_t each = step.instruction.memory.bytes, later_lanes = index < each ? 0 : index / each;
+  const RegisterByte from = source_of_store(step.instruction, piece, index - later_lanes * each);
+  return step.wave.lane_value(from.operand, static_cast<int>(piece.lane + later_lanes), from.dword) >> from.shift;
 }
 
 bool Footprint::changes(const Step& step, const Piece& piece) const {
-  for (uint32_t index = 0; index < piece.bytes; ++index) {
-    if (new_byte(step, piece, index) != contents(step, piece)[index]) return true;
+  const uint8_t* old = contents(step, piece);
+  const MemoryOp& op = step.instruction.memory;
+  uint32_t index = 0;
+  for (; !op.is_copy() && index + 4 <= std::min<uint32_t>(piece.bytes, op.bytes); index += 4) {
+    const RegisterByte from = source_of_store(step.instruction, piece, index);
+    const uint32_t dword = step.wave.lane_value(from.operand, piece.lane, from.dword);
+    if (std::memcmp(&dword, old + index, sizeof dword) != 0) return true;
+  }
+  for (; index < piece.bytes; ++index) {
+    if (new_byte(step, piece, index) != old[index]) return true;
   }
   return false;
 }

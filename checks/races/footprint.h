@@ -31,6 +31,10 @@ class Footprint {
   // Call between the issue step and the completion step.
   void trace(const Wave& wave, const Instruction& instruction);
   void trace(const Step& step) { trace(step.wave, step.instruction); }
+  // The same, but lanes whose bytes follow each other share a piece, which has the first one's number, and so may those
+  // of a load that repeat an address. The pieces are of one region, and those of a write do not overlap. Returns false,
+  // and leaves no valid pieces, for an access that is not of that kind or not wholly in bounds.
+  bool trace_joined(const Wave& wave, const Instruction& instruction);
 
   [[nodiscard]] const uint8_t* contents(const Step& step, const Piece& piece) const;
   // What a store or a copy is about to put in byte `index` of `piece`, which is one of `writes`.
@@ -54,6 +58,9 @@ class Footprint {
   template <class Address>
   void add_lds_lanes(Side& side, const Address* addresses, LaneMask lanes, uint32_t bytes, uint8_t slot) const;
   void add_lanes(Side& side, const Wave& wave, const Instruction& instruction, LaneMask lanes, uint8_t slot);
+  template <class Address>
+  bool add_runs(Side& side, const Address* addresses, LaneMask lanes, const MemoryOp& op, Piece region, uint64_t size);
+  bool add_scratch_lanes(Side& side, const Wave& wave, uint32_t bytes, uint64_t start) const;
   void trace_lanes(const Wave& wave, const Instruction& instruction);
   void trace_tensor(const TensorCopy& copy);
 

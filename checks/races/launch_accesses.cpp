@@ -1,5 +1,6 @@
 #include "checks/races/launch_accesses.h"
 
+#include "checks/races/byte_set.h"
 #include "checks/races/footprint.h"
 
 namespace wavecast {
@@ -9,7 +10,8 @@ auto stream_of(const AccessRange& range) { return std::tuple(range.memory, range
 
 // Joins those of one owner that meet.
 void coalesce(std::vector<AccessRange>& ranges) {
-  std::ranges::sort(ranges, {}, [](const AccessRange& one) { return std::pair(stream_of(one), one.first); });
+  // Most lie in order already, which a merge sort is quick with.
+  std::ranges::stable_sort(ranges, {}, [](const AccessRange& one) { return std::pair(stream_of(one), one.first); });
   size_t count = 0;
   for (const AccessRange& range : ranges) {
     AccessRange* last = count > 0 ? &ranges[count - 1] : nullptr;
@@ -22,20 +24,17 @@ void coalesce(std::vector<AccessRange>& ranges) {
   ranges.resize(count);
 }
 
-// Joining them whenever the list must grow keeps it near the size of the joined one.
-void make_space(std::vector<AccessRange>& ranges, size_t more) {
-  constexpr size_t kLeast = 4096;
-  if (ranges.size() + more <= ranges.capacity()) return;
-  coalesce(ranges);
-  ranges.reserve(std::max(2 * (ranges.size() + more), kLeast));
-}
-
 }  // namespace
 
 class LaunchAccesses::Recorder final : public Observer {
  public:
   Recorder(LaunchAccesses& all, const Dispatch& dispatch, Owner owner, std::vector<bool> watched)
-      : all_(all), dispatch_(dispatch), owner_(owner), watched_(std::move(watched)), footprint_(dispatch, watched_) {}
+      : all_(all),
+        dispatch_(dispatch),
+        owner_(owner),
+        watched_(std::move(watched)),
+        footprint_(dispatch, watched_),
+        by_instruction_(owner == Owner::instruction ? dispatch.program.instructions.size() : 1) {}
   // A cluster that never ends has touched memory too.
   ~Recorder() override { hand_in(); }
 
@@ -45,41 +44,57 @@ class LaunchAccesses::Recorder final : public Observer {
         (instruction.effect != Effect::memory || op.space == MemoryOp::Space::lds ||
          op.space == MemoryOp::Space::scratch))
       return;
-    footprint_.trace(wave, instruction);
-    const auto owner = static_cast<uint32_t>(
-        owner_ == Owner::cluster ? workgroup.index.cluster : wave.latest - dispatch_.program.instructions.data());
-    note(footprint_.reads, owner, AccessRange::Kind::read);
-    note(footprint_.writes, owner,
+    if (!footprint_.trace_joined(wave, instruction)) footprint_.trace(wave, instruction);
+    cluster_ = static_cast<uint32_t>(workgroup.index.cluster);
+    const auto index =
+        static_cast<uint32_t>(owner_ == Owner::cluster ? 0 : wave.latest - dispatch_.program.instructions.data());
+    note(footprint_.reads, index, AccessRange::Kind::read);
+    note(footprint_.writes, index,
          op.action == MemoryOp::Action::atomic ? AccessRange::Kind::atomic : AccessRange::Kind::write);
   }
 
-  void finished(Cluster& /*cluster*/) override { hand_in(); }
+  void finished(Cluster& /*cluster*/) override {
+    if (owner_ == Owner::cluster) hand_in();
+  }
 
  private:
-  void note(std::span<const Piece> pieces, uint32_t owner, AccessRange::Kind kind) {
-    make_space(ranges_, pieces.size());
-    for (auto piece = pieces.begin(); piece != pieces.end();) {
-      const Piece& first = *piece;
-      uint64_t end = first.offset + first.bytes;
-      for (++piece; piece != pieces.end() && piece->offset == end && piece->region == first.region; ++piece)
-        end += piece->bytes;
-      if (end == first.offset || first.region < kFirstGlobalRegion) continue;
-      const size_t index = first.region - kFirstGlobalRegion;
-      const Allocation& allocation = dispatch_.memory.allocations()[index];
-      if (watched_[index]) {
-        ranges_.push_back({allocation.data.get(), allocation.buffer, owner, kind, first.offset, end});
-      } else if (kind != AccessRange::Kind::read) {
-        throw InputWasWritten(allocation.buffer);
-      }
+  struct Trail {
+    uint16_t region;
+    AccessRange::Kind kind;
+    ByteSet bytes;
+  };
+
+  void note(std::span<const Piece> pieces, uint32_t index, AccessRange::Kind kind) {
+    Trail* trail = nullptr;
+    for (const Piece& piece : pieces) {
+      if (piece.bytes == 0 || piece.region < kFirstGlobalRegion) continue;
+      if (trail == nullptr || trail->region != piece.region) trail = trail_of(index, piece.region, kind);
+      if (trail != nullptr) trail->bytes.add(piece.offset, piece.offset + piece.bytes);
     }
   }
 
+  // Null if it is not watched.
+  Trail* trail_of(uint32_t index, uint16_t region, AccessRange::Kind kind) {
+    if (!watched_[region - kFirstGlobalRegion]) {
+      if (kind == AccessRange::Kind::read) return nullptr;
+      throw InputWasWritten(dispatch_.memory.allocations()[region - kFirstGlobalRegion].buffer);
+    }
+    return &by_instruction_[index].try_emplace({region, kind}, Trail{region, kind}).first->second;
+  }
+
   void hand_in() {
-    coalesce(ranges_);
     const std::scoped_lock lock(all_.mutex_);
-    make_space(all_.ranges_, ranges_.size());
-    all_.ranges_.insert(all_.ranges_.end(), ranges_.begin(), ranges_.end());
-    ranges_.clear();
+    for (uint32_t index = 0; index < by_instruction_.size(); ++index) {
+      for (const auto& entry : by_instruction_[index]) {
+        const Trail& trail = entry.second;
+        const Allocation& allocation = dispatch_.memory.allocations()[trail.region - kFirstGlobalRegion];
+        const uint32_t owner = owner_ == Owner::cluster ? cluster_ : index;
+        for (const auto& [first, end] : trail.bytes.stretches()) {
+          all_.ranges_.push_back({allocation.data.get(), allocation.buffer, owner, trail.kind, first, end});
+        }
+      }
+      by_instruction_[index].clear();
+    }
   }
 
   LaunchAccesses& all_;
@@ -87,7 +102,9 @@ class LaunchAccesses::Recorder final : public Observer {
   Owner owner_;
   std::vector<bool> watched_;
   Footprint footprint_;
-  std::vector<AccessRange> ranges_;
+  // Where clusters are the owners, the first serves all instructions.
+  std::vector<std::map<std::pair<uint16_t, AccessRange::Kind>, Trail>> by_instruction_;
+  uint32_t cluster_ = 0;
 };
 
 ObserverFactory LaunchAccesses::observer_factory(Owner owner, std::vector<bool> watched) {

@@ -4,6 +4,7 @@
 
 #include "checks/races/footprint.h"
 #include "checks/races/scattered_updates.h"
+#include "isa/rows.h"
 
 namespace wavecast {
 namespace {
@@ -160,7 +161,11 @@ class LostUpdates final : public Observer {
   void issued(Workgroup& workgroup, const ResidentWave& wave, const Instruction& instruction) override {
     if (instruction.effect != Effect::memory) return;
     const auto pc = static_cast<uint32_t>(wave.latest - program_.instructions.data());
-    if (sites_->is_term[pc]) loads_[{&wave, pc}] = {wave.request.access, ++time_};
+    if (sites_->is_term[pc]) {
+      Load& load = loads_[{&wave, pc}];
+      load.access = wave.request.access;
+      load.time = ++time_;
+    }
     for (const Term& term : sites_->terms[pc]) {
       const auto load = loads_.find({&wave, term.load});
       if (load != loads_.end() && load->second.time > started_at_ &&
@@ -205,12 +210,19 @@ class LostUpdates final : public Observer {
     const bool is_scalar = loader.unit == Unit::scalar_memory;
     const int slot = static_cast<int>(4 * term.stored_dword >= op.bytes);
     LaneMask updating = 0;
-    for_each_lane(stored.lanes, [&](int lane) {
-      const int from = is_scalar ? 0 : lane;
-      if ((load.access.lanes >> from & 1) != 0 && address_of_dword(load.access, loader.memory, from, term.dword) ==
-                                                      address_of_dword(stored, op, lane, term.stored_dword))
-        updating |= LaneMask{1} << lane;
-    });
+    if (is_scalar || op.two_addresses || loader.memory.two_addresses) {
+      for_each_lane(stored.lanes, [&](int lane) {
+        const int from = is_scalar ? 0 : lane;
+        if ((load.access.lanes >> from & 1) != 0 && address_of_dword(load.access, loader.memory, from, term.dword) ==
+                                                        address_of_dword(stored, op, lane, term.stored_dword))
+          updating |= LaneMask{1} << lane;
+      });
+    } else {
+      const uint64_t *from = load.access.address.data(), *to = stored.address.data();
+      const uint64_t shift = 4 * (uint64_t{term.stored_dword} - term.dword);
+      updating = stored.lanes & load.access.lanes &
+                 lanes_where(step.wave.lanes, [=](ptrdiff_t lane) { return from[lane] == to[lane] + shift; });
+    }
     if (updating == 0) return false;
     footprint_.trace(step);
     std::vector<Piece> words;

@@ -12,9 +12,13 @@ bool lists(const Releases& releases, uint64_t sequence, uint64_t number) {
 
 // As far as can be told without a look into the older ones.
 bool includes(const Releases& whole, const Releases& part) {
+  auto next = whole.by_sequence.begin();
+  const auto is_listed = [&](const auto& entry) {
+    while (next != whole.by_sequence.end() && *next < entry) ++next;
+    return next != whole.by_sequence.end() && next->first == entry.first;
+  };
   return whole.latest >= part.latest && std::ranges::includes(whole.older, part.older) &&
-         std::ranges::all_of(part.by_sequence,
-                             [&](const auto& entry) { return lists(whole, entry.first, entry.second); });
+         std::ranges::all_of(part.by_sequence, is_listed);
 }
 
 }  // namespace

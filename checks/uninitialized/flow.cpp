@@ -173,4 +173,24 @@ void UninitFlow::transfer(const Step& step, const Footprint& footprint) {
   transfer_uninit(step, footprint, registers_[step.wave_index], {lds_[member], scratch_[member], global_});
 }
 
+bool UninitFlow::transfer_clean(const Step& step, const Footprint& footprint) {
+  const uint32_t member = step.workgroup.index.member;
+  const UninitRegions regions{lds_[member], scratch_[member], global_};
+  UninitRegisters& registers = registers_[step.wave_index];
+  const MemoryOp& op = step.instruction.memory;
+  const LaneMask lanes = step.wave.request.access.lanes;
+  const bool loads = op.action == MemoryOp::Action::load;
+  const Operand& value = step.instruction.operands[loads ? op.result : op.data];
+  const std::span<const Piece> pieces = loads ? footprint.reads : footprint.writes;
+  UninitMemory* memory = pieces.empty() ? nullptr : regions.of(pieces.front());
+  if ((value.read || !loads) && registers.has_uninit(value, lanes)) return false;
+  if (loads && memory != nullptr && memory->has_uninit(pieces)) return false;
+  if (loads) {
+    registers.write_clean(value, lanes);
+  } else if (memory != nullptr) {
+    for (const Piece& piece : pieces) memory->write_clean(piece);
+  }
+  return true;
+}
+
 }  // namespace wavecast

@@ -20,6 +20,10 @@ class UninitFlow {
              Reporter reporter);
 
   void start();
+  // In place of the calls before and after the issue step, if it returns true.
+  bool pass(int wave_index, const PlainOperands& plain, const Wave& wave) {
+    return registers_[wave_index].pass(plain, wave);
+  }
   void before_issue(const Step& step);
   void skip() { has_imagined_ = false; }
   void after_issue(const Step& step) {
@@ -27,6 +31,8 @@ class UninitFlow {
     if (step.facts.needs_active_source) mark_unfed_lanes(step);
   }
   void transfer(const Step& step, const Footprint& footprint);
+  // In place of that, for joined pieces. Returns false, and does nothing, if any of the data is uninitialized.
+  bool transfer_clean(const Step& step, const Footprint& footprint);
 
  private:
   void imagine_runs(const Step& step);

@@ -1,5 +1,7 @@
 #include "checks/uninitialized/registers.h"
 
+#include "isa/rows.h"
+
 namespace wavecast {
 namespace {
 
@@ -7,6 +9,16 @@ constexpr Difference kUnwrittenBit = {1, 0};
 
 uint32_t* values_of(Wave& wave, const Operand& operand, int dword) {
   return operand.is_vector() ? wave.row(operand.index + dword) : &wave.scalars[operand.index + dword];
+}
+
+// By slot and lane.
+const std::vector<uint32_t>& variations() {
+  static const std::vector<uint32_t> all = [] {
+    std::vector<uint32_t> values(size_t{sreg::kCount + kVectorRegisterSlots} * kMostLanes);
+    for (size_t i = 0; i < values.size(); ++i) values[i] = variation_at(i);
+    return values;
+  }();
+  return all;
 }
 
 Difference unwritten(int slot, int lane) {
@@ -77,11 +89,25 @@ void UninitRegisters::imagine(const Operand& operand, const Wave& real, int run,
   for (int dword = 0; dword < operand.count; ++dword) {
     const int slot = slot_of(operand) + dword;
     uint32_t* values = values_of(imagined, operand, dword);
-    operand.is_vector() ? void(std::copy_n(real.row(operand.index + dword), lane_count_, values))
-                        : void(*values = real.scalars[slot]);
-    const Difference* row = has_row_[slot] != 0 ? &rows_[static_cast<size_t>(slot) * lane_count_] : nullptr;
-    for_each_lane(lanes_[slot],
-                  [&](int lane) { values[lane] ^= (row != nullptr ? row[lane] : unwritten(slot, lane))[run]; });
+    if (!operand.is_vector()) {
+      *values = real.scalars[slot] ^ difference(operand, dword, 0)[run];
+      continue;
+    }
+    const uint32_t* own = real.row(operand.index + dword);
+    blend_row(values, own, low_bits(lane_count_), lane_count_);
+    if (lanes_[slot] == 0) continue;
+    uint32_t changed[kMostLanes];
+    if (has_row_[slot] != 0) {
+      const Difference* row = &rows_[static_cast<size_t>(slot) * lane_count_];
+      map_lanes(changed, lane_count_, [=](ptrdiff_t lane) {
+        return own[lane] ^ static_cast<uint32_t>(std::bit_cast<uint64_t>(row[lane]) >> 32 * run);
+      });
+    } else {
+      const uint32_t* varied = &variations()[static_cast<size_t>(slot) * kMostLanes];
+      const uint32_t fixed = kUnwrittenDword[run], varies = run == kImaginedRuns - 1 ? ~0U : 0;
+      map_lanes(changed, lane_count_, [=](ptrdiff_t lane) { return own[lane] ^ fixed ^ (varied[lane] & varies); });
+    }
+    blend_row(values, changed, lanes_[slot], lane_count_);
   }
 }
 
@@ -99,13 +125,15 @@ void UninitRegisters::compare(const Operand& operand, const Wave& real, std::spa
       continue;
     }
     Difference* row = row_to_write(slot);
-    LaneMask differing = 0, changed = 0;
-    for (int lane = 0; lane < count; ++lane) {
-      const Difference difference = {own[lane] ^ first[lane], own[lane] ^ second[lane]};
-      differing |= static_cast<LaneMask>((difference[0] | difference[1]) != 0) << lane;
-      changed |= static_cast<LaneMask>(difference != row[lane]) << lane;
-      row[lane] = difference;
-    }
+    const auto differs = [=](ptrdiff_t lane) { return ((own[lane] ^ first[lane]) | (own[lane] ^ second[lane])) != 0; };
+    const auto changes = [=](ptrdiff_t lane) {
+      return ((own[lane] ^ first[lane] ^ row[lane][0]) | (own[lane] ^ second[lane] ^ row[lane][1])) != 0;
+    };
+    const LaneMask differing = count == 1 ? 1 : lanes_where(count, differs);
+    const LaneMask changed = count == 1 ? static_cast<LaneMask>(changes(0)) : lanes_where(count, changes);
+    vectorized([=] {
+      for (int lane = 0; lane < count; ++lane) row[lane] = {own[lane] ^ first[lane], own[lane] ^ second[lane]};
+    });
     // Uninitialized data that the instruction merely left in place keeps its story.
     if ((differing & (changed | ~lanes_[slot] | (operand.read ? 0 : lanes))) != 0) origins_[slot] = origin;
     lanes_[slot] = differing;

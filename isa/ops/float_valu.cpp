@@ -63,6 +63,16 @@ Real fraction(Real a, Real below_one) {
   return part > below_one ? below_one : part;
 }
 
+// Whatever the host's rounding mode is.
+float nearest_even(float a) { return __builtin_roundevenf(a); }
+double nearest_even(double a) { return __builtin_roundeven(a); }
+
+// The library's function is slow, and is needed only near the ends of the range.
+double times_power_of_two(double a, i32 exponent) {
+  const bool is_exact = exponent > -500 && exponent < 500 && (a == 0 || std::abs(exponent_field(a) - 1023) < 500);
+  return is_exact ? a * power_of_two(exponent) : std::ldexp(a, exponent);
+}
+
 template <class Real>
 Real significand(Real a) {
   int exponent = 0;
@@ -136,8 +146,7 @@ void define_common(const Precisions& add) {
   add("floor", 1, per_lane([](Real a) { return quiet_if_nan(std::floor(a)); }));
   add("ceil", 1, per_lane([](Real a) { return quiet_if_nan(std::ceil(a)); }));
   add("trunc", 1, per_lane([](Real a) { return quiet_if_nan(std::trunc(a)); }));
-  add("rndne", 1,
-      per_lane([](Real a) { return std::copysign(a - std::remainder(std::isinf(a) ? 0 : a, Real{1}), a); }));
+  add("rndne", 1, per_lane([](Real a) { return quiet_if_nan(nearest_even(a)); }));
   add("frexp_mant", 1, per_lane([](Real a) { return significand(a); }));
   add("div_fixup", 3, per_lane([](Real q, Real d, Real n) { return Division<Real>::fix_up(q, d, n); }), Form::plain,
       Operation::division_fixup);
@@ -186,7 +195,8 @@ void define_one_precision_only(InstructionSet& set) {
       per_lane([](float a, i32 n) { return static_cast<float>(a * power_of_two(std::clamp(n, -400, 400))); });
   add_valu(set, "v_ldexp_f16", {F16, {F16, Type::i16}, kLdexp});
   add_valu(set, "v_ldexp_f32", {F32, {F32, Type::i32}, kLdexp});
-  add_valu(set, "v_ldexp_f64", {F64, {F64, Type::i32}, per_lane([](double a, i32 n) { return std::ldexp(a, n); })});
+  add_valu(set, "v_ldexp_f64",
+           {F64, {F64, Type::i32}, per_lane([](double a, i32 n) { return times_power_of_two(a, n); })});
   add_valu(set, "v_fract_f16", {F16, {F16}, per_lane([](float a) { return fraction(a, 0x1.ffcp-1F); })});
   add_valu(set, "v_frexp_exp_i16_f16", {Type::i16, {F16}, per_lane([](float a) { return binary_exponent(a); })});
   add_valu(set, "v_mul_legacy_f32 v_mul_dx9_zero_f32 v_dual_mul_dx9_zero_f32",

@@ -182,8 +182,8 @@ void run_kernel(const LaneStep& step, const LaneRows& rows, Mode mode) {
   std::fesetround(FE_TONEAREST);
 }
 
-NanChoice nan_choice(const LaneStep& step, Mode mode) {
-  if (!step.has_ieee_mode) return NanChoice::first;
+NanChoice nan_choice(bool has_ieee_mode, Mode mode) {
+  if (!has_ieee_mode) return NanChoice::first;
   return mode.is_ieee() ? NanChoice::signalling_first : NanChoice::second;
 }
 
@@ -244,8 +244,31 @@ LaneProgram::LaneProgram(Steps steps, std::shared_ptr<const Dpp> dpp, const Inst
     output.as_computed = instruction.operands[output.operand].is_vector() && bit_width(output.type) >= 32 &&
                          output.field_bits == 0 && !output.clamp && output.factor == 1 && !step.flushes_denormals;
   }
-  const LaneStep& first = steps_.front();
-  is_simple_ = steps_.size() == 1 && !dpp_ && first.output.as_computed;
+  const LaneStep& step = steps_.front();
+  const bool makes_mask = step.output.type == Type::mask && !step.flushes_denormals &&
+                          instruction.operands[step.output.operand].index != sreg::kScc;
+  if (steps_.size() == 1 && !dpp_ && step.output.offset == 0 && (step.output.as_computed || makes_mask)) simplify();
+}
+
+void LaneProgram::simplify() {
+  using Source = Simple::Source;
+  using Result = Simple::Result;
+  const LaneStep& step = steps_.front();
+  const Result values = step.output.bits() == 64 ? Result::qword : Result::dword;
+  simple_ = {.kernel = step.kernel,
+             .result = step.output.type == Type::mask ? Result::mask : values,
+             .destination = static_cast<uint8_t>(step.output.operand),
+             .carries = step.carry_operand >= 0,
+             .sets_exec = step.sets_exec,
+             .has_ieee_mode = step.has_ieee_mode};
+  for (const LaneInput& input : step.inputs) {
+    Source source = input.spans_two_dwords ? Source::qword : Source::dword;
+    if (input.type == Type::mask) source = Source::mask;
+    if (input.in_vector) source = Source::vector;
+    if (!input.as_stored || input.operand < 0 || input.offset != 0) source = Source::other;
+    simple_.sources[simple_.inputs] = source;
+    simple_.operands[simple_.inputs++] = source == Source::other ? 0 : input.operand;
+  }
 }
 
 void LaneProgram::append(const LaneProgram& other, int first_operand) {
@@ -255,27 +278,51 @@ void LaneProgram::append(const LaneProgram& other, int first_operand) {
     step.output.operand += first_operand;
     steps_.push_back(step);
   }
-  is_simple_ = false;
+  simple_ = {};
 }
 
 void LaneProgram::operator()(Wave& wave, const Instruction& instruction) const {
-  if (!is_simple_ || wave.exec() != wave.all_lanes() || !wave.mode.plain_floats())
-    return run_in_general(wave, instruction);
-  const LaneStep& step = steps_.front();
-  Rows spare[kMostLaneInputs], extra;
+  using Source = Simple::Source;
+  if (simple_.kernel == nullptr || !wave.mode.plain_floats()) return run_in_general(wave, instruction);
+  const int lanes = wave.lanes;
+  Rows spare[kMostLaneInputs], extra, result;
   LaneRows rows;
-  for (size_t i = 0; i < step.inputs.size(); ++i) {
-    const LaneInput& input = step.inputs[i];
-    rows.in[i] = stored_rows(wave, instruction, input, spare[i].values);
-    if (!input.as_stored) rows.in[i] = convert_input(input, rows.in[i], spare[i].values, wave.lanes);
+  for (size_t i = 0; i < simple_.inputs; ++i) {
+    const Operand& operand = instruction.operands[simple_.operands[i]];
+    const Source source = simple_.sources[i];
+    u32* own = spare[i].values;
+    rows.in[i] = source == Source::vector ? wave.row(operand) : own;
+    if (source == Source::vector) continue;
+    if (source == Source::mask) {
+      expand_mask(own, wave.read(operand), lanes);
+    } else if (source == Source::other) {
+      const LaneInput& input = steps_.front().inputs[i];
+      rows.in[i] = stored_rows(wave, instruction, input, own);
+      if (!input.as_stored) rows.in[i] = convert_input(input, rows.in[i], own, lanes);
+    } else {
+      broadcast_row(own, wave.lane_value(operand, 0, 0), lanes);
+      if (source == Source::qword) broadcast_row(own + lanes, wave.lane_value(operand, 0, 1), lanes);
+    }
   }
-  rows.out = wave.row(instruction.operands[step.output.operand]);
+  const LaneMask active = wave.exec();
+  const Operand& destination = instruction.operands[simple_.destination];
+  const bool is_in_place = active == wave.all_lanes() && simple_.result != Simple::Result::mask;
+  rows.out = is_in_place ? wave.row(destination) : result.values;
   rows.extra = extra.values;
-  rows.lanes = wave.lanes;
-  rows.nan_choice = nan_choice(step, wave.mode);
-  step.kernel(rows);
-  if (step.carry_operand >= 0)
-    wave.write(instruction.operands[step.carry_operand], nonzero_lanes(extra.values, wave.lanes));
+  rows.lanes = lanes;
+  rows.nan_choice = nan_choice(simple_.has_ieee_mode, wave.mode);
+  simple_.kernel(rows);
+  if (simple_.result == Simple::Result::mask) {
+    const LaneMask mask = nonzero_lanes(result.values, lanes) & active;
+    wave.write(destination, mask);
+    if (simple_.sets_exec) wave.set_exec(mask);
+  } else if (!is_in_place) {
+    blend_row(wave.row(destination), result.values, active, lanes);
+    if (simple_.result == Simple::Result::qword)
+      blend_row(wave.row(destination) + lanes, result.values + lanes, active, lanes);
+  }
+  if (simple_.carries)
+    wave.write(instruction.operands[steps_.front().carry_operand], nonzero_lanes(extra.values, lanes) & active);
 }
 
 void LaneProgram::run_in_general(Wave& wave, const Instruction& instruction) const {
@@ -305,7 +352,7 @@ void LaneProgram::run_in_general(Wave& wave, const Instruction& instruction) con
     rows.out = results[s].values;
     rows.extra = extra.values;
     rows.lanes = lanes;
-    rows.nan_choice = nan_choice(step, mode);
+    rows.nan_choice = nan_choice(step.has_ieee_mode, mode);
     plain ? step.kernel(rows) : run_kernel(step, rows, mode);
     if (!plain || !step.output.as_computed) convert_output(step, rows.out, rows.extra, mode, lanes);
   }

@@ -74,10 +74,25 @@ class LaneProgram {
   void append(const LaneProgram& other, int first_operand);
 
  private:
+  // One step whose result needs no conversion, in few enough bytes to stay in the host's first cache.
+  struct Simple {
+    enum class Source : uint8_t { vector, dword, qword, mask, other };
+    enum class Result : uint8_t { dword, qword, mask };
+
+    LaneKernel kernel = nullptr;  // null if the program is not simple
+    uint8_t inputs = 0;
+    std::array<Source, kMostLaneInputs> sources{};
+    std::array<uint8_t, kMostLaneInputs> operands{};
+    Result result = Result::dword;
+    uint8_t destination = 0;
+    bool carries = false, sets_exec = false, has_ieee_mode = false;
+  };
+
+  void simplify();
   void run_in_general(Wave& wave, const Instruction& instruction) const;
 
+  Simple simple_;
   Steps steps_;
-  bool is_simple_ = false;  // one step, whose kernel can write the destination itself
   std::shared_ptr<const Dpp> dpp_;
 };
 

@@ -48,8 +48,13 @@ const boost::multiprecision::cpp_int& two_over_pi_bits() {
 double trig_segment(double argument, u32 segment) {
   const int exponent = exponent_field(argument);
   const int skipped = static_cast<int>(segment % 32) * 53 + std::max(0, exponent - 1077);
-  const boost::multiprecision::cpp_int digits = (two_over_pi_bits() << skipped >> (1201 - 53)) & low_bits(53);
-  return std::ldexp(static_cast<double>(digits.convert_to<u64>()), -53 - skipped + (exponent >= 1968 ? 128 : 0));
+  static const std::vector<u64> digits = [] {
+    std::vector<u64> all(1202);
+    for (size_t from = 0; from < all.size(); ++from)
+      all[from] = static_cast<u64>((two_over_pi_bits() << from >> (1201 - 53)) & low_bits(53));
+    return all;
+  }();
+  return std::ldexp(static_cast<double>(digits[std::min(skipped, 1201)]), -53 - skipped + (exponent >= 1968 ? 128 : 0));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "isa/rows.h"
 #include "sim/launch/kernarg.h"
 #include "sim/memory/journal.h"
+#include "sim/memory/lane_runs.h"
 
 namespace wavecast {
 namespace {
@@ -103,7 +104,7 @@ std::span<uint8_t> AddressMap::range(Space space, uint64_t address, uint64_t byt
   const uint64_t declared = in_lds ? dispatch.launch.lds_bytes() : dispatch.scratch_per_lane();
   const std::span<uint8_t> region =
       in_lds ? workgroup_.lds : std::span(wave_.scratch + std::max(lane, 0) * declared, declared);
-  if (address + bytes > declared) {
+  if (address + bytes > declared && !reported_) {
     report(lane, bytes, in_lds, [&] {
       if (!in_lds && dispatch.launch.kernel.descriptor.dynamic_stack) {
         return fmt::format(
@@ -129,13 +130,14 @@ void AddressMap::resolve(Space space, const uint64_t* addresses, LaneMask lanes,
   uint8_t* host = workgroup_.lds.data();
   uint64_t start = 0, size = workgroup_.dispatch.launch.lds_bytes(), wrap = ~uint64_t{0}, lane_stride = 0;
   Journal* journal = nullptr;
-  if (space == Space::scratch) {
+  const uint64_t first = (lanes & ~clipped) != 0 ? addresses[std::countr_zero(lanes & ~clipped)] : 0;
+  const Space first_space = space == Space::flat ? space_of_flat(first) : space;
+  if (space == Space::flat && first_space != Space::global) start = first & ~low_bits(32);
+  if (first_space == Space::scratch) {
     host = wave_.scratch;
     size = lane_stride = workgroup_.dispatch.scratch_per_lane();
-  } else if (out.reaches_global) {
-    const Allocation* allocation =
-        (lanes & ~clipped) != 0 ? workgroup_.dispatch.memory.nearest(addresses[std::countr_zero(lanes & ~clipped)])
-                                : nullptr;
+  } else if (first_space == Space::global) {
+    const Allocation* allocation = (lanes & ~clipped) != 0 ? workgroup_.dispatch.memory.nearest(first) : nullptr;
     size = allocation != nullptr ? allocation->bytes : 0;
     if (allocation != nullptr)
       std::tie(host, start, wrap) = std::tuple(allocation->data.get(), allocation->address, allocation->wrap);
@@ -158,8 +160,11 @@ void AddressMap::resolve(Space space, const uint64_t* addresses, LaneMask lanes,
     if (any_outside != 0)
       out.whole &= lanes_where(wave_.lanes, [=](ptrdiff_t lane) { return addresses[lane] - start <= last; });
   }
-  if (journal != nullptr)
-    for_each_lane(out.whole, [&](int lane) { journal->before_write(addresses[lane] - start, bytes); });
+  if (journal != nullptr) {
+    for_each_run(addresses, out.whole, bytes, true, [&](int /*lane*/, uint64_t address, uint64_t length) {
+      journal->before_write(address - start, length);
+    });
+  }
   for_each_lane(lanes & ~out.whole, [&](int lane) {
     const int wanted = clipping != nullptr ? clipping->bytes_of(lane, bytes) : bytes;
     if (wanted == 0) return;

@@ -112,9 +112,28 @@ bool ClusterRunner::apply_effect(Workgroup& workgroup, ResidentWave& wave, const
 template <bool kEveryInstruction>
 void ClusterRunner::run_slice(Workgroup& workgroup, ResidentWave& wave) {
   const uint64_t start = wave.clock;
+  const Instruction* const code = wave.program->instructions.data();
+  const std::span<Observer* const> watching = close_observers_;
+  const bool may_pass = kEveryInstruction && !settings_.skips_matrix;
+  const auto is_passed = [&](const Instruction& next) {
+    if (next.effect != Effect::none || next.counters != 0 || &wave.program->fetch(wave) != &next) return false;
+    for (Observer* observer : watching) {  // NOLINT(readability-use-anyofallof): that unrolls, for one or two
+      if (!observer->passes(workgroup, wave)) return false;
+    }
+    return true;
+  };
   for (bool keeps_turn = true; keeps_turn;) {
     const uint32_t pc = wave.pc;
     ++wave.clock;
+    if (may_pass && is_passed(code[pc])) {
+      wave.latest = &code[pc];
+      wave.pc = pc + 1;
+      // A long loop does not fit the host's first cache.
+      __builtin_prefetch(code[pc + 1].operands.data());
+      code[pc].execute(wave, code[pc]);
+      keeps_turn = wave.pc > pc || wave.clock - start < kSlice;
+      continue;
+    }
     if (kEveryInstruction && settings_.skips_matrix && wave.program->instructions[pc].unit == Unit::matrix) {
       ++wave.pc;
       continue;

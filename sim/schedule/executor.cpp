@@ -36,7 +36,7 @@ struct Tally {
 // Only the thread that has the turn may touch this.
 class WaitingClusters {
  public:
-  explicit WaitingClusters(uint64_t instruction_limit) : instruction_limit_(instruction_limit) {}
+  explicit WaitingClusters(const ExecutionOptions& options) : options_(options) {}
 
   // They are kept in grid order, in which most chains are linked, so that one round of retries frees them all.
   void add(std::unique_ptr<ClusterRunner> runner) {
@@ -68,13 +68,23 @@ class WaitingClusters {
 
   // Retries until at most `count` are left, or until it is clear that none will ever end.
   void reduce_to(size_t count, std::string_view circumstance, Tally& tally) {
+    // Of a loop that counts its rounds, and so cannot be proven to wait.
+    constexpr uint64_t kInstructionsPerTurn = 20'000;
     uint64_t at_last_progress = tally.wave_instructions;
+    bool others_may_write = options_.let_others_write != nullptr;
     while (entries_.size() > count && !tally.failed) {
       if (retry(tally)) at_last_progress = tally.wave_instructions;
       const bool proven = std::ranges::all_of(entries_, &Entry::proven_stuck);
+      const uint64_t patience = others_may_write ? kInstructionsPerTurn : options_.instruction_limit / 2;
       if (tally.failed || entries_.size() <= count ||
-          (!proven && tally.wave_instructions - at_last_progress < instruction_limit_ / 2))
+          (!proven && tally.wave_instructions - at_last_progress < patience))
         continue;
+      if (others_may_write) {
+        others_may_write = options_.let_others_write();
+        at_last_progress = tally.wave_instructions;
+        for (Entry& entry : entries_) entry.proven_stuck = false;
+        continue;
+      }
       ClusterRunner& first = *entries_.front().runner;
       report_stuck(first.cluster, FindingKind::deadlock,
                    fmt::format("{} for a value in global memory that never comes{}", proven ? "waits" : "seems to wait",
@@ -90,7 +100,7 @@ class WaitingClusters {
     bool proven_stuck = false;
   };
 
-  uint64_t instruction_limit_;
+  const ExecutionOptions& options_;
   std::list<Entry> entries_;
   std::function<bool()> always_ = [] { return true; };
 };
@@ -117,7 +127,7 @@ class Executor {
                    ? dispatch.cluster_count()
                    : std::ranges::lower_bound(options.only_clusters, dispatch.cluster_count()) -
                          options.only_clusters.begin()),
-        waiting_(options.instruction_limit) {
+        waiting_(options) {
     // Batches spare tiny workgroups the lock. Their size must not depend on the thread count, or reports would.
     constexpr uint64_t kFewestBatches = 256, kLargestBatch = 64;
     batch_size_ = shared_.any() ? 1 : std::clamp<uint64_t>(count_ / kFewestBatches, 1, kLargestBatch);
@@ -165,7 +175,12 @@ class Executor {
       return has_turn;
     };
     const std::function<bool()> keep_going = [&] {
-      if (constexpr unsigned kRoundsPerLook = 16; ++rounds % kRoundsPerLook == 0) check_memory_left();
+      constexpr unsigned kRoundsPerLook = 16, kRoundsPerReport = 256;
+      if (++rounds % kRoundsPerLook == 0) check_memory_left();
+      if (rounds % kRoundsPerReport == 0) {
+        const std::scoped_lock lock(mutex_);
+        report_progress();
+      }
       return !stopped_ && !(options_.has_seen_enough && options_.has_seen_enough());
     };
     const uint64_t end = std::min(count_, (batch + 1) * batch_size_);
@@ -207,6 +222,11 @@ class Executor {
       ++turn_;
     }
     turn_changed_.notify_all();
+    report_progress();
+  }
+
+  // Under the lock.
+  void report_progress() const {
     if (options_.progress)
       options_.progress(static_cast<double>(turn_ + early_.size()) / static_cast<double>(batches_));
   }

@@ -20,6 +20,9 @@ struct ExecutionOptions {
   std::vector<ObserverFactory> observers;
   // If set, it is asked between rounds, and can end the run early with no finding.
   std::function<bool()> has_seen_enough;
+  // If set, it is called when every running workgroup waits for global memory, and may block while others write that.
+  // False means that nobody will.
+  std::function<bool()> let_others_write;
   // Called now and then, on any thread but never on two at once, with the share of the grid that is done.
   std::function<void(double)> progress;
   std::vector<uint32_t> only_clusters;  // in order; if there are any, no others run

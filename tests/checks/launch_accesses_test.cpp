@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "checks/races/byte_set.h"
 #include "tests/harness/catch.h"
 
 using namespace wavecast;
@@ -28,4 +29,24 @@ TEST_CASE("the sweep over ranges finds a conflict just when a comparison of all 
     conflicts += want ? 1 : 0;
   }
   CHECK((conflicts > 200 && conflicts < 1900));
+}
+
+TEST_CASE("a set of bytes has the stretches that a flag for each byte gives") {
+  constexpr uint64_t kBytes = 40'000;
+  std::mt19937 random(1);
+  for (const uint64_t longest : {1, 8, 300, 20'000}) {
+    ByteSet set;
+    std::vector<uint8_t> flags(2 * kBytes);
+    for (uint64_t added = 0; added < kBytes / longest; ++added) {
+      const uint64_t first = random() % kBytes, bytes = 1 + random() % longest;
+      set.add(first, first + bytes);
+      std::fill_n(&flags[first], bytes, 1);
+    }
+    std::vector<std::pair<uint64_t, uint64_t>> want;
+    for (uint64_t at = 0; at < flags.size(); ++at) {
+      if (flags[at] != 0 && (at == 0 || flags[at - 1] == 0)) want.emplace_back(at, at);
+      if (flags[at] != 0) ++want.back().second;
+    }
+    CHECK(set.stretches() == want);
+  }
 }
