@@ -13,7 +13,7 @@ namespace {
 bool may_be_written(const Buffer* buffer, const Checks::Settings& settings) {
   // A new start for each of many buffers would take quadratic time.
   constexpr size_t kMostRestarts = 3;
-  return settings.written_inputs.size() >= kMostRestarts || settings.written_inputs.contains(buffer) ||
+  return settings.surprises >= kMostRestarts || settings.written_inputs.contains(buffer) ||
          std::ranges::count(settings.outputs, buffer) != 0 ||
          (buffer != nullptr && (buffer->initial <= Buffer::Initial::constant || buffer->written));
 }

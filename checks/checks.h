@@ -17,6 +17,7 @@ class Checks {
         outputs;  // uninitialized data that ends up in these is a finding; if empty, in any buffer
     // Reads of what look like inputs go unrecorded, which saves most of the time and memory; but not of these.
     std::set<const Buffer*> written_inputs;
+    size_t surprises = 0;  // those of them that a launch had to start again for
   };
 
   explicit Checks(Settings settings);
@@ -28,9 +29,12 @@ class Checks {
   // By allocation: whether a launch may write it.
   [[nodiscard]] std::vector<bool> watched(const Dispatch& dispatch) const;
   // For the buffer of an InputWasWritten.
-  void watch(const Buffer* buffer) { settings_.written_inputs.insert(buffer); }
+  void watch(const Buffer* buffer) { settings_.surprises += settings_.written_inputs.insert(buffer).second ? 1 : 0; }
   // In place of those so far. It is only a hint.
-  void expect_writes(std::set<const Buffer*> buffers) { settings_.written_inputs = std::move(buffers); }
+  void expect_writes(std::set<const Buffer*> buffers) {
+    settings_.written_inputs = std::move(buffers);
+    settings_.surprises = 0;
+  }
 
   // Between launches, for an owner who writes and frees buffers itself: which bytes are written, and an end to that.
   UninitMemory& shadow_of(const Buffer& buffer);

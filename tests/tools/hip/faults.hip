@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cassert>
 
 #include "cases.h"
@@ -54,6 +55,26 @@ CASE(loop_that_overtakes_its_reader) {
     add<<<1, 64, 0, second>>>(sums, made);
     if (!wrong || round != 3) OK(hipStreamWaitEvent(first, recorded(second)));
   }
+}
+
+CASE(host_function_that_nobody_heeds) {
+  static std::atomic<bool> was_called = false;
+  int *made = zeros(), *sums = zeros();
+  hipStream_t first = new_stream(), second = new_stream();
+  count_up<<<1, 64, 0, first>>>(made);
+  OK(hipLaunchHostFunc(first, [](void*) { was_called = true; }, nullptr));
+  while (!wrong && !was_called) usleep(100);
+  add<<<1, 64, 0, second>>>(sums, made);  // race: by 'add' may overlap a write by 'count_up'
+}
+
+CASE(host_function_reads_another_streams_copy) {
+  int *values = zeros(), *host = pinned();
+  hipStream_t first = new_stream(), second = new_stream();
+  const hipHostFn_t read = [](void* data) { EXPECT(static_cast<volatile int*>(data)[3] == 0); };
+  OK(hipMemcpyAsync(host, values, 256, hipMemcpyDefault, first));  // race: the host reads byte 12
+  OK(hipLaunchHostFunc(first, read, host));
+  OK(hipLaunchHostFunc(wrong ? second : first, read, host));
+  OK(hipDeviceSynchronize());
 }
 
 CASE(halves_of_one_array) {
@@ -176,6 +197,13 @@ CASE(freed_twice) {
   if (wrong) EXPECT(hipFree(values) == hipErrorInvalidValue);  // use-after-free: hipFree is given
 }
 
+CASE(freed_twice_behind_a_host_function) {
+  int* values = zeros();
+  OK(hipLaunchHostFunc(nullptr, [](void*) {}, nullptr));
+  OK(hipFreeAsync(values, nullptr));
+  if (wrong) (void)hipFreeAsync(values, nullptr);  // use-after-free: hipFreeAsync is given
+}
+
 CASE(freed_on_another_stream) {
   int* values = nullptr;
   hipStream_t first = new_stream(), second = new_stream();
@@ -233,6 +261,33 @@ CASE(peer_without_access) {
   OK(hipSetDevice(1));
   if (!wrong) OK(hipDeviceEnablePeerAccess(0, 0));
   count_up<<<1, 64>>>(values);  // bad-pointer: GPU 1 has no peer access
+}
+
+CASE(stream_of_another_gpu) {
+  hipStream_t stream = new_stream();
+  if (wrong) OK(hipSetDevice(1));
+  count_up<<<1, 64, 0, stream>>>(pinned());  // failed-launch: its stream is of GPU 0, and the current one is GPU 1
+}
+
+__global__ void take_blocks(int** blocks) { blocks[threadIdx.x] = new int[4]; }
+__global__ void fill_blocks(int** blocks, int at) { blocks[threadIdx.x][at] = 1; }
+__global__ void free_blocks(int** blocks) { delete[] blocks[threadIdx.x]; }
+
+static int** new_blocks() {
+  int** blocks = zeros<int*>(8);
+  take_blocks<<<1, 8>>>(blocks);
+  return blocks;
+}
+
+CASE(past_a_block_from_malloc) {
+  fill_blocks<<<1, 8>>>(new_blocks(), wrong ? 4 : 3);  // out-of-bounds: byte 16 of a block from malloc, which has 16
+}
+
+CASE(block_from_malloc_after_free) {
+  int** blocks = new_blocks();
+  free_blocks<<<1, 8>>>(blocks);
+  if (!wrong) take_blocks<<<1, 8>>>(blocks);
+  fill_blocks<<<1, 8>>>(blocks, 0);  // use-after-free: a block from malloc that has been freed
 }
 
 CASE(sums_never_cleared) {

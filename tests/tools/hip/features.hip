@@ -121,6 +121,53 @@ CASE(repeated_launch_sees_new_input) {
   }
 }
 
+// The second launch of each round overwrites its input, which the first puts back, until the host changes that one's.
+CASE(repeated_rounds_see_new_input) {
+  int *from = zeros(), *to = zeros(128), *host = nullptr;
+  OK(hipHostMalloc(&host, 256));
+  for (int round = 0; round < 12; ++round) {
+    if (round == 6) OK(hipMemset(from + 63, 1, 1));
+    if (round == 9) OK(hipMemset(to + 64, 2, 1));
+    copy<<<1, 64>>>(to, from);
+    add_one<<<1, 64>>>(to);
+    host[0] = -1;
+    copy<<<1, 64>>>(host, to);
+    const std::vector<int> result = fetched(to, 128);
+    EXPECT(result[63] == (round < 6 ? 1 : 2) && result[64] == (round < 9 ? 0 : 2) && host[0] == 1);
+  }
+}
+
+__global__ void nothing() {}
+
+CASE(largest_grid) {
+  nothing<<<1U << 31, 1>>>();
+  OK(hipGetLastError());
+}
+
+// Each counts on from what the other has left.
+__global__ void count_in_turn(int* count, int parity, int end) {
+  for (int own = parity; own < end; own += 2) {
+    while (__hip_atomic_load(count, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_SYSTEM) != own) {
+    }
+    __hip_atomic_store(count, own + 1, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_SYSTEM);
+  }
+}
+
+CASE(taking_turns) {
+  int *shared = nullptr, *count = zeros(1);
+  OK(hipHostMalloc(&shared, 4, hipHostMallocCoherent));
+  *shared = 0;
+  count_in_turn<<<1, 1>>>(shared, 0, 11);
+  for (int own = 1; own < 11; own += 2) {
+    while (__atomic_load_n(shared, __ATOMIC_ACQUIRE) != own) usleep(100);
+    __atomic_store_n(shared, own + 1, __ATOMIC_RELEASE);
+  }
+  OK(hipDeviceSynchronize());
+  count_in_turn<<<1, 1, 0, new_stream()>>>(count, 0, 10);
+  count_in_turn<<<1, 1, 0, new_stream()>>>(count, 1, 10);
+  EXPECT(*shared == 11 && fetched(count, 1)[0] == 10);
+}
+
 struct Shape {
   __device__ virtual int area() const = 0;
 };

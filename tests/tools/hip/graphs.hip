@@ -339,6 +339,19 @@ CASE(missing_edge_to_a_child) {
   run(ready(graph));
 }
 
+CASE(missing_edge_between_host_nodes) {
+  int* values = zeros();
+  hipGraph_t graph = new_graph();
+  const Node first = calling(graph, {raising(graph, {}, values, 1)}, [](void*) {}, nullptr);
+  const Node second = calling(graph, wrong ? Nodes{} : Nodes{first}, [](void*) {}, nullptr);
+  void* arguments[] = {&values};
+  const hipKernelNodeParams parameters{
+      .blockDim = 64, .func = reinterpret_cast<void*>(count_up), .gridDim = 1, .kernelParams = arguments};
+  Node node = nullptr;
+  OK(hipGraphAddKernelNode(&node, graph, &second, 1, &parameters));  // race: an edge of the graph
+  run(ready(graph));
+}
+
 CASE(missing_edge_beside_a_host_node) {
   int *values = zeros(), *others = zeros();
   hipGraph_t graph = new_graph();

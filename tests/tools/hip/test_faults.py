@@ -22,7 +22,7 @@ def expectation(case):
 @pytest.mark.parametrize("case", cases_of(SOURCE))
 def test_a_fault_is_found_at_its_host_line(case):
     kind, words, line = expectation(case)
-    report = run_case(SOURCE, case, "wrong", options=TWO_GPUS if "peer" in case else ())
+    report = run_case(SOURCE, case, "wrong", options=TWO_GPUS if "peer" in case or "gpu" in case else ())
     assert report["status"] == 1
     assert report["program_status"] != 3, report["printed"]
     (finding,) = report["findings"]

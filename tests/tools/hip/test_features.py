@@ -21,6 +21,9 @@ def figures(result):
     [
         "boxes",
         "repeated_launch_sees_new_input",
+        "repeated_rounds_see_new_input",
+        "largest_grid",
+        "taking_turns",
         "host_function_holds_its_stream",
         "streams_ordered_by_a_value",
         "first_launch_behind_a_copy",

@@ -33,7 +33,7 @@ hipError_t call(const char* name, const std::function<void(Runtime&)>& body) {
     require(runtime.sticky_error == hipSuccess, runtime.sticky_error);
     check_call_against_captures(name);
     body(runtime);
-    runtime.streams.let_host_functions_end();
+    runtime.streams.end_call();
   });
 }
 

@@ -60,6 +60,7 @@ hipError_t copy(const char* name, OnStream on, const MakeCopy& make, Waits rule 
     const bool waits = !to || (!may_return && (rule == Waits::always || (rule == Waits::unless_async && !on)));
     constexpr uint64_t kStagingBytes = 1 << 20;
     const bool is_large = work.extent.bytes() > kStagingBytes;
+    if (is_large && !from && !stream.capture) runtime.streams.hurry(runtime.streams.ends_of(stream));
     if (!waits && !from && !stream.capture && !runtime.streams.is_idle()) stage(work);
     Stream* other = stream_of_owner(runtime, stream, work);
     const Mark end = other != nullptr ? submit(runtime, *other, std::move(work), runtime.streams.ends_of(stream))

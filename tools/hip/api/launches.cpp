@@ -164,6 +164,8 @@ KernelWork checked_launch(Runtime& runtime, Function& function, const LaunchRequ
 }
 
 void submit_launch(Runtime& runtime, Stream& stream, Function& function, const LaunchRequest& request, Timers timers) {
+  demand(stream.device == caller().device, hipErrorInvalidResourceHandle,
+         "its stream is of GPU {}, and the current one is GPU {}", stream.device, caller().device);
   require(function.device == stream.device, hipErrorInvalidResourceHandle);
   KernelWork work = checked_launch(runtime, function, request);
   if (timers.start != nullptr) record_event(runtime, event_of(timers.start), stream);

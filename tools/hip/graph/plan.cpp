@@ -1,6 +1,5 @@
 #include "tools/hip/graph/plan.h"
 
-#include <numeric>
 #include <unordered_map>
 
 namespace wavecast::hip {
@@ -31,18 +30,6 @@ std::vector<size_t> flatten(const Graph& graph, const std::vector<size_t>& entry
   return ends.empty() ? entry : ends;
 }
 
-// What comes before a host function counts as waited for once that starts, so each starts as late as it can.
-std::vector<size_t> host_functions_last(const std::vector<Unplaced>& steps) {
-  std::vector<size_t> order(steps.size()), hosts_passed(steps.size());
-  std::iota(order.begin(), order.end(), 0);
-  for (const size_t i : order) {
-    for (const size_t earlier : steps[i].after) hosts_passed[i] = std::max(hosts_passed[i], hosts_passed[earlier]);
-    if (steps[i].node != nullptr && std::holds_alternative<HostTask>(steps[i].node->task)) ++hosts_passed[i];
-  }
-  std::ranges::stable_sort(order, {}, [&](size_t i) { return hosts_passed[i]; });
-  return order;
-}
-
 // One whose last step this one follows anyway, and best a dependency's.
 size_t choose_chain(Plan& plan, const Plan::Step& step, int device) {
   const auto is_free = [&](size_t chain) {
@@ -64,18 +51,16 @@ Plan plan_launch(const Graph& graph) {
   std::vector<Unplaced> unplaced;
   flatten(graph, {}, unplaced);
   Plan plan;
-  std::vector<size_t> place(unplaced.size());
-  for (const size_t i : host_functions_last(unplaced)) {
-    Plan::Step step{unplaced[i].node};
-    for (const size_t earlier : unplaced[i].after) {
-      const std::vector<uint32_t>& passed = plan.steps[step.after.emplace_back(place[earlier])].passed;
+  for (const auto& [node, device, after] : unplaced) {
+    Plan::Step step{node};
+    for (const size_t earlier : after) {
+      const std::vector<uint32_t>& passed = plan.steps[step.after.emplace_back(earlier)].passed;
       step.passed.resize(std::max(step.passed.size(), passed.size()));
       std::ranges::transform(passed, step.passed, step.passed.begin(), std::ranges::max);
     }
-    step.chain = choose_chain(plan, step, unplaced[i].device);
+    step.chain = choose_chain(plan, step, device);
     step.passed.resize(std::max(step.passed.size(), step.chain + 1));
     step.passed[step.chain] = ++plan.chains[step.chain].length;
-    place[i] = plan.steps.size();
     plan.steps.push_back(std::move(step));
   }
   return plan;

@@ -44,11 +44,12 @@ struct Memory {
 
   Storage data;  // the simulator's way to it, which no protection closes, unless the memory is only registered
   Buffer buffer;
-  std::map<uint64_t, uint64_t> variables;  // of a module: from each one's address to its end
-  int harmless_touches = 0;                // by the host, of pages that are watched
-  uint64_t version = 0;                    // grows with every change that a GPU makes
-  uint64_t written_prefix = 0;             // the checks know at least so many bytes to be written
-  bool is_uncomputed = false;              // a launch that was only predicted may have been meant to write it
+  std::map<uint64_t, uint64_t> variables;                // of a module: from each one's address to its end
+  std::pair<uint64_t, uint64_t> malloc_code, free_code;  // of a module that has them: the first offset and the end
+  int harmless_touches = 0;                              // by the host, of pages that are watched
+  uint64_t version = 0;                                  // grows with every change that a GPU makes
+  uint64_t written_prefix = 0;                           // the checks know at least so many bytes to be written
+  bool is_uncomputed = false;  // a launch that was only predicted may have been meant to write it
 
   [[nodiscard]] bool is_on_host() const { return kind >= Kind::pinned; }
   [[nodiscard]] bool is_fine_grained() const {

@@ -83,6 +83,11 @@ void protect_whole(const Memory& memory, int allowed) {
   protect_pages(first, end, allowed);
 }
 
+bool reaches_host(const QueuedWork& work) {
+  return std::ranges::any_of(work.owners,
+                             [](const auto& owner) { return static_cast<const Memory*>(owner.get())->is_on_host(); });
+}
+
 // Test frameworks and interpreters set handlers of their own as they go.
 void take_signals(void (*handler)(int, siginfo_t*, void*)) {
   struct sigaction ours{};
@@ -142,9 +147,7 @@ void HostWatch::apply(const Memory& memory) {
 }
 
 void HostWatch::add(const QueuedWork& work) {
-  bool reaches_host = false;
-  for (const auto& owner : work.owners) reaches_host |= static_cast<const Memory*>(owner.get())->is_on_host();
-  if (!reaches_host) return;
+  if (!reaches_host(work)) return;
   mark(work);
   watches_any = !watched_.empty();
   take_signals(on_signal);
@@ -153,11 +156,20 @@ void HostWatch::add(const QueuedWork& work) {
   }
 }
 
-void HostWatch::renew() {
-  if (watched_.empty()) return;
+void HostWatch::renew(Change change) {
+  if (watched_.empty() && change == Change::fewer) return;
   const auto before = std::exchange(watched_, {});
   for (const auto& [queue, records] : runtime_.device.queue_races().unsettled()) {
-    for (const QueueRaces::Record& record : records) mark(record.work);
+    for (const QueueRaces::Record& record : records) {
+      if (!record.order.is_over_at(runtime_.streams.known_to_all()) && reaches_host(record.work)) mark(record.work);
+    }
+  }
+  if (change == Change::any && !watched_.empty()) {
+    watches_any = true;
+    take_signals(on_signal);
+  }
+  for (const auto& [memory, watched] : watched_) {
+    if (!before.contains(memory)) apply(*memory);
   }
   for (const auto& [memory, watched] : before) apply(*memory);
   watches_any = !watched_.empty();
@@ -189,6 +201,7 @@ HostWatch::Verdict HostWatch::judge(const Memory& memory, uint64_t offset, uint6
                                     const void* pc) {
   for (const auto& [queue, records] : runtime_.device.queue_races().unsettled()) {
     for (const QueueRaces::Record& record : records) {
+      if (record.order.is_over_at(runtime_.streams.known_to_caller())) continue;
       const auto range = std::ranges::find_if(*record.work.ranges, [&](const AccessRange& one) {
         const bool is_written = one.kind != AccessRange::Kind::read;
         return one.buffer == &memory.buffer && one.first < offset + bytes && offset < one.end &&

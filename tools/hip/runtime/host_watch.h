@@ -30,8 +30,9 @@ class HostWatch {
 
   // The work has run, and is among the unsettled.
   void add(const QueuedWork& work);
-  // The host has waited for some of that, or memory is about to go.
-  void renew();
+  // The host has waited for some of that, or memory is about to go; or a thread starts that knows less than the others.
+  enum class Change : uint8_t { fewer, any };
+  void renew(Change change = Change::fewer);
   void forget(const Memory& memory);
 
   // While it lives the simulator may use the memory. With `keeps_host_out`, other threads of the host wait at their

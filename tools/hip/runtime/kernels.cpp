@@ -8,6 +8,8 @@
 #include "report/json.h"
 #include "report/text.h"
 #include "sim/schedule/cluster_runner.h"
+#include "tools/hip/runtime/alternating_run.h"
+#include "tools/hip/runtime/launch_history.h"
 #include "tools/hip/runtime/launch_timing.h"
 #include "tools/hip/runtime/reach.h"
 #include "tools/hip/runtime/saving.h"
@@ -15,46 +17,28 @@
 
 namespace wavecast::hip {
 
-// What the earlier launches of one kernel spare the next.
-struct LaunchHistory {
-  using Sizes = std::tuple<Dim3, Dim3, Dim3, uint64_t, uint32_t, bool>;
-
-  // A launch that has changed no byte. While nothing else does, running it again would give the same.
-  struct Idle {
-    std::vector<std::pair<std::weak_ptr<Memory>, uint64_t>> versions;
-    Outcome outcome;
-    Printed printed;
-    Site site;
-  };
-
-  std::string name;
-  std::optional<Report> report;  // for its inspection, which is slow to copy
-  std::set<const Buffer*> written;
-  bool follows_pointers = false;
-  std::map<std::pair<Sizes, std::vector<uint8_t>>, Idle> idle;
-  std::map<std::pair<Sizes, Signature>, TimedLaunch> times;
-  std::map<std::tuple<uint32_t, Sizes, bool, bool>, int> records;
-  std::set<uint32_t> saved_sites;
-  std::set<Sizes> spread_with;
-};
-
 namespace {
 
 constexpr size_t kMostRemembered = 256;
 
-uint64_t launches_so_far = 0;
+uint64_t launches_so_far = 0, kernels_so_far = 0;
+
+RepeatedLaunches& repeated_launches() {
+  static RepeatedLaunches all;
+  return all;
+}
+
+// All its workgroups then do the same, which is nothing.
+bool is_empty(const Kernel& kernel) {
+  return std::ranges::all_of(kernel.code(), [](const Instruction& one) {
+    return (one.effect == Effect::none || one.effect == Effect::wait || one.effect == Effect::end) &&
+           (one.flow == Flow::next || one.flow == Flow::stop);
+  });
+}
 
 template <class Map>
 void make_room(Map& remembered) {
   if (remembered.size() >= kMostRemembered) remembered.clear();
-}
-
-void print(const Printed& printed) {
-  for (const auto& [text, stream] : {std::pair(&printed.output, stdout), std::pair(&printed.errors, stderr)}) {
-    if (text->empty()) continue;
-    (void)std::fwrite(text->data(), 1, text->size(), stream);
-    (void)std::fflush(stream);
-  }
 }
 
 class KernelRun {
@@ -69,16 +53,13 @@ class KernelRun {
         number_(launches_so_far + 1) {}
 
   std::optional<Outcome> run() {
-    if (std::optional<Outcome> repeated = repeat()) return repeated;
+    if (!turn_.attempts.begun && !is_asked_for()) {
+      if (std::optional<Outcome> repeated = repeated_launches().repeat(turn_, key(), history_, number_))
+        return repeated;
+    }
     runtime_.progress.begin_launch(history_.name);
     prepare();
-    if (runtime_.settings.max_run) predict_first();
-    if (!is_skipped_ || can_check_sample()) execute();
-    if (report_->waits_for_memory && turn_.may_wait && others_could_write()) {
-      undo();
-      return std::nullopt;
-    }
-    if (is_skipped_) undo();
+    if (!(turn_.attempts.begun ? take_turn() : attempt())) return std::nullopt;
     print(report_->printed);
     Outcome outcome = conclude();
     runtime_.progress.end_launch();
@@ -88,24 +69,49 @@ class KernelRun {
  private:
   [[nodiscard]] bool is_asked_for() const { return std::ranges::count(runtime_.settings.saved_launches, number_) != 0; }
 
-  std::optional<Outcome> repeat() {
-    const auto found = history_.idle.find({sizes_, work_.arguments});
-    if (found == history_.idle.end() || found->second.site.number != turn_.site.number || is_asked_for())
-      return std::nullopt;
-    Outcome outcome = found->second.outcome;
-    for (const auto& [weak, version] : found->second.versions) {
-      const MemoryRef memory = weak.lock();
-      if (!memory || memory->is_freed || memory->version != version ||
-          !runtime_.can_reach(turn_.stream.device, *memory))
-        return std::nullopt;
-      outcome.accesses.owners.push_back(memory);
+  [[nodiscard]] RepeatedLaunches::Key key() const { return {history_.number, sizes_, work_.arguments}; }
+
+  // These two return whether the launch is over.
+  bool attempt() {
+    if (runtime_.settings.max_run) predict_first();
+    if (!is_skipped_ || can_check_sample()) execute();
+    if (!report_->waits_for_memory || !turn_.may_wait || !others_could_write()) {
+      if (is_skipped_) undo();
+      return true;
     }
-    print(found->second.printed);
-    return outcome;
+    // To start again later keeps all the checks and the timing, so others get a while to do without what it writes.
+    constexpr double kPatienceSeconds = 0.2;
+    const bool is_awaited =
+        turn_.attempts.seconds_needed > (history_.takes_turns ? 0 : kPatienceSeconds) &&
+        std::ranges::any_of(given_, [](const MemoryRef& memory) { return memory->buffer.borrowed->was_written(); });
+    undo();
+    if (!is_awaited) return false;
+    turn_.attempts.begun = std::make_shared<AlternatingRun>(turn_, launch_, all_reachable(turn_, work_));
+    is_skipped_ = false;
+    prepare();
+    return take_turn();
+  }
+
+  bool take_turn() {
+    static const TimedLaunch no_time{
+        .assumptions = {{Assumption::Kind::no_time,
+                         "no time is given, because the kernel took turns with the host or another stream"}}};
+    AlternatingRun& begun = *turn_.attempts.begun;
+    if (!begun.resume(turn_.may_wait)) return false;
+    ranges_ = begun.add_to(*report_);
+    has_faulted_ = begun.has_faulted.load();
+    history_.takes_turns = true;
+    timed_ = &no_time;
+    return true;
   }
 
   void prepare() {
-    given_ = history_.follows_pointers ? all_reachable(turn_, work_) : memory_named_by(turn_, work_);
+    if (turn_.attempts.begun) {
+      given_ = turn_.attempts.begun->given;
+      std::erase_if(given_, [](const MemoryRef& memory) { return memory->is_freed; });
+    } else {
+      given_ = history_.follows_pointers ? all_reachable(turn_, work_) : memory_named_by(turn_, work_);
+    }
     lent_.emplace(runtime_.watch, given_, true);
     const Gpu& gpu = runtime_.gpus[turn_.stream.device];
     launch_ = {.kernel = work_.function->kernel(),
@@ -151,12 +157,20 @@ class KernelRun {
     if (is_skipped_)
       sample = choose_sample(
           launch_, kSampledInstructions * volume(work_.grid) / volume(work_.cluster) / timed_->wave_instructions);
+    const bool one_stands_for_all = !is_skipped_ && is_empty(launch_.kernel);
+    if (one_stands_for_all) sample = {0};
     Checks& checks = runtime_.device.checks();
     forget_access_pattern();
+    // A few words are often a result that is written late, and the launch would then start again.
+    constexpr uint64_t kFewBytes = 64;
+    for (const MemoryRef& memory : given_) {
+      if (memory->bytes <= kFewBytes && history_.records.empty()) history_.written.insert(&memory->buffer);
+    }
     checks.expect_writes(history_.written);
     try {
       const GlobalMemory memory = global_memory(turn_, given_, history_.follows_pointers, has_faulted_);
       ranges_ = runtime_.device.run(std::make_shared<Dispatch>(launch_, runtime_.arch, memory), *report_, sample);
+      if (one_stands_for_all) report_->wave_instructions *= volume(work_.grid) / volume(work_.cluster);
     } catch (const Unreached&) {
       checks.undo_launch();
       undo();
@@ -169,8 +183,8 @@ class KernelRun {
   // The spread kernel has the module's variables as they were at first. One launch of each size stands for the rest.
   void find_lds_overruns() {
     const Kernel* text = launch_.kernel.annotated.get();
-    if (text == nullptr || is_skipped_ || !report_->findings.empty() || text->calls_functions() ||
-        work_.function->image->version != 0 || !history_.spread_with.insert(sizes_).second)
+    if (text == nullptr || is_skipped_ || turn_.attempts.begun || !report_->findings.empty() ||
+        text->calls_functions() || work_.function->image->version != 0 || !history_.spread_with.insert(sizes_).second)
       return;
     const std::optional<SpreadKernel> spread = spread_lds(*text, work_.dynamic_lds, runtime_.arch.lds.bytes);
     if (!spread) return;
@@ -209,8 +223,10 @@ class KernelRun {
       find_lds_overruns();
       Findings uninitialized;
       Checks& checks = runtime_.device.checks();
-      for (const auto& [buffer, offset, bytes] : checks.report_uninit_once(uninitialized))
+      for (const auto& [buffer, offset, bytes] : checks.report_uninit_once(uninitialized)) {
         set_written(checks, *runtime_.memory.find(buffer->address), offset, bytes, false);
+        has_moved_padding_ = true;
+      }
       if (std::ranges::count(report.findings, FindingKind::race, &Finding::kind) == 0)
         std::ranges::copy(uninitialized.list(), std::back_inserter(report.findings));
     }
@@ -231,30 +247,30 @@ class KernelRun {
     const char* checked =
         !runtime_.settings.check || (is_skipped_ && !was_sampled) ? "none" : (is_skipped_ ? "sample" : "all");
     outcome.record = record(checked);
-    for (std::vector<Finding>* findings : {&report.findings, &report.warnings}) {
-      for (Finding& finding : *findings) {
-        finding.locations.push_back(turn_.site.location());
-        runtime_.spool.report(finding, outcome.record);
-      }
-    }
+    std::vector<Finding> found = report.findings;
+    found.insert(found.end(), report.warnings.begin(), report.warnings.end());
+    report_launch(turn_, found, outcome.record);
     outcome.accesses = {.name = quote(history_.name),
                         .program = launch_.kernel.program,
                         .ranges = std::make_shared<std::vector<AccessRange>>(std::move(ranges_))};
-    keep_results(outcome);
+    keep_results(outcome, std::move(found));
     return outcome;
+  }
+
+  [[nodiscard]] LaunchHistory::RecordKey record_key() const {
+    return {turn_.site.number, sizes_, report_->findings.empty(), report_->executed};
   }
 
   int record(const char* checked) {
     Report& report = *report_;
-    const std::tuple key(turn_.site.number, sizes_, report.findings.empty(), report.executed);
-    const auto known = history_.records.find(key);
+    const auto known = history_.records.find(record_key());
     const bool is_new = known == history_.records.end();
     const bool saves =
-        !runtime_.settings.save_folder.empty() &&
+        !runtime_.settings.save_folder.empty() && !turn_.attempts.begun &&
         (runtime_.settings.saved_launches.empty()
              ? history_.saved_sites.insert(turn_.site.number).second || (is_new && !report.findings.empty())
              : is_asked_for());
-    if (!is_new && !saves) return known->second;
+    if (!is_new && !saves) return known->second.number;
     if (timed_ != nullptr && report.finished)
       std::tie(report.timing, report.assumptions) = std::tie(timed_->timing, timed_->assumptions);
     note_inexact_sums(launch_, report);
@@ -269,15 +285,20 @@ class KernelRun {
                    {"saved", nullptr},
                    {"text", costs.text()}});
     if (saves) fields["saved"] = save_launch(runtime_, *work_.function, launch_, given_, report, number_);
-    const int added = runtime_.spool.add_record(turn_.site, std::move(fields));
-    history_.records.try_emplace(key, added);
+    const int added = runtime_.spool.add_record(turn_.site, fields);
+    history_.records.try_emplace(record_key(), LaunchHistory::Record{added, std::move(fields)});
     return added;
   }
 
-  void keep_results(Outcome& outcome) {
+  void keep_results(Outcome& outcome, std::vector<Finding> found) {
     Checks& checks = runtime_.device.checks();
-    LaunchHistory::Idle idle{.outcome = outcome, .printed = report_->printed, .site = turn_.site};
-    bool is_idle = report_->finished;
+    // What is not allocated now may be by the next launch.
+    const bool may_repeat = report_->finished && !turn_.attempts.begun &&
+                            std::ranges::count(found, FindingKind::use_after_free, &Finding::kind) == 0;
+    std::optional<LaunchEffect> effect;
+    if (may_repeat)
+      effect.emplace(given_, is_skipped_ ? nullptr : outcome.accesses.ranges.get(),
+                     !has_moved_padding_ && repeated_launches().is_in_loop(key()));
     history_.written.clear();
     for (const MemoryRef& memory : given_) {
       const bool was_written = memory->buffer.borrowed->was_written();
@@ -289,13 +310,14 @@ class KernelRun {
       }
       tidy_record(checks, *memory);
       memory->version += has_changed ? 1 : 0;
-      is_idle = is_idle && !has_changed && (is_skipped_ || !memory->is_on_host());
-      idle.versions.emplace_back(memory, memory->version);
-      outcome.accesses.owners.push_back(memory);
     }
-    if (!is_idle) return;
-    make_room(history_.idle);
-    history_.idle.insert_or_assign({sizes_, work_.arguments}, std::move(idle));
+    if (effect) {
+      effect->note_versions();
+      repeated_launches().remember(key(),
+                                   {std::move(*effect), outcome, report_->printed, std::move(found), record_key()});
+    }
+    const std::vector<MemoryRef>& owners = turn_.attempts.begun ? turn_.attempts.begun->given : given_;
+    outcome.accesses.owners.assign(owners.begin(), owners.end());
   }
 
   const Turn& turn_;
@@ -311,14 +333,15 @@ class KernelRun {
   const TimedLaunch* timed_ = nullptr;
   std::vector<AccessRange> ranges_;
   std::atomic<bool> has_faulted_ = false;
-  bool is_skipped_ = false;
+  bool is_skipped_ = false, has_moved_padding_ = false;
 };
 
 }  // namespace
 
 std::optional<Outcome> run_kernel(const Turn& turn, const KernelWork& work) {
   Function& function = *work.function;
-  if (!function.history) function.history = std::make_shared<LaunchHistory>(LaunchHistory{short_name(function.symbol)});
+  if (!function.history)
+    function.history = std::make_shared<LaunchHistory>(LaunchHistory{short_name(function.symbol), ++kernels_so_far});
   std::optional<Outcome> outcome = KernelRun(turn, work).run();
   if (outcome) ++launches_so_far;
   return outcome;

@@ -2,9 +2,7 @@
 
 #include <sys/mman.h>
 
-#include <cstring>
-
-#include "sim/launch/heap.h"
+#include "tools/hip/runtime/heap_blocks.h"
 #include "tools/hip/runtime/modules.h"
 
 namespace wavecast::hip {
@@ -45,20 +43,35 @@ void add_own_memory(const Turn& turn, const KernelWork& work, std::vector<Memory
   if (!work.function->image->is_freed) given.push_back(work.function->image);
   if (work.function->kernel().has_argument("hidden_heap_v1")) {
     MemoryRef& heap = turn.runtime.gpus[turn.stream.device].heap;
-    if (!heap) heap = turn.runtime.memory.allocate(Memory::Kind::heap, kHeapBytes, turn.stream.device, {});
+    if (!heap) heap = turn.runtime.memory.allocate(Memory::Kind::heap, kWatchedHeapBytes, turn.stream.device, {});
     given.push_back(heap);
   }
   std::ranges::sort(given, {}, &Memory::address);
   given.erase(std::ranges::unique(given).begin(), given.end());
 }
 
+std::vector<uint64_t> words_of_arguments(const KernelWork& work) {
+  std::vector<uint64_t> words(work.arguments.size() / sizeof(uint64_t));
+  std::copy_n(work.arguments.begin(), words.size() * sizeof(uint64_t), reinterpret_cast<uint8_t*>(words.data()));
+  return words;
+}
+
 }  // namespace
+
+bool names_host_memory(const Runtime& runtime, const Work& work) {
+  std::vector<uint64_t> addresses;
+  if (const auto* launch = std::get_if<KernelWork>(&work)) addresses = words_of_arguments(*launch);
+  if (const auto* copy = std::get_if<CopyWork>(&work)) addresses = {copy->to.address, copy->from.address};
+  if (const auto* fill = std::get_if<FillWork>(&work)) addresses = {fill->to.address};
+  return std::ranges::any_of(addresses, [&](uint64_t address) {
+    const MemoryRef memory = runtime.memory.find(address);
+    return memory && memory->is_on_host();
+  });
+}
 
 std::vector<MemoryRef> memory_named_by(const Turn& turn, const KernelWork& work) {
   std::vector<MemoryRef> named;
-  for (size_t at = 0; at + sizeof(uint64_t) <= work.arguments.size(); at += sizeof(uint64_t)) {
-    uint64_t word = 0;
-    std::memcpy(&word, &work.arguments[at], sizeof word);
+  for (const uint64_t word : words_of_arguments(work)) {
     const MemoryRef memory = turn.runtime.memory.nearest(word);
     if (memory && !memory->is_freed && !memory->is_dormant && turn.runtime.can_reach(turn.stream.device, *memory))
       named.push_back(memory);

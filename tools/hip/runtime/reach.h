@@ -12,6 +12,9 @@ struct Unreached : std::exception {};
 std::vector<MemoryRef> memory_named_by(const Turn& turn, const KernelWork& work);
 std::vector<MemoryRef> all_reachable(const Turn& turn, const KernelWork& work);
 
+// Pinned, managed or registered memory.
+bool names_host_memory(const Runtime& runtime, const Work& work);
+
 // For a run beside the real one. They work on the same bytes, through the same journals.
 std::vector<Buffer> buffers_of(const std::vector<MemoryRef>& given);
 

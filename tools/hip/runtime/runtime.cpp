@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "support/notice.h"
+#include "tools/hip/runtime/heap_blocks.h"
 #include "tools/hip/runtime/launch_timing.h"
 #include "tools/hip/runtime/written.h"
 
@@ -24,6 +25,7 @@ void finish_waiting_work(void* /*unused*/) {
   constexpr double kLongestSeconds = 2;
   const Entry entry;
   Runtime& runtime = Runtime::instance();
+  for (int device = 0; runtime.has_gpu(device); ++device) runtime.streams.hurry(runtime.streams.ends_of_device(device));
   for (const double start = real_seconds(); !runtime.streams.is_idle() && real_seconds() - start < kLongestSeconds;)
     Entry::step_aside(std::chrono::milliseconds(10));
   if (!runtime.streams.is_idle())
@@ -41,11 +43,12 @@ Runtime::Runtime(Settings given)
     : settings(std::move(given)),
       arch(load_arch(settings.arch, settings.overrides, settings.folder)),
       spool(settings.spool),
+      progress(real_seconds, [](const std::string& line) { (void)std::fputs(line.c_str(), stderr); }),
       device(arch, {},
              {.check = settings.check,
               .execution = {.jobs = settings.jobs,
                             .instruction_limit = settings.instruction_limit,
-                            .observers = {watch_access_pattern},
+                            .observers = {watch_access_pattern, watch_heap_blocks(memory, settings.check)},
                             .progress = [this](double share) { progress.within_launch(share); }}}),
       memory(settings.devices, arch.hbm.bytes, settings.check),
       watch(*this),

@@ -6,8 +6,8 @@
 #include "driver/checked_device.h"
 #include "tools/hip/runtime/entry.h"
 #include "tools/hip/runtime/host_watch.h"
-#include "tools/hip/runtime/progress.h"
 #include "tools/hip/runtime/streams.h"
+#include "tools/hip/session/progress.h"
 #include "tools/hip/session/settings.h"
 
 namespace wavecast::hip {
@@ -87,6 +87,7 @@ struct Turn {
   const Stream& stream;
   Site site;
   bool may_wait;  // for a value in memory; otherwise that is a deadlock
+  Attempts& attempts;
 };
 
 }  // namespace wavecast::hip

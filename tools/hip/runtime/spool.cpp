@@ -20,9 +20,10 @@ Location Site::location() const {
 }
 
 Site Spool::site(const char* call, const void* faulting_pc) {
-  constexpr int kMostFrames = 16;
-  std::vector<void*> stack(kMostFrames);
-  stack.resize(backtrace(stack.data(), kMostFrames));
+  // The user's line may lie beneath many of a template library's.
+  constexpr int kMostFrames = 128;
+  std::array<void*, kMostFrames> frames{};
+  std::vector<void*> stack(frames.begin(), frames.begin() + backtrace(frames.data(), kMostFrames));
   if (const auto faulting = std::ranges::find(stack, faulting_pc); faulting != stack.end()) {
     // The others are where calls return to.
     *faulting = static_cast<char*>(*faulting) + 1;

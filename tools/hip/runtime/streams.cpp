@@ -1,20 +1,13 @@
 #include "tools/hip/runtime/streams.h"
 
-#include <thread>
-
 #include "support/host/memory_limits.h"
 #include "tools/hip/runtime/kernels.h"
+#include "tools/hip/runtime/reach.h"
 #include "tools/hip/runtime/runtime.h"
 #include "tools/hip/runtime/transfers.h"
 
 namespace wavecast::hip {
 namespace {
-
-constexpr std::chrono::microseconds kRetryInterval{500};
-
-bool are_done(const std::vector<Mark>& marks) {
-  return std::ranges::all_of(marks, [](const Mark& mark) { return !mark || mark->is_done; });
-}
 
 Milestone joined(const std::vector<Mark>& marks) {
   Milestone all{true};
@@ -94,6 +87,10 @@ std::vector<Mark> Streams::ends_of_device(int device) const {
 
 Mark Streams::enqueue(Stream& stream, Work work, Site site, std::vector<Mark> after, bool is_node) {
   std::ranges::move(ends_of(stream), std::back_inserter(after));
+  after.push_back(hinted_);
+  // Only once it has run can the host's touches of its memory be seen.
+  if (!are_done(after) && runtime_.settings.check && names_host_memory(runtime_, work))
+    before_host_memory_.insert(before_host_memory_.end(), after.begin(), after.end());
   const auto end = std::make_shared<Milestone>();
   stream.last = end;
   waiting_.push_back({stream.shared_from_this(), std::move(work), site, std::move(after), end, host_time(), is_node});
@@ -113,6 +110,7 @@ void Streams::run_what_can() {
     }
     if (has_progressed) {
       host_stuck_since_ = 0;
+      activity_.forget_sleep();
       Entry::wake_all();
     }
   }
@@ -134,12 +132,14 @@ bool Streams::try_to_run(Operation& operation) {
   runtime_.device.wait(stream.queue, start.clock);
   operation.ready = std::max({operation.ready, start.microseconds, operation.first_tried != 0 ? host_time() : 0});
   if (std::holds_alternative<HostWork>(operation.work)) {
-    start_host_function(operation);
+    try_host_function(operation);
     return false;
   }
-  const Turn turn{runtime_, stream, operation.site, has_patience_for(operation)};
+  Attempts& attempts = operation.attempts;
+  const Turn turn{runtime_, stream, operation.site, has_patience_for(operation), attempts};
   std::optional<Outcome> outcome = Outcome{};
   const double began = real_seconds();
+  attempts.seconds_needed = operation.needed_since != 0 ? began - operation.needed_since : 0;
   try {
     if (const auto* launch = std::get_if<KernelWork>(&operation.work)) {
       if (runtime_.failure == hipSuccess) outcome = run_kernel(turn, *launch);
@@ -154,6 +154,11 @@ bool Streams::try_to_run(Operation& operation) {
   if (!outcome) {
     if (operation.first_tried == 0) operation.first_tried = began;
     operation.next_try = 2 * real_seconds() - began;
+    if (std::exchange(attempts.has_changed_memory, false)) {
+      operation.first_tried = operation.next_try = real_seconds();
+      if (host_stuck_since_ != 0) host_stuck_since_ = real_seconds();
+      if (attempts.has_written_to_host) hint(runtime_.device.record(stream.queue));
+    }
     keep_trying();
     return false;
   }
@@ -161,6 +166,8 @@ bool Streams::try_to_run(Operation& operation) {
       value != nullptr && value->action != ValueWork::Action::write)
     follow_writers(operation, value->address);
   finish(operation, std::move(*outcome));
+  // The host has read its flags unseen.
+  if (attempts.has_written_to_host) hint(operation.end->clock);
   return true;
 }
 
@@ -187,30 +194,6 @@ void Streams::finish(Operation& operation, Outcome outcome) {
         {operation.site, stream.device, stream.number, start, end, outcome.kind, outcome.bytes, outcome.record});
 }
 
-void Streams::start_host_function(Operation& operation) {
-  operation.is_running = true;
-  operation.began_running = real_seconds();
-  // Through the program's own flags and locks, any of its threads may learn that the function has begun.
-  settle(runtime_.device.record(operation.stream->queue));
-  std::thread([this, &operation] {
-    const auto began = std::chrono::steady_clock::now();
-    std::get<HostWork>(operation.work).call();
-    const std::chrono::duration<double, std::micro> taken = std::chrono::steady_clock::now() - began;
-    const Entry entry;
-    constexpr double kLeastCounted = 1000;
-    finish(operation, {"host function", {.microseconds = taken.count() < kLeastCounted ? 0 : taken.count()}});
-    run_what_can();
-  }).detach();
-}
-
-void Streams::let_host_functions_end() {
-  constexpr double kPatienceSeconds = 0.02;
-  const auto is_young = [](const Operation& one) {
-    return one.is_running && real_seconds() - one.began_running < kPatienceSeconds;
-  };
-  while (std::ranges::any_of(waiting_, is_young)) Entry::step_aside(kRetryInterval);
-}
-
 void Streams::follow_writers(Operation& operation, uint64_t address) {
   for (const auto& [queue, records] : runtime_.device.queue_races().unsettled()) {
     for (const QueueRaces::Record& record : records) {
@@ -223,19 +206,6 @@ void Streams::follow_writers(Operation& operation, uint64_t address) {
       operation.ready = std::max(operation.ready, busy_until_[queue]);
     }
   }
-}
-
-void Streams::keep_trying() {
-  if (std::exchange(has_retrier_, true)) return;
-  std::thread([this] {
-    const Entry entry;
-    const auto is_due = [](const Operation& one) { return one.first_tried != 0 && one.next_try <= real_seconds(); };
-    while (std::ranges::any_of(waiting_, [](const Operation& one) { return one.first_tried != 0; })) {
-      Entry::step_aside(kRetryInterval);
-      if (std::ranges::any_of(waiting_, is_due)) run_what_can();
-    }
-    has_retrier_ = false;
-  }).detach();
 }
 
 void Streams::settle(const sim::Event& event) {
@@ -252,11 +222,13 @@ void Streams::learn_of(const sim::QueueOrder& order) {
 }
 
 void Streams::wait(const std::vector<Mark>& marks) {
+  if (!are_done(marks)) set_needed(marks);
   while (!are_done(marks)) {
     if (host_stuck_since_ == 0 || std::ranges::any_of(waiting_, &Operation::is_running))
       host_stuck_since_ = real_seconds();
     Entry::step_aside(std::chrono::milliseconds(100));
   }
+  if (!waiting_.empty()) activity_.leave_call();
   const Milestone end = joined(marks);
   advance_host_time(end.microseconds);
   settle(end.clock);
@@ -266,6 +238,7 @@ void Streams::wait(const std::vector<Mark>& marks) {
 bool Streams::query(const std::vector<Mark>& marks) {
   constexpr double kLeastMicroseconds = 1;
   if (!are_done(marks)) {
+    set_needed(marks);
     Entry::step_aside(std::chrono::microseconds(10));
     return false;
   }

@@ -3,16 +3,30 @@
 // Work runs as soon as it is given, on the caller's thread, unless it must wait for a host function or for a value in
 // memory. So the host's calls fix one legal order, and the checks tell whether any other could differ. Time is kept
 // apart from that: each piece gets its place on the simulated GPU's engines.
+//
+// Through the program's own flags and locks, its threads may learn that a host function has begun, and so that the work
+// before it is over. A host function therefore starts as late as it can: whatever the host has done by then, it has
+// done without knowing that.
 #pragma once
 
 #include <list>
 
+#include "tools/hip/runtime/host_activity.h"
 #include "tools/hip/runtime/work.h"
 
 namespace wavecast::hip {
 
 class Runtime;
+class AlternatingRun;
 struct Capture;
+
+// What a kernel that waits for a value keeps from one attempt to the next.
+struct Attempts {
+  double seconds_needed = 0;  // for which the host has done without it
+  std::shared_ptr<AlternatingRun> begun;
+  bool has_changed_memory = false;  // in the latest
+  bool has_written_to_host = false;
+};
 
 // The end of a piece of work.
 struct Milestone {
@@ -21,6 +35,10 @@ struct Milestone {
   double microseconds = 0;
 };
 using Mark = std::shared_ptr<const Milestone>;
+
+inline bool are_done(const std::vector<Mark>& marks) {
+  return std::ranges::all_of(marks, [](const Mark& mark) { return !mark || mark->is_done; });
+}
 
 }  // namespace wavecast::hip
 
@@ -67,8 +85,12 @@ class Streams {
   bool query(const std::vector<Mark>& marks);
   // The host has seen a flag that this work has set.
   void learn_of(const sim::QueueOrder& order);
-  // Most are short. Once one has ended, the work behind it can run, and its memory be watched.
-  void let_host_functions_end();
+  // Starts the host functions that these follow, and gives them a moment to end.
+  void hurry(const std::vector<Mark>& marks);
+  void end_call();
+  // Beyond what the host has waited for: the work that this thread may know to be over, and that which all of them may.
+  [[nodiscard]] const sim::Event& known_to_caller() const;
+  [[nodiscard]] const sim::Event& known_to_all() const { return known_to_all_; }
   [[nodiscard]] bool is_idle() const { return waiting_.empty(); }
 
  private:
@@ -80,14 +102,22 @@ class Streams {
     std::shared_ptr<Milestone> end;
     double ready = 0;  // in simulated time
     bool is_node = false, is_running = false;
-    double first_tried = 0, next_try = 0, began_running = 0;  // in real seconds
+    double first_tried = 0, next_try = 0, began_running = 0, needed_since = 0;  // in real seconds
+    int looks = 0;                                                              // that the retrier has had at it
+    Attempts attempts;
+
+    [[nodiscard]] bool is_held_back() const { return std::holds_alternative<HostWork>(work) && !is_running; }
   };
 
   void run_what_can();
   // Returns whether it is over.
   bool try_to_run(Operation& operation);
   void finish(Operation& operation, Outcome outcome);
-  void start_host_function(Operation& operation);
+  void try_host_function(Operation& operation);
+  [[nodiscard]] bool is_in_short_host_function() const;
+  void set_needed(const std::vector<Mark>& marks);
+  // The host may have learnt that this is over, by means that cannot be seen.
+  void hint(const sim::Event& event);
   void follow_writers(Operation& operation, uint64_t address);
   void keep_trying();
   [[nodiscard]] bool has_patience_for(const Operation& operation) const;
@@ -99,6 +129,10 @@ class Streams {
   std::map<int, Milestone> destroyed_;  // by device: the end of the work of streams that are gone
   std::map<int, std::vector<Mark>> destroyed_blocking_;
   std::map<sim::Queue, double> busy_until_;
+  Mark hinted_ = std::make_shared<Milestone>(Milestone{true});
+  sim::Event known_to_all_;
+  std::vector<Mark> before_host_memory_;  // what work on the host's memory waits for, of the present call
+  HostActivity activity_;
   uint32_t created_ = 0;
   bool is_running_work_ = false, has_retrier_ = false;
   double host_stuck_since_ = 0;

@@ -184,11 +184,11 @@ std::optional<Outcome> carry_out(const Turn& turn, const ValueWork& work) {
 
 std::optional<Outcome> carry_out(const Turn& turn, const LifetimeWork& work) {
   const MemoryRef& memory = work.memory;
-  if (memory->is_freed) return Outcome{};
-  if (work.action == LifetimeWork::Action::end && memory->is_dormant) {
+  if (work.action == LifetimeWork::Action::end && (memory->is_freed || memory->is_dormant)) {
     report_second_free(turn.runtime, *memory, turn.site);
     return Outcome{};
   }
+  if (memory->is_freed) return Outcome{};
   if (work.action == LifetimeWork::Action::begin && memory->is_from_graph) {
     if (!memory->is_dormant) turn.runtime.release(memory, turn.site);
     if (!turn.runtime.memory.wake(*memory)) turn.runtime.failure = hipErrorOutOfMemory;
