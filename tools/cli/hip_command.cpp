@@ -119,7 +119,7 @@ Outcome run_hip_program(const Arguments& arguments) {
   if (arguments.has("html")) files.page = arguments.text("html");
   if (arguments.has("trace")) files.trace = arguments.text("trace");
   files.check({settings.arch});
-  const hip::Toolchain toolchain(arch.target, find_hip_runtime());
+  const hip::Toolchain toolchain(arch, settings.devices, find_hip_runtime());
   const std::vector<std::string> command = hip_command_line(arguments, toolchain);
 
   const TemporaryFolder spool;

@@ -22,6 +22,7 @@ file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(wavecast_python NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
 target_link_libraries(wavecast_python PRIVATE wavecast_commands)
 wavecast_unity(wavecast_python)
+include(hip/Runtime.cmake)
 
 # build/python is a folder for PYTHONPATH: the module, and links to the sources.
 set(package ${PROJECT_BINARY_DIR}/python/wavecast)

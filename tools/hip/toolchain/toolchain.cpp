@@ -2,6 +2,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include "arch/target_id.h"
 #include "loader/compile/program_assembly.h"
 #include "loader/compile/rocm.h"
 #include "loader/compile/sources.h"
@@ -77,10 +78,10 @@ Links links_to(const fs::path& runtime) {
   for (const char* name : {"amdclang", "amdclang++"}) links[fmt::format("bin/{}", name)] = "hipcc";
   for (const char* name : {"amdclang", "amdclang++", "clang", "clang++"})
     links[fmt::format("llvm/bin/{}", name)] = "../../bin/hipcc";
-  for (const char* name : {"amdgpu-arch", "offload-arch", "rocm_agent_enumerator", "rocminfo"})
-    links[fmt::format("bin/{}", name)] = "hipconfig";
-  for (const char* name : {"amdgpu-arch", "offload-arch"})
-    links[fmt::format("llvm/bin/{}", name)] = "../../bin/hipconfig";
+  for (const char* name : {"amdgpu-arch", "offload-arch"}) {
+    links[fmt::format("bin/{}", name)] = "rocm_agent_enumerator";
+    links[fmt::format("llvm/bin/{}", name)] = "../../bin/rocm_agent_enumerator";
+  }
   links["llvm/bin/clang-offload-bundler"] = "../../bin/clang-offload-bundler";
   return links;
 }
@@ -97,9 +98,26 @@ void make_link(const fs::path& link, const fs::path& to) {
     refuse("cannot make the link {}: {}", link.string(), error.message());
 }
 
+// In the order in which bin/rocminfo reads them. They stay out of the folder, whose path is in every build's commands.
+std::string figures_of(const Arch& arch, int devices) {
+  const TargetFacts& facts = facts_of(arch.target);
+  return fmt::format("{} {} {} {} {} {} {:.0f} {} {} {} {} {} {} {} {} (wavecast)", devices,
+                     TargetId{std::string(facts.name), features_of(arch)}.text(), arch.compute_units(),
+                     arch.chip.simds_per_cu, arch.waves.per_simd, arch.waves.threads_per_workgroup, arch.clock.peak_mhz,
+                     arch.l1.bytes, arch.l2.bytes, arch.memory_cache.bytes, arch.l2.line_bytes, arch.lds.bytes,
+                     arch.hbm.bytes, facts.most_grid_yz,
+                     arch.description.starts_with("AMD") ? arch.description : arch.name);
+}
+
+std::string first_in(const char* search_path, const std::string& folders) {
+  const char* given = std::getenv(search_path);
+  return given == nullptr || *given == 0 ? folders : folders + ":" + given;
+}
+
 }  // namespace
 
-Toolchain::Toolchain(Target target, const fs::path& runtime) : target_(target) {
+Toolchain::Toolchain(const Arch& arch, int devices, const fs::path& runtime)
+    : target_(arch.target), machine_(figures_of(arch, devices)) {
   Links links = links_to(fs::absolute(runtime));
   Rocm rocm{.major = "0", .minor = "0", .patch = "0"};
   fs::path clang;
@@ -128,7 +146,7 @@ Toolchain::Toolchain(Target target, const fs::path& runtime) : target_(target) {
                 [](const auto& flag) { return flag.starts_with("--rocm-path") || flag.starts_with("--hip-path"); });
   const fs::path llvm = clang.parent_path().parent_path();
   // A build folder remembers its compiler, and may be used again under another --arch.
-  std::string settings = fmt::format("target=${{WAVECAST_HIP_TARGET:-{}}}\n", target_name(target));
+  std::string settings = fmt::format("target=${{WAVECAST_HIP_TARGET:-{}}}\n", target_name(target_));
   for (const Target one : kTargets)
     settings += fmt::format("[[ $target != {} ]] || wave_size={}\n", target_name(one), wave_size(one));
   files["share/wavecast/settings.sh"] =
@@ -139,9 +157,9 @@ Toolchain::Toolchain(Target target, const fs::path& runtime) : target_(target) {
 
   root_ = unpacked(files, fs::absolute(runtime).string());
   for (const auto& [name, to] : links) make_link(root_ / name, to);
-  for (const char* script : {"bin/hipcc", "bin/hipconfig", "bin/clang-offload-bundler"}) {
-    if (std::error_code error;
-        (fs::status(root_ / script, error).permissions() & fs::perms::owner_exec) == fs::perms::none)
+  for (const auto& [script, text] : toolchain_files()) {
+    if (std::error_code error; text.starts_with("#!") && (fs::status(root_ / script, error).permissions() &
+                                                          fs::perms::owner_exec) == fs::perms::none)
       fs::permissions(root_ / script, fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec,
                       fs::perm_options::add, error);
   }
@@ -149,27 +167,29 @@ Toolchain::Toolchain(Target target, const fs::path& runtime) : target_(target) {
     refuse("no search path can hold {}; set WAVECAST_CACHE to a folder without a colon or semicolon", root_.string());
 }
 
+std::map<std::string, std::string> Toolchain::tool_environment() const {
+  return {{"PATH", first_in("PATH", root_ / "bin")},
+          {"ROCM_PATH", root_},
+          {"ROCM_HOME", root_},
+          {"HIP_PATH", root_},
+          {"HIP_CLANG_PATH", root_ / "llvm/bin"},
+          {"HIP_PLATFORM", "amd"},
+          {"WAVECAST_HIP_TARGET", std::string(target_name(target_))},
+          {"WAVECAST_HIP_MACHINE", machine_}};
+}
+
 std::map<std::string, std::string> Toolchain::environment() const {
   const std::string compiler = root_ / "llvm/bin/clang++";
-  std::map<std::string, std::string> variables = {{"ROCM_PATH", root_},
-                                                  {"ROCM_HOME", root_},
-                                                  {"HIP_PATH", root_},
-                                                  {"HIP_CLANG_PATH", root_ / "llvm/bin"},
-                                                  {"HIP_PLATFORM", "amd"},
-                                                  {"HIPCXX", compiler},
-                                                  {"WAVECAST_HIP_TARGET", std::string(target_name(target_))},
-                                                  {"WAVECAST_HIP_LIBRARIES", root_ / "lib"}};
-  const auto put_first = [&](const char* name, const fs::path& path) {
-    const char* given = std::getenv(name);
-    const std::string rest = variables.contains(name) ? variables[name] : (given != nullptr ? given : "");
-    variables[name] = rest.empty() ? path.string() : path.string() + ":" + rest;
+  std::map<std::string, std::string> variables = tool_environment();
+  variables.insert({{"HIPCXX", compiler}, {"WAVECAST_HIP_LIBRARIES", root_ / "lib"}});
+  const auto put_first = [&](const char* name, const std::string& path) {
+    variables[name] = variables.contains(name) ? path + ":" + variables[name] : first_in(name, path);
   };
   // For the other libraries of the user's own ROCm.
   if (!origin_.empty()) {
     put_first("CMAKE_PREFIX_PATH", origin_);
     put_first("LIBRARY_PATH", origin_ / "lib");
   }
-  put_first("PATH", root_ / "bin");
   put_first("CMAKE_PREFIX_PATH", root_);
   put_first("LD_LIBRARY_PATH", root_ / "lib");
   put_first("LD_AUDIT", root_ / "lib" / toolchain_libraries().begin()->first);

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "arch/target.h"
+#include "arch/arch.h"
 
 namespace wavecast::hip {
 
@@ -14,11 +14,14 @@ class Toolchain {
  public:
   // `runtime` is our libamdhip64.so. With no clang or no ROCm headers, programs still run, and a build says what it
   // lacks.
-  Toolchain(Target target, const std::filesystem::path& runtime);
+  Toolchain(const Arch& arch, int devices, const std::filesystem::path& runtime);
 
   // Variables to set for a program run under `wavecast hip` (full new values), so that it loads our runtime, and so
   // that hipcc, make and CMake build against it.
   [[nodiscard]] std::map<std::string, std::string> environment() const;
+
+  // Those of them by which ROCm's tools are found. They change nothing for a program that uses none.
+  [[nodiscard]] std::map<std::string, std::string> tool_environment() const;
 
   // Compiles and links, through the cache; returns the executable. A compile error is an InputError with file and line.
   [[nodiscard]] std::filesystem::path build(const std::vector<std::string>& sources,
@@ -31,6 +34,7 @@ class Toolchain {
 
   Target target_;
   std::filesystem::path root_, rocm_, origin_;
+  std::string machine_;   // for rocminfo
   std::string obstacle_;  // to compiling
 };
 

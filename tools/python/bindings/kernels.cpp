@@ -1,5 +1,7 @@
 // Machines and kernels.
 #include "loader/kernel.h"
+#include "models/kernel_profile.h"
+#include "sim/launch/argument_offsets.h"
 #include "support/notice.h"
 #include "tools/python/bindings/bindings.h"
 #include "tools/python/bindings/interruptibly.h"
@@ -24,6 +26,21 @@ std::vector<uint32_t> argument_sizes(const Kernel& kernel) {
     if (!argument.is_hidden()) sizes.push_back(argument.size);
   }
   return sizes;
+}
+
+std::vector<std::tuple<std::string, bool, uint32_t, uint32_t>> kernel_parameters(const Kernel& kernel) {
+  std::vector<std::tuple<std::string, bool, uint32_t, uint32_t>> parameters;
+  for (const auto& [name, kind, offset, size] : explicit_arguments(kernel))
+    parameters.emplace_back(name, kind == "global_buffer", offset, size);
+  return parameters;
+}
+
+// Code finds its image from its own address.
+bool reaches_image(const Kernel& kernel) {
+  return std::ranges::any_of(kernel.code(), [&](const Instruction& instruction) {
+    const auto& mnemonic = kernel.program->mnemonic_of(instruction);
+    return mnemonic == "s_getpc_b64" || mnemonic == "s_get_pc_i64";
+  });
 }
 
 int vector_registers(const Kernel& kernel) {
@@ -60,6 +77,14 @@ void bind_kernels(nb::module_& module) {
       .def_prop_ro("file", [](const Kernel& kernel) { return std::filesystem::path(kernel.program->file); })
       .def_prop_ro("target", [](const Kernel& kernel) { return target_name(kernel.target()); })
       .def_prop_ro("argument_sizes", argument_sizes)
+      .def_prop_ro("parameters", kernel_parameters)
+      .def_prop_ro("static_lds", [](const Kernel& kernel) { return kernel.descriptor.static_lds; })
+      .def_prop_ro("load_address", [](const Kernel& kernel) { return kernel.program->base; })
+      .def_prop_ro("reaches_image", reaches_image)
+      .def("workgroups_per_cu",
+           [](const Kernel& kernel, const Arch& arch, int threads, uint64_t dynamic_lds) {
+             return kernel_occupancy(kernel, threads, dynamic_lds, arch).workgroups_per_cu;
+           })
       .def_prop_ro("vector_registers", vector_registers)
       .def_prop_ro("scratch_bytes", [](const Kernel& kernel) { return kernel.descriptor.scratch_per_lane; })
       .def_prop_ro("most_threads",

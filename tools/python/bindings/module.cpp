@@ -41,6 +41,7 @@ NB_MODULE(_core, module) {
   module.def("for_terminal", wavecast::for_terminal);
   bind_files(module);
   bind_kernels(module);
+  bind_extensions(module);
   bind_reports(module);
   bind_jobs(module);
   bind_specs(module);

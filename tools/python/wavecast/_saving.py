@@ -44,11 +44,13 @@ def _write(launch: BoundLaunch, folder: Path, ran: _core.Job | None, keys: Mappi
     if "kernel" not in keys:
         shutil.copyfile(launch.kernel.file, folder / kernel_file)
     grid, block, cluster, dynamic_lds = launch.job.sizes
+    base = launch.kernel.load_address  # a buffer there has the variables of its code object
     top = {
         "version": _FORMAT_VERSION,
         "description": None,
         "kernel": kernel_file,
         "entry": launch.kernel.name,
+        "load_address": hex(base) if base and any(buffer.device_address == base for buffer in launch.buffers) else None,
         "arch": _write_arch(launch.job.arch, folder),
         "grid": grid,
         "block": block,

@@ -18,6 +18,7 @@ from wavecast import _core
 from wavecast._options import Path, Values, assignments, from_any_folder, listed
 from wavecast.errors import InputError
 from wavecast.triton import deferred
+from wavecast.triton.extensions import toolchain
 from wavecast.triton.options import MOST_DEVICES, Options
 from wavecast.triton.simulation import Simulation
 
@@ -128,7 +129,7 @@ class Patches:
             raise InputError(
                 f"wavecast needs {name} {oldest} or later, not {package.__version__}; get it with '{_REMEDIES[name]}'"
             )
-        for module in {"triton": ["driver", "benchmarks"], "torch": ["pytorch.cuda"]}[name]:
+        for module in {"triton": ["driver", "benchmarks"], "torch": ["pytorch.cuda", "extensions.building"]}[name]:
             importlib.import_module(f"wavecast.triton.{module}").install(self)
 
 
@@ -180,6 +181,7 @@ def activated(options: Options, is_read_afterwards: bool = False) -> Iterator[Si
         _simulations.append(simulation)
         stack.callback(_simulations.remove, simulation)
         stack.enter_context(simulation.watching_frees())
+        stack.enter_context(toolchain.on_path(simulation.arch, options.devices))
         _switch()
         if len(_simulations) == 1:
             patches = Patches(stack)

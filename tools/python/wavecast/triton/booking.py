@@ -12,6 +12,7 @@ from wavecast._bound import BoundLaunch
 from wavecast.errors import InputError
 from wavecast.triton import blocks
 from wavecast.triton.blocks import Block
+from wavecast.triton.callers import short_name
 from wavecast.triton.operator_records import OperatorCall
 from wavecast.triton.options import Options
 from wavecast.triton.progress import tell_once
@@ -113,7 +114,7 @@ class Booking(abc.ABC):
         self, launch: BoundLaunch, report: _core.Report, is_checked: bool, file: str, line: int, stream: Stream
     ) -> None:
         """Gives the launch its place on the stream, and its report the races with other streams."""
-        name = launch.kernel.name
+        name = short_name(launch.kernel.name)
         cost = _core.Cost.of_launch(report)
         if self.purpose != "run":
             self._timed.append((cost.microseconds or math.inf, False))

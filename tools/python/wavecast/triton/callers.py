@@ -1,4 +1,4 @@
-"""Finds the line of the user's program behind a launch or an operator."""
+"""Finds the line of the user's program behind a launch or an operator, and its name for a kernel."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ import sys
 import sysconfig
 from functools import cache
 from types import FrameType
+
+from wavecast import _core
 
 # Part of the name of the folder where Inductor writes its code.
 GENERATED = "wavecast-inductor-"
@@ -49,3 +51,12 @@ def caller() -> tuple[str, int]:
             best, place = rank, (file, frame.f_lineno)
         frame = frame.f_back
     return place
+
+
+def short_name(kernel: str) -> str:
+    """As "scale<4>" for the symbol of a C++ kernel. Any other name stays."""
+    if not kernel.startswith("_Z"):
+        return kernel
+    return _core.without_parameters(
+        _core.demangled(kernel).replace("(anonymous namespace)::", "").removeprefix("void ")
+    )

@@ -18,7 +18,7 @@ from wavecast.running import report_of
 from wavecast.triton import contents, deferred
 from wavecast.triton.blocks import Block
 from wavecast.triton.booking import Booking
-from wavecast.triton.callers import caller
+from wavecast.triton.callers import caller, short_name
 from wavecast.triton.dots import DotWithoutMatrix
 from wavecast.triton.graphs import Graph
 from wavecast.triton.keeping import Keeper
@@ -218,7 +218,7 @@ class Simulation(Booking):
     def _run_job(self, launch: BoundLaunch, share: float | None) -> _core.Report:
         options = self.options
         _describe_contents(launch, for_checks=True, waits=share is not None)
-        with progress_line(launch.kernel.name) as show:
+        with progress_line(short_name(launch.kernel.name)) as show:
             return launch.job.run(
                 check=options.check,
                 timing=False,
@@ -291,7 +291,7 @@ class Simulation(Booking):
             listener(record)
         if not record.report.finished and self.purpose != "autotune":
             causes = "\n".join({identity(found): str(found) for found in record.report.findings}.values())
-            raise KernelStoppedError(f"{record.report.kernel} did not reach its end\n{causes}")
+            raise KernelStoppedError(f"{short_name(record.report.kernel)} did not reach its end\n{causes}")
 
 
 def _can_wait(request: Request, size: int) -> bool:
@@ -348,4 +348,4 @@ def _timing_key(request: Request, with_contents: bool) -> object:
         (buffer.dtype, buffer.shape, zlib.crc32(buffer.contents()) if with_contents and steers(i) else 0)
         for i, buffer in enumerate(launch.buffers)
     )
-    return (launch.kernel, *launch.job.sizes[0], tuple(launch.arguments), buffers)
+    return (launch.kernel, str(launch.job.sizes), tuple(launch.arguments), buffers)

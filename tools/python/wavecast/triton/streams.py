@@ -60,6 +60,7 @@ class Streams:
         self.order = _core.Device(arch)
         self.listeners: list[Callable[[Span], None]] = []
         self.events: dict[int, Event] = {}  # by torch's number for them
+        self.blocking: set[Stream] = set()  # as hipStreamCreate makes them: they take turns with the default stream
         self._streams: dict[tuple[int, int], Stream] = {}
         self._engines: dict[int, _core.Engines] = defaultdict(_core.Engines)
         self._epoch = self._host = 0.0
@@ -68,6 +69,9 @@ class Streams:
         """A graph's own streams have negative handles."""
         if (stream := self._streams.get((device, handle))) is None:
             stream = self._streams[device, handle] = Stream(device, handle, self.order.create_queue())
+        for other in self.blocking if handle == 0 else [self._streams.get((device, 0))] * (stream in self.blocking):
+            if other is not None and other.device == device and not (other.capture or stream.capture):
+                self.wait(stream, self.record(other))
         return stream
 
     def _ready(self, stream: Stream) -> Time:

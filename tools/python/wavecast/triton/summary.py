@@ -9,6 +9,7 @@ from typing import Any
 
 from wavecast import _core
 from wavecast.results import Finding
+from wavecast.triton.callers import short_name
 from wavecast.triton.records import LaunchRecord, distinct, identity
 
 _MOST_ROWS = 20
@@ -40,7 +41,7 @@ def _total(records: list[LaunchRecord]) -> float:
 
 def describe_finding(label: str, finding: Finding, record: LaunchRecord, launches: int = 1) -> str:
     verb = "called" if record.purpose == "operator" else "launched"
-    lines = [f"{label} {finding}", f"  in {record.report.kernel}, {verb} at {record.file}:{record.line}"]
+    lines = [f"{label} {finding}", f"  in {short_name(record.report.kernel)}, {verb} at {record.file}:{record.line}"]
     if record.purpose == "autotune":
         lines[-1] += " by autotune, with " + ", ".join(f"{name}={value}" for name, value in record.constants.items())
     if launches > 1:
@@ -68,7 +69,7 @@ def _row(records: list[LaunchRecord]) -> list[str]:
     record = max(records, key=lambda one: _total([one]))
     timing, calls = record.report.timing, sum(one.count for one in records)
     return [
-        record.report.kernel + ("" if all(one.executed for one in records) else " *"),
+        short_name(record.report.kernel) + ("" if all(one.executed for one in records) else " *"),
         _brief(record.file, record.line),
         _grid(record) if len(set(map(_grid, records))) == 1 else "various",
         f"{calls:,}",
@@ -129,7 +130,7 @@ def _table(records: list[LaunchRecord]) -> list[str]:
 def _coverage(records: list[LaunchRecord]) -> list[str]:
     lines = []
     for checked, words in (("sample", "Checked only on a sample of the workgroups"), ("none", "Not checked")):
-        names = Counter(record.report.kernel for record in records if record.checked == checked)
+        names = Counter(short_name(record.report.kernel) for record in records if record.checked == checked)
         if names:
             listed = [name + (f" ({count} distinct launches)" if count > 1 else "") for name, count in names.items()]
             more = f" and {len(listed) - _MOST_NAMES} more" if len(listed) > _MOST_NAMES else ""

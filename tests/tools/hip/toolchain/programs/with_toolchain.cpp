@@ -12,7 +12,7 @@
 int main(int /*count*/, char** words) try {
   using namespace wavecast;
   const Target target = find_target(words[1]).value();
-  const hip::Toolchain toolchain(target, words[2]);
+  const hip::Toolchain toolchain(load_arch(words[1]), 1, words[2]);
   const std::string_view action = words[3];
   if (action == "run") {
     for (const auto& [name, value] : toolchain.environment()) setenv(name.c_str(), value.c_str(), 1);

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType
@@ -389,3 +390,24 @@ def _clear_caches(module: ModuleType) -> None:
 def is_compiling() -> bool:
     """The compiler itself makes small tensors, which are no work of the program's."""
     return torch._guards.CompileContext.try_get() is not None
+
+
+# ---- Extensions
+
+
+def bytes_at(address: int, size: int, device: int) -> Any:
+    """A "cuda" tensor of memory that it does not own."""
+    place = torch.device("cuda", device)
+    storage = _C._construct_storage_from_data_pointer(address, place, size)
+    return torch.empty(0, dtype=torch.uint8, device=place).set_(storage)
+
+
+def build_extensions_apart(patches: Patches, builder: ModuleType, subfolder: Callable[[], str]) -> None:
+    """`builder` is torch.utils.cpp_extension, which would otherwise keep one build of each name."""
+    plain = builder._get_build_directory
+
+    def folder_of(*args: Any, **kwargs: Any) -> str:
+        os.makedirs(folder := os.path.join(plain(*args, **kwargs), subfolder()), exist_ok=True)
+        return folder
+
+    patches.set(builder, "_get_build_directory", folder_of)
