@@ -24,7 +24,11 @@ from wavecast.triton.pytorch import insides, native
 def _hipify_headers() -> bytes:
     from torch.utils.hipify import hipify_python
 
-    with _core.TemporaryFolder() as folder, contextlib.redirect_stdout(io.StringIO()):
+    with (
+        _core.TemporaryFolder() as folder,
+        contextlib.redirect_stdout(told := io.StringIO()),
+        contextlib.redirect_stderr(told),
+    ):
         for part in ("ATen/cuda", "ATen/native/cuda", "c10/cuda", "THC"):
             if (theirs := native.include_folders()[0] / part).is_dir():
                 shutil.copytree(theirs, folder / part)
