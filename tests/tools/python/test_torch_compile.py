@@ -59,3 +59,15 @@ def test_tuning_chooses_the_least_predicted_time(gpu):
     torch.testing.assert_close(torch.compile(lambda x: x.sum(1), options=options)(x), x.sum(1))
     tried = [record.report.timing.microseconds for record in gpu.launches if record.purpose == "autotune"]
     assert len(set(tried)) > 1 and gpu.last.purpose == "run" and gpu.last.report.timing.microseconds == min(tried)
+
+
+def test_equal_code_in_another_place_has_its_own_lines(gpu):
+    def first(x):
+        return x.cos()
+
+    def second(x):
+        return x.cos()
+
+    for function in (first, second):
+        torch.compile(function)(torch.ones(4, device="cuda"))
+        assert [origin["line"] for origin in gpu.last.origins] == [function.__code__.co_firstlineno + 1]

@@ -79,21 +79,39 @@ def test_interleaved_columns_and_indexed_rows_do_not_race(gpu):
         x[:, 1::2].add_(1)
         launch(y[0], y[1])
         assert not gpu.findings
-        y.sum()
+        y[rows - 3]
+        assert not gpu.findings
+        y[rows - 1]
     (race,) = gpu.findings
-    assert "aten::sum" in race.message and {place.file for place in race.locations} == {__file__}
+    assert "a read of self[384] by aten::index" in race.message and {place.file for place in race.locations} == {
+        __file__
+    }
 
 
-@pytest.mark.parametrize("is_recorded", [False, True])
-def test_a_tensor_that_is_freed_while_another_stream_uses_it(gpu, is_recorded):
+@pytest.mark.parametrize("remedy", [None, "record_stream", "empty_cache"])
+def test_a_tensor_that_is_freed_while_another_stream_uses_it(gpu, remedy):
     (x, y), side = zeros(2), torch.cuda.Stream()
     with torch.cuda.stream(side):
         launch(x, y)
-    if is_recorded:
+    if remedy == "record_stream":
         x.record_stream(side)
     del x
+    if remedy == "empty_cache":
+        torch.cuda.empty_cache()
     torch.ones(N, device="cuda")
-    assert kinds(gpu) == ([] if is_recorded else ["race"])
+    assert kinds(gpu) == ([] if remedy else ["race"])
+
+
+def test_the_host_must_wait_for_a_copy_into_pinned_memory(gpu):
+    x, pinned = torch.ones(4, device="cuda"), torch.zeros(2, 4, pin_memory=True)
+    pinned[0].copy_(x, non_blocking=True)
+    fresh = x.to("cpu", non_blocking=True)
+    assert pinned[1].sum() == 0 and fresh.view(2, 2).shape == (2, 2) and fresh.cuda().is_cuda and not gpu.findings
+    assert type(fresh) is torch.Tensor and fresh.sum() == pinned.sum() == 4 and not gpu.findings
+    pinned[0].copy_(x, non_blocking=True)
+    pinned.sum()
+    x.to("cpu", non_blocking=True)[1].item()
+    assert kinds(gpu) == ["race", "race"]
 
 
 def test_backward_keeps_to_the_streams_of_the_forward_pass(gpu):
@@ -144,6 +162,26 @@ def test_a_graph_runs_only_when_it_is_replayed(gpu):
     assert kinds(gpu) == ["use-after-free"]
 
 
+def test_a_graph_gives_what_its_operators_give_outside_it(gpu):
+    def work(x, number):
+        masked = x.clone()
+        masked[x > 0] = 2
+        sized = (x.abs(), torch.arange(4, device="cuda") + x, x.logsumexp(0), x.isinf(), torch.eye(2, device="cuda"))
+        return [*sized, masked, x.half() * number * 0.1]
+
+    x, number, graph = torch.zeros(4, device="cuda"), torch.tensor(2.0), torch.cuda.CUDAGraph()
+    start, end = (torch.cuda.Event(enable_timing=True, external=True) for _ in range(2))
+    with torch.cuda.graph(graph):
+        start.record()
+        results = work(x, number)
+        end.record()
+    x.copy_(torch.tensor([-1, 2, -3, 4]))
+    number.fill_(5)
+    graph.replay()
+    torch.testing.assert_close([result.cpu() for result in results], [result.cpu() for result in work(x, 2.0)])
+    assert start.elapsed_time(end) > 0
+
+
 def test_a_race_between_the_branches_of_a_graph(gpu):
     (x, y), graph, side = zeros(2), torch.cuda.CUDAGraph(), torch.cuda.Stream()
     with torch.cuda.graph(graph):
@@ -158,7 +196,7 @@ def test_a_race_between_the_branches_of_a_graph(gpu):
 
 def test_a_capture_refuses_what_a_gpu_refuses(gpu):
     (x,), side = zeros(1), torch.cuda.Stream()
-    for wait in (x.cpu, x[0].item, x.nonzero, torch.cuda.synchronize):
+    for wait in (x.cpu, x[0].item, x.nonzero, lambda: x.index_put_((x > 0,), x[:0]), torch.cuda.synchronize):
         with pytest.raises(RuntimeError, match="not permitted when stream is capturing"):  # noqa: SIM117
             with torch.cuda.graph(torch.cuda.CUDAGraph()):
                 wait()
@@ -190,7 +228,7 @@ def test_every_stopwatch_gives_the_predicted_time(gpu):
 
 def test_the_profiler_has_kernels_and_estimates(gpu, tmp_path):
     x, y = zeros(2)
-    with torch.profiler.profile() as profile, torch.profiler.record_function("step"):
+    with torch.profiler.profile(profile_memory=True) as profile, torch.profiler.record_function("step"):
         for _ in range(3):
             launch(x, y)
         x @ y
@@ -199,7 +237,8 @@ def test_the_profiler_has_kernels_and_estimates(gpu, tmp_path):
     assert (rows["bump"].count, rows["bump"].device_time_total) == (3, pytest.approx(3 * one))
     assert rows["aten::matmul"].device_time_total == pytest.approx(estimate)
     assert rows["step"].device_time_total == pytest.approx(3 * one + estimate)
-    assert "Self CUDA" in profile.key_averages().table(sort_by="self_cuda_time_total")
+    assert rows["aten::matmul"].device_memory_usage == 512
+    assert "rough estimates" in profile.key_averages().table(sort_by="self_cuda_time_total")
     profile.export_chrome_trace(str(tmp_path / "trace.json"))
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     kernels = [event for event in events if event.get("cat") == "kernel"]
@@ -231,6 +270,9 @@ def test_several_devices():
             x + torch.ones(N, device="cuda:0")
         with pytest.raises(RuntimeError, match="--devices"):
             torch.ones(1, device="cuda:2")
+        layer = torch.nn.Linear(4, 2).cuda()
+        torch.nn.DataParallel(layer)(torch.ones(6, 4)).sum().backward()
+        assert layer.bias.grad.tolist() == [6, 6] and not gpu.findings
         # On the first device's stream, this waits for nothing on the second.
         y.add_(1)
         launch(y, x)

@@ -170,3 +170,27 @@ def test_a_prediction_is_not_reused_when_floats_steer_the_kernel(gpu):
     inputs = [torch.tensor([value, 0], device="cuda") for value in (1.0, 1e30)]
     short, long = (do_bench(lambda x=x: halve[(1,)](x)) for x in inputs)
     assert long > short
+
+
+@triton.jit
+def steered(x, y, HOW: tl.constexpr):
+    i = tl.program_id(0) * 64 + tl.arange(0, 64)
+    if HOW == "library":
+        tl.store(y + i, tl.sin(tl.load(x + i)))
+    elif HOW == "atomic":
+        tl.atomic_add(y + i * 0, 1.0, mask=tl.load(x + i) > 1)
+    else:
+        for _ in range(tl.load(x.to(tl.pointer_type(tl.int32))) >> 23):
+            tl.store(y + i, tl.load(y + i, volatile=True) + 1)
+
+
+@pytest.mark.parametrize("how", ["library", "atomic", "cast"])
+def test_data_that_steers_in_other_ways_gets_its_own_prediction(how):
+    def times(*values):
+        with simulate("gfx950") as gpu:
+            for value in values:
+                steered[(2,)](torch.full((128,), value, device="cuda"), ones(128), how, num_warps=1)
+                yield gpu.last.report.timing.microseconds
+
+    small, large = times(0.5, 1e20)
+    assert small < large and [large] == list(times(1e20))

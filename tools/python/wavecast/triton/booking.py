@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Iterator
 from wavecast import _core
 from wavecast._bound import BoundLaunch
 from wavecast.errors import InputError
-from wavecast.triton import blocks
+from wavecast.triton import blocks, deferred
 from wavecast.triton.blocks import Block
 from wavecast.triton.callers import short_name
 from wavecast.triton.operator_records import OperatorCall
@@ -36,7 +36,7 @@ class Booking(abc.ABC):
         self._has_estimates = False
 
     @abc.abstractmethod
-    def _add_findings(self, name: str, file: str, line: int, findings: list[_core.Finding]) -> None:
+    def add_findings(self, name: str, file: str, line: int, findings: list[_core.Finding]) -> None:
         """Those that belong to no launch."""
 
     @contextlib.contextmanager
@@ -50,11 +50,13 @@ class Booking(abc.ABC):
     @contextlib.contextmanager
     def timing_for(self, purpose: str) -> Iterator[list[tuple[float, bool]]]:
         """Gives a list that gets the microseconds of each piece of work inside, and whether they are estimated."""
-        outer, (self.purpose, self._timed) = (self.purpose, self._timed), (purpose, [])
-        try:
-            yield self._timed
-        finally:
-            self.purpose, self._timed = outer
+        # Another thread's launch would be taken for a trial, and undone.
+        with deferred.lock if purpose == "autotune" else contextlib.nullcontext():
+            outer, (self.purpose, self._timed) = (self.purpose, self._timed), (purpose, [])
+            try:
+                yield self._timed
+            finally:
+                self.purpose, self._timed = outer
 
     @contextlib.contextmanager
     def measuring(self, label: str) -> Iterator[list[float]]:
@@ -80,6 +82,11 @@ class Booking(abc.ABC):
             tell_once(_ESTIMATE_NOTICE)
         return sum(time for time, _ in counted) / 1000
 
+    def release_freed(self) -> None:
+        """Once torch has given their memory back, it serves no new tensor."""
+        blocks.collect_freed()
+        self._races.forget_freed()
+
     def require_timing(self) -> None:
         if not self.options.timing:
             raise InputError("the GPU's time is a prediction, which --no-timing has switched off")
@@ -91,11 +98,11 @@ class Booking(abc.ABC):
             tell_once(_ESTIMATE_NOTICE)
         return start.time.until(end.time) / 1000
 
-    def submit_operator(self, call: OperatorCall, stream: Stream) -> None:
+    def submit_operator(self, call: OperatorCall, stream: Stream) -> _core.Turn | None:
         if self.purpose != "run":
             self._timed.append((call.cost.microseconds, True))
         if self.purpose == "autotune":
-            return
+            return None
         turn = self.streams.order.take_turn(stream.queue)
         self.streams.book(stream, call.name, call.cost, {"estimate": True})
         self._has_estimates = True
@@ -103,7 +110,8 @@ class Booking(abc.ABC):
         self._operators[call.name] = (count + 1, microseconds + call.cost.microseconds)
         if self.options.check:
             work = Work(call.name, call.file, call.line, turn, call.footprint().accesses)
-            self._add_findings(call.name, call.file, call.line, self._races.add(stream, work, call.uses()))
+            self.add_findings(call.name, call.file, call.line, self._races.add(stream, work, call.uses()))
+        return turn
 
     def spool_operators(self) -> None:
         if self.spool and self._operators:
@@ -130,6 +138,6 @@ class Booking(abc.ABC):
         uses: dict[Block, tuple[bool, Hashable]] = {
             owners[start]: use for start, use in accesses.allocations.items() if start in owners
         }
-        for race in self._races.add(stream, Work(f"'{name}'", file, line, turn, lambda: [accesses]), uses):
+        for race in self._races.add(stream, Work(f"'{name}'", file, line, turn, lambda: accesses), uses):
             if not race.is_ignored(self.options.ignore):
                 race.add_to(report)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import os
 import sys
 from types import TracebackType
 from typing import Any
@@ -37,6 +38,7 @@ def start(options: dict[str, Any]) -> None:
         elif isinstance(error, ModuleNotFoundError) and error.name in ("torch", "triton"):
             simulation.spool.note(error=activation.missing(error.name))
 
+    os.register_at_fork(before=simulation.spool_operators)
     atexit.register(simulation.spool_operators)
     simulation.listeners.append(tell_new_findings)
     usual_hook, sys.excepthook = sys.excepthook, on_uncaught

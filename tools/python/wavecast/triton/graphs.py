@@ -91,12 +91,11 @@ class Graph:
         if self.is_capturing or self.is_spoilt:
             raise RuntimeError("Called CUDAGraph::replay without a preceding successful capture.")
         branches = [on, *(streams.get(on.device, ~(on.queue << 16 | index)) for index in range(1, len(self._queues)))]
-        events: dict[Event, Event] = {}
         for branch, action, subject in self._steps:
             stream = branches[branch]
             if not isinstance(subject, Event):
                 subject(stream)
             elif action == "record":
-                events[subject] = streams.record(stream)
+                vars(subject).update(vars(streams.record(stream)))
             else:
-                streams.wait(stream, events[subject])
+                streams.wait(stream, subject)

@@ -3,21 +3,34 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Hashable
-from typing import NamedTuple
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from wavecast import _core
 from wavecast.results import Report
 from wavecast.triton.blocks import Block
 from wavecast.triton.records import LaunchRecord
 
+Offsets = np.ndarray[Any, np.dtype[np.int64]]
+# dtype, offset, shape, strides and an element's bytes
+Layout = tuple[str, int, tuple[int, ...], tuple[int, ...], int]
+
+
+class Picked(NamedTuple):
+    """The elements that an index or a mask picks."""
+
+    key: Hashable  # equal for equal picks
+    offsets: Callable[[], Offsets]  # in order, from the block's start
+
 
 class Touched(NamedTuple):
     name: str
     block: Block
-    layout: tuple[str, int, tuple[int, ...], tuple[int, ...], int]  # dtype, offset, shape, strides and element's bytes
+    layout: Layout
     is_written: bool
-    is_partial: bool  # an index or a mask picks the elements
+    picked: Picked | None
 
 
 class OperatorCall(NamedTuple):
@@ -29,9 +42,9 @@ class OperatorCall(NamedTuple):
 
     def uses(self) -> dict[Block, tuple[bool, Hashable]]:
         uses: dict[Block, tuple[bool, Hashable]] = {}
-        for _, block, layout, is_written, is_partial in self.touched:
+        for _, block, layout, is_written, picked in self.touched:
             was_written, key = uses.get(block, (False, None))
-            uses[block] = (was_written or is_written, (key, layout, is_written, is_partial))
+            uses[block] = (was_written or is_written, (key, layout, is_written, picked and picked.key))
         return uses
 
     def footprint(self) -> Footprint:
@@ -45,21 +58,22 @@ class Footprint(NamedTuple):
     name: str
     file: str
     line: int
-    arrays: list[tuple[str, int, int, tuple[str, int, tuple[int, ...], tuple[int, ...], int], bool, bool]]
+    arrays: list[tuple[str, int, int, Layout, bool, Picked | None]]
 
-    def accesses(self) -> list[_core.Accesses]:
-        """As `stream_races.Work` has them."""
-        ends = (0, 1) if any(array[-1] for array in self.arrays) else (0,)
-        return [_core.Accesses.of_arrays(self.name, self.file, self.line, self._at(end)) for end in ends]
-
-    def _at(self, end: int) -> list[_core._Touched]:
+    def accesses(self) -> _core.Accesses:
         touched: list[_core._Touched] = []
-        for name, start, size, (dtype, offset, shape, strides, width), is_written, is_partial in self.arrays:
-            last = sum((extent - 1) * stride for extent, stride in zip(shape, strides, strict=True))
-            first, extents = (offset + end * last, ()) if is_partial else (offset, shape)
-            steps = [stride * width for stride in strides[: len(extents)]]
-            touched.append((name, start, size, dtype, first * width, extents, steps, width, is_written))
-        return touched
+        for name, start, size, (dtype, offset, shape, strides, width), is_written, picked in self.arrays:
+            parts = [(offset, shape, strides)] if picked is None else _runs(picked.offsets())
+            touched += [
+                (name, start, size, dtype, first * width, extents, [step * width for step in steps], width, is_written)
+                for first, extents, steps in parts
+            ]
+        return _core.Accesses.of_arrays(self.name, self.file, self.line, touched)
+
+
+def _runs(offsets: Offsets) -> list[tuple[int, tuple[int, ...], tuple[int, ...]]]:
+    runs = np.split(offsets, np.flatnonzero(np.diff(offsets) != 1) + 1)
+    return [(int(run[0]), (run.size,), (1,)) for run in runs if run.size]
 
 
 def record_of_findings(name: str, file: str, line: int, findings: list[_core.Finding]) -> LaunchRecord:

@@ -85,14 +85,14 @@ class PointerUse:
     def is_steered_by_floats(self) -> bool:
         """Whether a float from memory can decide a branch, an address or a mask."""
         module = self._module
-        loads = [op for op in module.operations if op.results and (_LOADS.search(op.name) or "atomic" in op.name)]
-        marks = module.spread({op.results[0]: 1 for op in loads if _FLOAT.search(op.text)}, lambda user: user.operands)
-        deciders = {"tt.addptr": slice(1, 2), "tt.load": slice(1, 2), "tt.store": slice(2, 3)}
-        return any(
-            marks[value]
-            for op in module.operations
-            for value in op.operands[deciders.get(op.name, slice(None if op.name.startswith(("scf.", "cf.")) else 0))]
+        # An integer that is loaded through a cast pointer may lie in a float tensor.
+        casts = any(
+            op.name == "tt.bitcast" and "tt.ptr" in op.text and _FLOAT.search(op.text) for op in module.operations
         )
+        loads = [op for op in module.operations if op.results and (_LOADS.search(op.name) or "atomic" in op.name)]
+        seeds = {op.results[0]: 1 for op in loads if casts or _FLOAT.search(op.text)}
+        marks = module.spread(seeds, lambda user: user.operands)
+        return any(marks[value] for op in module.operations for value in _deciding(op))
 
     def _steps(self, arguments: Sequence[int | None], grid: Sequence[int]) -> dict[int, set[int] | None]:
         """The numbers of elements, multiples of which are added to each pointer. `arguments` has the integers."""
@@ -115,6 +115,20 @@ class PointerUse:
         sums = {op.results[0] for op in module.operations if op.name == "arith.addi"}
         is_computed = any(op.name == "tt.int_to_ptr" and op.operands[0] in sums for op in module.operations)
         return {**found, FROM_INTEGERS: None if is_computed else found[FROM_INTEGERS]}
+
+
+def _deciding(op: Operation) -> list[int]:
+    """The operands that decide where it goes, or which memory it touches."""
+    name, operands = op.name, op.operands
+    if name in ("tt.addptr", "tt.load", "tt.gather", "tt.histogram"):
+        return operands[:1] if name == "tt.histogram" else operands[1:2]
+    if name in ("tt.store", "tt.atomic_rmw"):
+        return operands[2:3]
+    if name.startswith(("scf.", "cf.")):
+        return operands
+    if ".buffer_" in name or "descriptor" in name or "async" in name:
+        return operands if _LOADS.search(name) else operands[:-1] if "descriptor" in name else operands[1:]
+    return []
 
 
 def _number(operation: Operation, known: dict[int, int], grid: Sequence[int]) -> int | None:

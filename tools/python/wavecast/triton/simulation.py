@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import sys
 import zlib
 from collections.abc import Callable
@@ -33,6 +34,8 @@ _LARGEST_BENCHMARKED_RUN = 1_000_000
 # About so many are checked of a launch that is not run for its outputs.
 _MOST_TRIED = 200_000
 _MOST_CACHED_PREDICTIONS = 256
+# Runs whose counts of instructions differ by less than this share have one prediction.
+_SAME_PATH = 0.01
 
 
 class Uses(NamedTuple):
@@ -77,6 +80,7 @@ class Simulation(Booking):
         self.listeners: list[Callable[[LaunchRecord], None]] = []
         self._records: dict[object, LaunchRecord] = {}
         self._predictions: dict[object, _core.Report] = {}
+        self._first_counts: dict[object, int] = {}
         self._keeper = Keeper(options)
 
     @property
@@ -108,10 +112,10 @@ class Simulation(Booking):
             stream.capture.add_work(stream, lambda on: self.replay(graph, on), [], ("graph", *caller()))
             return
         for name, finding in graph.freed_inputs() if self.options.check else []:
-            self._add_findings(name, *caller(), [finding])
+            self.add_findings(name, *caller(), [finding])
         graph.replay(self.streams, stream)
 
-    def _add_findings(self, name: str, file: str, line: int, findings: list[_core.Finding]) -> None:
+    def add_findings(self, name: str, file: str, line: int, findings: list[_core.Finding]) -> None:
         if findings := [finding for finding in findings if not finding.is_ignored(self.options.ignore)]:
             new = record_of_findings(name, file, line, findings)
             record = self._records.setdefault((name, file, line, *map(identity, new.report.findings)), new)
@@ -170,7 +174,7 @@ class Simulation(Booking):
             if text:
                 print(text, end="", file=stream, flush=True)
         if report.finished and timed:
-            report.take_timing(self._predict(request, key))
+            report.take_timing(self._predict(request, self._by_path(key, report)))
         job.flag_writes()
         for owners in itertools.compress(launch.owners, written):
             if known := contents.contents_of_buffer(owners):
@@ -191,7 +195,7 @@ class Simulation(Booking):
         if report.finding_count and _lacks_inputs(launch, written):
             return _Outcome(request.launch, predicted, False, "none")
         report.take_printed()
-        report.take_timing(predicted)
+        report.take_timing(self._predict(request, self._by_path(key, report)) if report.finished else predicted)
         return _Outcome(launch, report, False, "all" if report.executed else "sample")
 
     def _run_late(self, request: Request, key: object, record: LaunchRecord) -> None:
@@ -233,6 +237,15 @@ class Simulation(Booking):
                 and any(isinstance(own[0], Block) for own in launch.owners if own),
             )
 
+    def _by_path(self, key: object, run: _core.Report) -> object:
+        """Library code such as that of `sin` branches unseen by the IR, which shows in the count of instructions."""
+        if len(self._first_counts) >= 4 * _MOST_CACHED_PREDICTIONS:
+            self._first_counts.clear()
+            self._predictions.clear()
+        first = self._first_counts.setdefault((key, run.executed), run.wave_instructions)
+        step = round(math.log(max(run.wave_instructions, 1) / max(first, 1), 1 + _SAME_PATH))
+        return (key, run.executed, step) if step else key
+
     def _predict(self, request: Request, key: object) -> _core.Report:
         """A job that has run remembers the contents from before, which the prediction needs."""
         if key not in self._predictions:
@@ -273,7 +286,8 @@ class Simulation(Booking):
         return record
 
     def _record(self, request: Request, key: object, outcome: _Outcome) -> LaunchRecord:
-        record_key = (key, request.file, request.line, self.purpose, outcome.report.finding_places())
+        microseconds = _core.Cost.of_launch(outcome.report).microseconds
+        record_key = (key, microseconds, request.file, request.line, self.purpose, outcome.report.finding_places())
         if record := self._records.get(record_key):
             record.count += 1
         else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import weakref
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -17,21 +17,17 @@ _GRANULE = 512  # of torch's caching allocator
 
 @dataclass(eq=False)
 class Work:
-    """Its ranges are worked out only once it meets another stream's, which most work never does.
-
-    An operator that goes by an index has two sets of them, at either end of its tensor: only what races with both is
-    sure to race with it.
-    """
+    """Its ranges are worked out only once it meets another stream's, which most work never does."""
 
     name: str
     file: str
     line: int
     turn: _core.Turn
-    find_accesses: Callable[[], Sequence[_core.Accesses]]
+    find_accesses: Callable[[], _core.Accesses]
     serial: int = field(default_factory=itertools.count().__next__)
 
     @cached_property
-    def accesses(self) -> Sequence[_core.Accesses]:
+    def accesses(self) -> _core.Accesses:
         return self.find_accesses()
 
 
@@ -72,12 +68,11 @@ class StreamRaces:
     def _meet(self, stream: Stream, work: Work, rivals: list[Work]) -> list[_core.Finding]:
         """A wait for the latest that races would mend those before it too."""
         for latest in sorted(rivals, key=lambda rival: -rival.serial):
-            meetings = [own.meet(other) for own in work.accesses for other in latest.accesses]
-            if any(has_handed_off for has_handed_off, _ in meetings):
+            has_handed_off, races = work.accesses.meet(latest.accesses)
+            if has_handed_off:
                 self._streams.order.wait_for_turn(stream.queue, latest.turn)
-                break
-            if all(races for _, races in meetings):
-                return meetings[0][1]
+            if has_handed_off or races:
+                return races
         return []
 
     def note_free(self, block: Block) -> None:
@@ -91,6 +86,9 @@ class StreamRaces:
         others = [work for work in others if not self._streams.order.is_over(work.turn)]
         if others and block.freed_after is not None and not block.is_in_graph:
             self._reusable[_pool_of(block)] = (block.freed_after, others)
+
+    def forget_freed(self) -> None:
+        self._reusable.clear()
 
     def _check_reuse(self, block: Block, work: Work) -> list[_core.Finding]:
         freed_after, others = self._reusable.get(_pool_of(block), (block.serial, []))

@@ -59,6 +59,7 @@ class Streams:
     def __init__(self, arch: _core.Arch) -> None:
         self.order = _core.Device(arch)
         self.listeners: list[Callable[[Span], None]] = []
+        self.after_waits: set[Callable[[], None]] = set()  # of the host
         self.events: dict[int, Event] = {}  # by torch's number for them
         self.blocking: set[Stream] = set()  # as hipStreamCreate makes them: they take turns with the default stream
         self._streams: dict[tuple[int, int], Stream] = {}
@@ -101,6 +102,8 @@ class Streams:
             refuse_in_capture("the host waits for an event", event.capture)
         self.order.synchronize(event.order)
         self._host = max(self._host, Time(self._epoch, 0).until(event.time))
+        for listener in self.after_waits:
+            listener()
 
     def synchronize_stream(self, stream: Stream, what: str = "the host waits for the stream") -> None:
         refuse_in_capture(what, stream.capture)

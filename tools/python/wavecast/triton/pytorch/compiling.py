@@ -68,5 +68,8 @@ def install(patches: activation.Patches) -> None:
     patches.on_undo(lambda: _leave(cache))
     patches.on_switch(_switch_machine)
     insides.adapt_compiler(
-        patches, lambda function: activation.current().tuning_time(function, "Inductor"), _note_origins
+        patches,
+        lambda function: activation.current().tuning_time(function, "Inductor"),
+        lambda: activation.current().timing_for("autotune"),
+        _note_origins,
     )

@@ -7,6 +7,7 @@ import itertools
 from typing import Any
 
 import torch
+import torch.cuda.nccl
 
 from wavecast.triton import activation, blocks, deferred
 from wavecast.triton.graphs import Graph
@@ -94,7 +95,7 @@ def graph_pool_handle() -> tuple[int, int]:
 class CUDAGraph:
     """A graph keeps the memory of its own tensors, so sharing a pool changes nothing."""
 
-    def __init__(self, keep_graph: bool = False) -> None:
+    def __init__(self, keep_graph: bool = False, *args: object, **kwargs: object) -> None:
         self._graph: Graph | None = None
         self._pool = graph_pool_handle()
 
@@ -183,6 +184,7 @@ def install(patches: activation.Patches) -> None:
         (torch.cuda.graphs, "CUDAGraph", CUDAGraph),
         (torch.cuda.graphs, "graph", Capture),
         (torch.cuda.graphs, "graph_pool_handle", graph_pool_handle),
+        (torch.cuda.memory, "MemPool", type("MemPool", (), {"__init__": runtime.refusing("torch.cuda.MemPool")})),
         (torch.cuda.memory, "mem_get_info", runtime.free_and_total),
     ]:
         patches.set(module, name, replacement)
@@ -190,6 +192,12 @@ def install(patches: activation.Patches) -> None:
     patches.set(torch.cuda, "get_device_properties", lambda device=None: runtime.properties(device))
     for name, answer in {"is_available": False, "is_acceptable": False, "version": None}.items():
         patches.set(torch.backends.cudnn, name, insides.constant(answer))
+    for module, name in (
+        (torch.cuda.nccl, "is_available"),
+        (torch.cuda.profiler, "start"),
+        (torch.cuda.profiler, "stop"),
+    ):
+        patches.set(module, name, insides.constant(False))
     patches.on_switch(switch_machine)
     insides.replace_runtime(patches, runtime)
     compiling.install(patches)

@@ -14,7 +14,7 @@ import torch
 
 from wavecast import _arrays
 from wavecast.triton import activation, blocks, contents, deferred
-from wavecast.triton.pytorch import composites, insides, native, operators, tensors
+from wavecast.triton.pytorch import arriving, composites, insides, native, operators, tensors
 
 # Views, and others that look at no element. The CPU's kernels for them serve any device.
 _TOUCHES_NOTHING = re.compile(r"-> Tensor\(\w\)|^aten::(is_set_to\(|set_\.)")
@@ -160,6 +160,8 @@ def install(patches: activation.Patches) -> None:
         if activation.has_real_gpu():
             patches.on_undo(_uninstall)
     patches.on_undo(tensors.move_all_to_host)
+    patches.on_switch(arriving.forget_all)
+    patches.on_undo(arriving.forget_all)
     # A backward pass on the caller's thread can be interrupted, and has the user's line on its stack.
     patches.enter(torch.autograd.set_multithreading_enabled(False))
     tensors.install(patches)

@@ -11,7 +11,7 @@ import torch
 
 from wavecast.errors import InputError
 from wavecast.triton.pytorch import insides
-from wavecast.triton.pytorch.tensors import Tensor, tensors_in
+from wavecast.triton.pytorch.tensors import Tensor, may_hold_tensors, tensors_in
 
 # A GPU sums these in f32. With 16-bit types, the CPU's versions are less exact or a hundred times slower.
 _SUMS = re.compile(
@@ -26,7 +26,7 @@ _HALVES = (torch.float16, torch.bfloat16)
 def mapped(value: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(value, Tensor):
         return change(value)
-    if isinstance(value, (list, tuple)) and value and not isinstance(value[0], (float, int)):
+    if may_hold_tensors(value):
         return type(value)([mapped(item, change) for item in value])
     return {key: mapped(item, change) for key, item in value.items()} if isinstance(value, dict) else value
 
@@ -64,6 +64,8 @@ def _as_on_gpu(operator: Any, name: str, args: Any, kwargs: Any) -> tuple[Any, A
     if name in ("mm", "bmm", "addmm", "baddbmm") and isinstance(args[-1], torch.dtype):
         packet = operator.overloadpacket
         return packet.out if "out" in kwargs else packet.default, args[:-1], args[-1]
+    if name == "histc" and not args[0].is_floating_point() and not kwargs:
+        return lambda values, *rest: operator(values.double(), *rest).to(values.dtype), args, None
     return operator, args, None
 
 

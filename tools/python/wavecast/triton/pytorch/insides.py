@@ -71,6 +71,22 @@ def as_tensor(number: complex) -> Any:
     return tensor
 
 
+def copy_of_number(tensor: Any) -> Any:
+    copy = tensor.clone()
+    native.loaded().copy_number_mark(tensor._cdata, copy._cdata)
+    return copy
+
+
+def base_of(tensor: Any) -> Any:
+    """None for what is no view."""
+    return tensor._base
+
+
+def without_subclasses(function: Any, args: Any, kwargs: Any) -> Any:
+    with _C.DisableTorchFunctionSubclass():
+        return function(*args, **kwargs)
+
+
 def swap_memory(storage: Any, other: Any) -> None:
     native.loaded().swap_memory(storage._cdata, other._cdata)
 
@@ -154,12 +170,22 @@ _RUNTIME = {
     "_accelerator_resetAccumulatedStats": "reset_totals",
     "_accelerator_emptyCache": "empty_cache",
     "_accelerator_getMemoryInfo": "free_and_total",
+    "_scatter": "scatter",
+    "_gather": "gather",
+    "_broadcast": "broadcast",
+    "_broadcast_coalesced": "broadcast_each",
+}
+_REFUSED = {
+    "_cuda_memorySnapshot": "snapshots of the allocator",
+    "_cuda_record_memory_history": "the allocator's history",
+    "_cuda_record_memory_history_legacy": "the allocator's history",
 }
 _CONSTANT = {
     **dict.fromkeys(("_cuda_init", "_cuda_ipc_collect", "_cuda_clearCublasWorkspaces", "_host_emptyCache")),
     **dict.fromkeys(("_cuda_hasPrimaryContext", "_accelerator_isAllocatorInitialized"), True),
     "_cuda_cudaCachingAllocator_is_enabled": True,
-    "_cuda_setMemoryFraction": None,
+    **dict.fromkeys(("_cuda_set_sync_debug_mode", "_cuda_setMemoryFraction")),
+    "_cuda_getMemoryFraction": 1.0,
     "_cuda_isInBadFork": False,
     "_cuda_getAllocatorBackend": "native",
     "_cuda_get_sync_debug_mode": 0,
@@ -183,6 +209,9 @@ def replace_runtime(patches: Patches, runtime: ModuleType) -> None:
         patches.set(_C, theirs, _distinct(getattr(runtime, ours)))
     for name, value in _CONSTANT.items():
         patches.set(_C, name, constant(value))
+    for name, what in _REFUSED.items():
+        patches.set(_C, name, runtime.refusing(what))
+    patches.set(torch.UntypedStorage, "_share_cuda_", runtime.refusing('sharing a "cuda" tensor between processes'))
     cuda = torch.cuda
     patches.set(cuda, "_initialized", True)
     patches.set(cuda, "_cached_device_count", None)
@@ -294,6 +323,7 @@ def _stack_traces(schedule: Iterable[Any]) -> Iterator[tuple[str, str]]:
 def adapt_compiler(
     patches: Patches,
     milliseconds_of: Callable[[Callable[[], object]], float],
+    tuning: Callable[[], contextlib.AbstractContextManager[object]],
     note_origins: Callable[[Iterable[tuple[str, str]]], str],
 ) -> None:
     """`note_origins` takes operators with their stack traces, and gives lines to end a kernel's source with."""
@@ -319,6 +349,29 @@ def adapt_compiler(
     def leave_out_graphs(module: ModuleType) -> None:
         # They save only the host's time, which is not simulated, and need the real allocator's checkpoints.
         patches.set(module, "cudagraphify", lambda model, *args, **kwargs: model)
+
+    def leave_out_backends_graphs(module: ModuleType) -> None:
+        patches.set(module, "cudagraphify_impl", lambda model, *args, **kwargs: model)
+
+    def tune_unbooked(module: ModuleType) -> None:
+        # Around each trial it saves and restores the arguments that the kernel changes.
+        bench_plainly = module.CachingAutotuner.bench
+
+        def bench(*args: Any, **kwargs: Any) -> Any:
+            with tuning():
+                return bench_plainly(*args, **kwargs)
+
+        patches.set(module.CachingAutotuner, "bench", bench)
+
+    def cache_each_place_apart(module: ModuleType) -> None:
+        # The cached code names the user's lines.
+        describe_plainly = module.FxGraphHashDetails.__init__
+
+        def describe(self: Any, graph: Any, *args: Any, **kwargs: Any) -> None:
+            describe_plainly(self, graph, *args, **kwargs)
+            self.stack_traces = [node.meta.get("stack_trace") for node in graph.graph.nodes] if graph else []
+
+        patches.set(module.FxGraphHashDetails, "__init__", describe)
 
     def note_fused(module: ModuleType) -> None:
         define_plainly = module.TritonScheduling.define_kernel
@@ -355,6 +408,9 @@ def adapt_compiler(
         "_inductor.config": choose_options,
         "_inductor.runtime.benchmarking": time_by_prediction,
         "_inductor.compile_fx": leave_out_graphs,
+        "_inductor.cudagraph_trees": leave_out_backends_graphs,
+        "_inductor.runtime.triton_heuristics": tune_unbooked,
+        "_inductor.codecache": cache_each_place_apart,
         "_inductor.codegen.triton": note_fused,
         "_inductor.codegen.wrapper": note_copied,
     }.items():

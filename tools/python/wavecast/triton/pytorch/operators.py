@@ -10,19 +10,17 @@ import torch
 
 from wavecast import _core
 from wavecast._arrays import dtype_name
-from wavecast.triton import activation, contents, deferred
+from wavecast.triton import activation, blocks, contents, deferred
 from wavecast.triton.blocks import Block
 from wavecast.triton.callers import caller
-from wavecast.triton.operator_records import OperatorCall, Touched
-from wavecast.triton.pytorch import estimates, host_kernels, insides, native, writes
+from wavecast.triton.operator_records import Layout, OperatorCall, Picked, Touched
+from wavecast.triton.pytorch import arriving, estimates, host_kernels, insides, native, picks, writes
 from wavecast.triton.pytorch.host_kernels import mapped
 from wavecast.triton.pytorch.tensors import covers, on_host, tensors_in
 from wavecast.triton.streams import Stream, refuse_in_capture
 
 # They keep nothing of what they write.
 _OVERWRITING = {"zero_", "fill_", "copy_", "normal_", "uniform_", "random_", "bernoulli_", "exponential_"}
-# They read only some elements of their first tensor.
-_PICKING = {"index", "index_select", "gather", "take", "masked_select", "_embedding_bag", "_embedding_bag_forward_only"}
 # By whether the source and the target are on a GPU.
 _COPIES = {
     (False, True): ("HtoD", _core.Engine.to_device),
@@ -52,7 +50,7 @@ class Operator:
         self.named = {parameter.name: parameter for parameter in self.positional}
         self.is_random = torch.Tag.nondeterministic_seeded in overload.tags and "attention" not in self.name
         self.tells_host = bool({torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(overload.tags))
-        self.is_partial = self.name in _PICKING or self.name in writes.PARTIAL
+        self.is_partial = self.name in picks.READING or self.name in writes.PARTIAL
 
 
 class _Operand(NamedTuple):
@@ -70,6 +68,7 @@ class Call:
         self.operands: list[_Operand] = []
         self.device: int | None = None
         self._generator: Any = None
+        self._picked: Picked | None = None
         self.given: dict[int, Any] = {}  # the program's tensors, by the id of their hosts
         self._args = tuple(map(self._convert, operator.positional, args))
         self._kwargs = {name: self._convert(operator.named[name], value) for name, value in kwargs.items()}
@@ -105,11 +104,35 @@ class Call:
 
     @property
     def waits_for_result(self) -> bool:
-        if self.operator.name == "index":
+        if self.operator.name == "_index_put_impl_" and self._is_masked_fill():
+            return False
+        if self.operator.name in ("index", "_index_put_impl_"):
             return any(index.element_size() == 1 for index in tensors_in(self._args[1]))
         if self.operator.name == "copy_":
             return any(operand.device is None for operand in self.operands) and not any(self._args[2:])
         return self.operator.tells_host and self._kwargs.get("output_size") is None
+
+    def _is_masked_fill(self) -> bool:
+        value = self.operands[-1]
+        is_number = value.device is None and value.host.numel() == 1
+        return is_number and len([*tensors_in(self._args[1])]) == 1 and not any(self._args[3:4])
+
+    def keep_numbers(self) -> None:
+        """A GPU's kernel gets the value of a CPU tensor with no dimensions, so a graph keeps that."""
+        numbers = {id(own.host) for own in self.operands if own.device is None and own.host.dim() == 0}
+        if self.operator.name != "copy_":
+            self._args = mapped(self._args, lambda own: insides.copy_of_number(own) if id(own) in numbers else own)
+
+    def resize_outputs(self) -> bool:
+        """Gives `out` tensors the size that running it would, and says whether any has changed."""
+        outputs = {name: value for name, value in self._kwargs.items() if not self.operator.named[name].is_read}
+        if not any(output.numel() == 0 for output in tensors_in(outputs.values())):
+            return False
+        pairs = zip(tensors_in(outputs.values()), tensors_in([self.shapes()]), strict=True)
+        changed = [(self.given[id(output)], sized.shape) for output, sized in pairs if output.shape != sized.shape]
+        for tensor, shape in changed:
+            tensor.resize_(shape)
+        return bool(changed)
 
     def shapes(self) -> Any:
         """Its result, with no elements."""
@@ -128,6 +151,8 @@ class Call:
             deferred.run_before(read, [operand.block for operand in written], overwritten)
         if operator.name == "copy_" and self._copies_nothing():
             return args[0]
+        if operator.is_partial and blocks.follows_contents:
+            self._picked = picks.picked_by(operator.name, args, self._kwargs)
         generator = self._generator
         if (
             generator is None
@@ -181,7 +206,7 @@ class Call:
                 own.block,
                 _layout(own.host),
                 own.parameter.is_written,
-                self.operator.is_partial and index == 0,
+                self._picked if index == 0 else None,
             )
             for index, own in enumerate(self.operands + results)
             if own.block is not None
@@ -191,15 +216,21 @@ class Call:
         peers = [current_stream(own.device) for own in self.operands if own.device not in (None, stream.device)]
         for peer in peers:
             simulation.streams.wait(stream, simulation.streams.record(peer))
-        if touched:
-            simulation.submit_operator(OperatorCall(name, *self.place, cost, touched), stream)
+        turn = simulation.submit_operator(OperatorCall(name, *self.place, cost, touched), stream) if touched else None
         for peer in peers:
             simulation.streams.wait(peer, simulation.streams.record(stream))
         if self.waits_for_result:
             simulation.streams.synchronize_stream(stream)
+        elif turn and cost.engine == _core.Engine.to_host:
+            with insides.plain_functions():
+                is_pinned = self.operands[0].host.is_pinned()
+            if not is_pinned:
+                simulation.streams.synchronize_stream(stream)
+            elif simulation.options.check:
+                arriving.note_copy(self.operands[0].host, turn, self.place)
 
 
-def _layout(host: Any) -> tuple[str, int, tuple[int, ...], tuple[int, ...], int]:
+def _layout(host: Any) -> Layout:
     return (
         dtype_name(host.dtype) or "u8",
         host.storage_offset(),
@@ -258,6 +289,7 @@ def _capture(call: Call, stream: Stream) -> Any:
         shapes = call.shapes()
     given = _on_device(call, shapes, results, has_elements=False)
     call.given.clear()
+    call.keep_numbers()
 
     def replay(on: Stream) -> None:
         with deferred.lock, insides.OnHost():
@@ -283,7 +315,8 @@ def run(operator: Operator, args: Any, kwargs: dict[str, Any]) -> Any:
             )
             stream = current_stream(call.device) if is_booked else None
             if stream is not None and stream.capture is not None and activation.current().purpose != "autotune":
-                return _capture(call, stream)
+                is_resized = not call.waits_for_result and call.resize_outputs()
+                return _capture(Call(operator, args, kwargs) if is_resized else call, stream)
             results: list[_Operand] = []
             result = call.compute()
             given = _on_device(call, result, results, has_elements=True)

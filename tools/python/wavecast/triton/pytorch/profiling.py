@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch.autograd.profiler_util import FunctionEvent
+from torch.autograd.profiler_util import EventList, FunctionEvent
 
 from wavecast.triton import activation
 from wavecast.triton.progress import tell_once
@@ -17,10 +17,12 @@ from wavecast.triton.streams import Span, Time
 
 # The host's side of each piece of work. The nth of these belongs to the nth span.
 _MARKER = "hipLaunchKernel"
+_ESTIMATE = " (estimate)"
+_FOOTNOTE = "The CUDA times of torch's own operators are rough estimates, and the totals include them.\n"
 
 
 def _title(span: Span) -> str:
-    return f"{span.name} (estimate)" if span.details.get("estimate") else span.name
+    return span.name + _ESTIMATE if span.details.get("estimate") else span.name
 
 
 class _Recorder:
@@ -150,4 +152,11 @@ def _seconds_of(timer: Any) -> float | None:
 
 def install(patches: activation.Patches) -> None:
     insides.adapt_profiler(patches, _Recorder)
+    table_plainly = EventList.table
+
+    def table(events: Any, *args: Any, **kwargs: Any) -> str:
+        has_estimates = any(event.key.endswith(_ESTIMATE) for event in events)
+        return str(table_plainly(events, *args, **kwargs)) + (_FOOTNOTE if has_estimates else "")
+
+    patches.set(EventList, "table", table)
     insides.adapt_timer(patches, _seconds_of)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 
 from wavecast import _core
+from wavecast.errors import InputError
 from wavecast.triton import activation, deferred
 from wavecast.triton.callers import caller
 from wavecast.triton.operator_records import OperatorCall
@@ -155,6 +156,7 @@ def empty_cache() -> None:
         spare = (reserved.current - values["allocated_bytes"].current) // native.SEGMENT * native.SEGMENT
         reserved.current, reserved.freed = reserved.current - spare, reserved.freed + spare
 
+    activation.current().release_freed()
     for device in range(device_count()):
         _change_statistics(device, release)
 
@@ -162,6 +164,35 @@ def empty_cache() -> None:
 def free_and_total(device: Any = None) -> tuple[int, int]:
     total = activation.current().arch.hbm_bytes
     return total - _statistics(index_of(device))["reserved_bytes"].current, total
+
+
+def scatter(tensor: Any, devices: list[int], sizes: list[int] | None, dim: int, streams: Any = None) -> list[Any]:
+    chunks = tensor.chunk(len(devices), dim) if sizes is None else tensor.split(sizes, dim)
+    moved = []
+    for chunk, device, stream in zip(chunks, devices, streams or [None] * len(devices), strict=False):
+        with torch.cuda.stream(stream):
+            moved.append(chunk.to(torch.device("cuda", device), non_blocking=True))
+    return moved
+
+
+def gather(tensors: list[Any], dim: int, device: int | None) -> Any:
+    target = torch.device("cpu") if device == -1 else torch.device("cuda", index_of(device))
+    return torch.cat([tensor.to(target) for tensor in tensors], dim)
+
+
+def broadcast(tensor: Any, devices: list[int]) -> list[Any]:
+    return [tensor.to(torch.device("cuda", device)) for device in devices]
+
+
+def broadcast_each(tensors: list[Any], devices: list[int], buffer_size: int) -> list[list[Any]]:
+    return [[tensor.to(torch.device("cuda", device)) for tensor in tensors] for device in devices]
+
+
+def refusing(what: str) -> Callable[..., NoReturn]:
+    def refuse(*args: object, **kwargs: object) -> NoReturn:
+        raise InputError(f"wavecast does not simulate {what}")
+
+    return refuse
 
 
 class NoAnnotations:

@@ -19,11 +19,18 @@ from wavecast.triton.pytorch import insides
 Tensor = torch.Tensor
 
 
+def may_hold_tensors(value: object) -> bool:
+    """In an operator's arguments, a list that starts with a number has only numbers."""
+    return isinstance(value, tuple) or (
+        isinstance(value, list) and bool(value) and not isinstance(value[0], (float, int))
+    )
+
+
 def tensors_in(values: Iterable[Any]) -> Iterator[Any]:
     for value in values:
         if isinstance(value, Tensor):
             yield value
-        elif isinstance(value, (list, tuple)) and value and not isinstance(value[0], (float, int)):
+        elif may_hold_tensors(value):
             yield from tensors_in(value)
 
 
@@ -73,6 +80,12 @@ def move_all_to_host() -> None:
         return
     with insides.plain_functions():
         found = [item for item in gc.get_objects() if type(item) in (Tensor, torch.nn.Parameter)]
+        # A backward pass that is still to come needs its leaves where they were.
+        if not activation.has_real_gpu() and any(tensor.is_cuda and tensor.grad_fn for tensor in found):
+            kept = {
+                id(own) for tensor in found if tensor.requires_grad for own in (tensor, tensor.is_leaf and tensor.grad)
+            }
+            found = [tensor for tensor in found if id(tensor) not in kept]
         found += [tensor.grad for tensor in found if tensor.is_leaf and tensor.grad is not None]
         for tensor in found:
             if _is_simulated(tensor) and (tensor.numel() == 0 or _block_of(tensor)):

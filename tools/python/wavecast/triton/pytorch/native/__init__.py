@@ -41,6 +41,7 @@ _SIGNATURES: dict[str, tuple[type | None, ...]] = {
     "uninstall": (None,),
     "use_cpu_kernel": (None, c_char_p, c_char_p),
     "mark_as_number": (None, c_void_p),
+    "copy_number_mark": (None, c_void_p, c_void_p),
     "swap_memory": (None, c_void_p, c_void_p),
     "get_device": (c_int,),
     "set_device": (None, c_int),

@@ -156,6 +156,10 @@ void use_cpu_kernel(const char* name, const char* overload) {
 
 void mark_as_number(c10::TensorImpl* tensor) { tensor->set_wrapped_number(true); }
 
+void copy_number_mark(const c10::TensorImpl* from, c10::TensorImpl* to) {
+  to->set_wrapped_number(from->is_wrapped_number());
+}
+
 void swap_memory(c10::StorageImpl* storage, c10::StorageImpl* other) {
   const size_t size = other->nbytes();
   other->set_nbytes(storage->nbytes());

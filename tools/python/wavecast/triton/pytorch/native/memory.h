@@ -162,6 +162,9 @@ class Memory {
     own[kAllocatedBytes].add(sign * rounded(size, 512));
     const int64_t lacking = own[kAllocatedBytes].current - own[kReservedBytes].current;
     if (lacking > 0) own[kReservedBytes].add(rounded(lacking, 2 << 20));
+    c10::reportMemoryUsageToProfiler(reinterpret_cast<void*>(block.start), sign * rounded(size, 512),
+                                     own[kAllocatedBytes].current, own[kReservedBytes].current,
+                                     {c10::kCUDA, static_cast<c10::DeviceIndex>(block.device)});
   }
 
   std::mutex mutex_;
