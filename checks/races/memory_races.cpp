@@ -139,6 +139,8 @@ class MemoryRaces::Side final : public Toucher {
         races_.looked_at_[{step.wave_index, piece.region, offset / 4}] = earlier;
       return;
     }
+    // Triton's copies of a sum, which waves round differently. Any of them will do.
+    if (in_lds && earlier.pc == touch.pc && touch.overwrites() && step.code.may_store_unequal_copies(step.pc)) return;
     if (earlier.cluster != touch.cluster) races_.shared_.history.clusters_raced = true;
     if (std::ranges::find(reported_, earlier.pc) != reported_.end()) return;
     reported_.push_back(earlier.pc);

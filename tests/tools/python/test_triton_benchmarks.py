@@ -194,3 +194,14 @@ def test_data_that_steers_in_other_ways_gets_its_own_prediction(how):
 
     small, large = times(0.5, 1e20)
     assert small < large and [large] == list(times(1e20))
+
+
+def test_what_the_autotuners_hooks_launch_is_no_trial(gpu):
+    x, saved = ones(64), torch.empty(64, device="cuda")
+    hooks = {
+        "pre_hook": lambda arguments, reset_only=False: launch(x, saved, 64),
+        "post_hook": lambda arguments, exception: x.copy_(saved - 1),
+    }
+    tuned = triton.autotune([triton.Config({"BLOCK": block}) for block in (64, 128)], key=[], **hooks)(bump)
+    tuned[(1,)](x, x, 64)
+    assert (x == 2).all() and not gpu.findings

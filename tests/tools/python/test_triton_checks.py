@@ -238,3 +238,18 @@ def test_schedules_find_an_output_that_depends_on_the_order():
         with wavecast.triton.simulate("gfx950", schedules=schedules) as gpu:
             take_a_place[(16,)](count, order, num_warps=1)
         assert [finding.kind for finding in gpu.findings] == kinds and order.tolist() == list(range(16))
+
+
+@pytest.mark.parametrize("gpu", ["gfx942"], indirect=True)
+def test_waves_that_hold_differently_rounded_copies_of_a_sum(gpu):
+    @triton.jit(do_not_specialize=["n"])
+    def weigh(x, weight, bias, y, n):
+        row, column = tl.arange(0, 32), tl.arange(0, 4)
+        at, mask = row[:, None] * 3 + column, (row < n)[:, None] & (column < 3)
+        total = tl.sum(tl.load(x + at, mask, 0) * tl.load(weight + at, mask, 0), 1) + tl.load(bias + row, row < n)
+        tl.store(y + row, total, row < n)
+
+    x, weight, bias, y = rand(96), rand(96), rand(32), empty(32)
+    weigh[(1,)](x, weight, bias, y, 32, num_warps=4)
+    torch.testing.assert_close(y, (x * weight).view(32, 3).sum(1) + bias)
+    assert verdict(gpu) == set()

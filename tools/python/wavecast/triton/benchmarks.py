@@ -54,6 +54,20 @@ def time_configuration(
     return _summary(activation.current().tuning_time(kernel_call, "autotune"), quantiles, "mean")
 
 
+def _for_good(hook: Callable[..., object]) -> Callable[..., object]:
+    """A hook that saves, resets or restores arguments may launch kernels for that, which are no trials."""
+
+    def call(*args: object, **kwargs: object) -> object:
+        simulation = activation.current()
+        outer, simulation.is_in_hook = simulation.is_in_hook, True
+        try:
+            return hook(*args, **kwargs)
+        finally:
+            simulation.is_in_hook = outer
+
+    return call
+
+
 def install(patches: activation.Patches) -> None:
-    insides.tune_each_machine_apart(patches, lambda: activation.current().options.machine)
+    insides.tune_each_machine_apart(patches, lambda: activation.current().options.machine, _for_good)
     insides.replace_do_bench(patches, do_bench)

@@ -27,6 +27,7 @@ class Booking(abc.ABC):
     def __init__(self, options: Options) -> None:
         self.options = options
         self.arch = options.load_arch()
+        self.is_in_hook = False  # of the autotuner's
         self.spool = SpoolWriter(options.spool) if options.spool else None
         self.purpose = "run"  # of the launches now, as in their records
         self.streams = Streams(self.arch)
@@ -124,7 +125,7 @@ class Booking(abc.ABC):
         """Gives the launch its place on the stream, and its report the races with other streams."""
         name = short_name(launch.kernel.name)
         cost = _core.Cost.of_launch(report)
-        if self.purpose != "run":
+        if self.purpose != "run" and not self.is_in_hook:
             self._timed.append((cost.microseconds or math.inf, False))
         if self.purpose == "autotune":
             return

@@ -81,7 +81,9 @@ def compile_each_file_apart(patches: Patches) -> None:
     patches.set(ASTSource, "hash", hash_with_file)
 
 
-def tune_each_machine_apart(patches: Patches, machine: Callable[[], object]) -> None:
+def tune_each_machine_apart(
+    patches: Patches, machine: Callable[[], object], around_hooks: Callable[[Any], Any]
+) -> None:
     """An autotuner remembers its winners whatever the device, in memory and on disk."""
     run_plainly = Autotuner.run
 
@@ -89,7 +91,12 @@ def tune_each_machine_apart(patches: Patches, machine: Callable[[], object]) -> 
         winners = vars(tuner).setdefault("_simulated_winners", {}).setdefault(machine(), {})
         if tuner.cache is not winners:
             patches.set(tuner, "cache", winners)
-        return run_plainly(tuner, *args, **kwargs)
+        hooks = (tuner.pre_hook, tuner.post_hook)
+        tuner.pre_hook, tuner.post_hook = map(around_hooks, hooks)
+        try:
+            return run_plainly(tuner, *args, **kwargs)
+        finally:
+            tuner.pre_hook, tuner.post_hook = hooks
 
     def tune_afresh(tuner: object, key: object, configurations: object, tune: Callable[[], None]) -> bool:
         tune()

@@ -130,7 +130,7 @@ class Simulation(Booking):
             timed = self.options.timing or self.options.max_run is not None or self.purpose != "run"
             key = _timing_key(request, with_contents=timed)
             size = self._predict(request, key).wave_instructions if self._needs_size() else 0
-            is_wanted = self.purpose != "autotune" and size <= (self.options.max_run or size)
+            is_wanted = (self.purpose != "autotune" or self.is_in_hook) and size <= (self.options.max_run or size)
             waits = is_wanted and self.purpose == "do_bench" and _can_wait(request, size)
             outcome = self._execute(request, key, timed) if is_wanted and not waits else None
             if outcome is None:
