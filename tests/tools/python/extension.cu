@@ -24,6 +24,12 @@ __global__ void reverse(float* x, int last) {
   x[threadIdx.x] = tile[last - threadIdx.x] + beside[threadIdx.x];  // reverses
 }
 
+// It is destroyed after Python has ended.
+struct Workspace {
+  void* memory = nullptr;
+  ~Workspace() { (void)cudaFree(memory); }
+} workspace;
+
 extern "C" {
 
 cudaStream_t current_stream();

@@ -39,7 +39,7 @@ struct Configuration {
   hipStream_t stream;
 };
 
-// The library is only ever loaded by Python, which sets this first.
+// Null once Python is ending, when static objects may still free their memory and streams.
 Callback python = nullptr;
 thread_local hipError_t last_error = hipSuccess;
 thread_local std::vector<Configuration> configurations;
@@ -102,6 +102,7 @@ bool is_called_through_ctypes() {
 hipError_t failure(hipError_t error) { return last_error = error; }
 
 int64_t answer_to(const char* request, std::initializer_list<int64_t> words) {
+  if (python == nullptr) return 0;
   std::array<char, kLongestMessage> message{};
   int64_t answer = python(request, words.begin(), words.size(), message.data());
   if (answer == kInterrupted) (void)std::raise(SIGINT);
@@ -252,7 +253,7 @@ hipError_t hipFree(void* memory) { return tell("free", memory, true); }
 hipError_t hipFreeAsync(void* memory, hipStream_t /*stream*/) { return tell("free", memory, false); }
 hipError_t hipHostFree(void* memory) { return hipFree(memory); }
 hipError_t hipMemGetInfo(size_t* free, size_t* total) {
-  if (const hipError_t error = fetch(free, "free_bytes")) return error;
+  if (const hipError_t error = fetch(free, "unused_bytes")) return error;
   return fetch(total, "figure", "total_memory", -1);
 }
 

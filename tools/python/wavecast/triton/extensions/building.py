@@ -29,23 +29,26 @@ def _hipify_headers() -> bytes:
         contextlib.redirect_stdout(told := io.StringIO()),
         contextlib.redirect_stderr(told),
     ):
-        for part in ("ATen/cuda", "ATen/native/cuda", "c10/cuda", "THC"):
+        for part in ("ATen/cuda", "ATen/native/cuda", "c10/cuda", "THC", "torch/headeronly/cuda"):
             if (theirs := native.include_folders()[0] / part).is_dir():
                 shutil.copytree(theirs, folder / part)
         sources = [str(path) for path in folder.rglob("*") if path.is_file()]
         results = hipify_python.hipify(
             str(folder), output_directory=str(folder), extra_files=sources, is_pytorch_extension=True
         )
-        made = [Path(result.hipified_path) for result in results.values() if result.hipified_path]
-        return json.dumps(
-            {str(path.relative_to(folder)): path.read_text("utf-8") for path in made if path.is_relative_to(folder)}
-        ).encode()
+        headers = {}
+        for source in sources:
+            made = Path(getattr(results.get(source), "hipified_path", None) or source)
+            # Other headers include these by their first names.
+            for name in [made, Path(source)] if "/torch/headeronly/" in source else [made]:
+                headers[str(name.relative_to(folder))] = made.read_text("utf-8")
+        return json.dumps(headers).encode()
 
 
 @cache
 def _hipified_headers() -> Path:
     """Many, such as ATen/hip/Atomic.cuh, need no library. A torch for ROCm has them already, and makes them so too."""
-    key = f"hipified headers of {torch.__version__} {torch.version.git_version} {native.include_folders()[0]}"
+    key = f"{torch.__version__} {torch.version.git_version} {native.include_folders()} {Path(__file__).read_text()}"
     return _core.unpacked(
         {name: text.encode() for name, text in json.loads(_core.cached(key, _hipify_headers)).items()}
     )
@@ -60,7 +63,7 @@ def _adapt(patches: activation.Patches, builder: ModuleType) -> None:
         if toolchain.obstacle:
             raise InputError(f"cannot build a HIP extension: {toolchain.obstacle}")
         ours = os.path.join(builder.ROCM_HOME, "lib/wavecast/include")
-        return [ours, *plain_paths(device_type, *args, **kwargs), str(_hipified_headers())]
+        return [ours, str(_hipified_headers()), *plain_paths(device_type, *args, **kwargs)]
 
     def choose_folder() -> None:
         home = os.environ.get("ROCM_HOME", "")

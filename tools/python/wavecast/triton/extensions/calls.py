@@ -44,6 +44,9 @@ def _request(function: _Function) -> _Function:
 
 
 def answer(request: str, words: list[int]) -> int:
+    # A destructor may run after the simulation, and cannot throw.
+    if not activation.is_active() and request.startswith(("free", "destroy")):
+        return 0
     activation.current()
     try:
         return _requests[request](*words) or 0
@@ -202,7 +205,7 @@ def free(address: int, waits: int) -> None:
 
 
 @_request
-def free_bytes() -> int:
+def unused_bytes() -> int:
     return runtime.free_and_total()[0]
 
 

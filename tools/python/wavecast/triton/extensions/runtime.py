@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import ctypes
 import importlib
 from pathlib import Path
@@ -37,7 +38,9 @@ _CALLBACK = _Callback(_answer)
 def load(library: Path) -> None:
     """An extension then finds it by its name alone."""
     if not _loaded:
-        ctypes.CDLL(str(library)).wavecast_answer_with(_CALLBACK)
+        answer_with = ctypes.CDLL(str(library)).wavecast_answer_with
+        answer_with(_CALLBACK)
+        atexit.register(answer_with, None)
         _loaded.append(library)
 
 
