@@ -187,7 +187,7 @@ def test_openmp_stays_on_the_host(toolchain, command):
 def test_the_programs_that_describe_the_machine(toolchain):
     script = "amdgpu-arch; offload-arch; rocm_agent_enumerator -t GPU; hipconfig --platform; rocminfo"
     said = toolchain("run", "sh", "-c", script, target="gfx1250")
-    assert said.startswith("gfx1250\n" * 3 + "amd=") and "32(0x20)" in said
+    assert said.startswith("gfx1250\n" * 3 + "amdROCk") and "32(0x20)" in said
 
 
 @pytest.mark.parametrize("tags", ["--enable-new-dtags", "--disable-new-dtags"])
