@@ -82,6 +82,7 @@ function(wavecast_embed_bytes target function folder)
   endforeach()
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
   file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
+// ccache does not see the files that the assembler reads, and the word __TIME__ stops it from reusing an old object.
 #include <map>
 #include <string_view>
 asm(R"embedded(.pushsection .rodata
