@@ -39,7 +39,7 @@ def test_tools_describe_the_simulated_machine():
 def test_tools_that_cannot_compile_stop_nothing_else(monkeypatch, tmp_path):
     monkeypatch.setenv("WAVECAST_LLVM", str(tmp_path))
     with simulate("gfx950"):
-        assert "gfx950" in ask("rocminfo")
+        assert "gfx950" in ask("rocminfo") and "gfx950" in ask("rocm-smi")
         assert "this needs clang" in subprocess.run(["hipcc"], capture_output=True, text=True, check=False).stderr
 
 
