@@ -1,4 +1,5 @@
 // The part of Streams that deals with what cannot run at once: host functions, and waits for a value.
+#include <ranges>
 #include <thread>
 #include <unordered_set>
 
@@ -60,11 +61,11 @@ void Streams::try_host_function(Operation& operation) {
 void Streams::set_needed(const std::vector<Mark>& marks) {
   std::unordered_set<Mark> needed(marks.begin(), marks.end());
   bool has_new = false;
-  for (auto operation = waiting_.rbegin(); operation != waiting_.rend(); ++operation) {
-    if (operation->needed_since != 0 || !needed.contains(operation->end)) continue;
-    needed.insert(operation->after.begin(), operation->after.end());
-    operation->needed_since = real_seconds();
-    has_new |= operation->is_held_back();
+  for (Operation& operation : std::views::reverse(waiting_)) {
+    if (operation.needed_since != 0 || !needed.contains(operation.end)) continue;
+    needed.insert(operation.after.begin(), operation.after.end());
+    operation.needed_since = real_seconds();
+    has_new |= operation.is_held_back();
   }
   if (has_new) run_what_can();
 }

@@ -41,6 +41,26 @@ void make_room(Map& remembered) {
   if (remembered.size() >= kMostRemembered) remembered.clear();
 }
 
+// The accesses of a struct's members, or of an unrolled loop, interleave. As one line's they are far fewer to compare.
+void join_within_lines(std::vector<AccessRange>& ranges, const Program& program) {
+  constexpr size_t kMostKeptApart = 4096;
+  if (ranges.size() <= kMostKeptApart) return;
+  const auto nature = [&](const AccessRange& range) {
+    const Instruction& by = program.instructions[range.owner];
+    return std::tuple(range.memory, range.kind, range.is_flag, range.polls, range.accumulates, by.source_file,
+                      by.source_line);
+  };
+  auto last = ranges.begin();
+  for (const AccessRange& range : std::span(ranges).subspan(1)) {
+    if (range.first <= last->end && nature(range) == nature(*last)) {
+      last->end = std::max(last->end, range.end);
+    } else {
+      *++last = range;
+    }
+  }
+  ranges = std::vector(ranges.begin(), last + 1);
+}
+
 class KernelRun {
  public:
   KernelRun(const Turn& turn, const KernelWork& work)
@@ -250,6 +270,7 @@ class KernelRun {
     std::vector<Finding> found = report.findings;
     found.insert(found.end(), report.warnings.begin(), report.warnings.end());
     report_launch(turn_, found, outcome.record);
+    if (runtime_.settings.check) join_within_lines(ranges_, *launch_.kernel.program);
     outcome.accesses = {.name = quote(history_.name),
                         .program = launch_.kernel.program,
                         .ranges = std::make_shared<std::vector<AccessRange>>(std::move(ranges_))};
