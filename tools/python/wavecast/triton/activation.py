@@ -22,7 +22,7 @@ from wavecast.triton.extensions import toolchain
 from wavecast.triton.options import MOST_DEVICES, Options
 from wavecast.triton.simulation import Simulation
 
-_OLDEST = {"triton": (3, 6), "torch": (2, 4)}
+_OLDEST = {"triton": (3, 6), "torch": (2, 6)}
 _TESTED = {"triton": "3.6 to 3.9", "torch": "2.13 to 2.16"}
 _REMEDIES = {
     "triton": "pip install --upgrade triton",
@@ -77,7 +77,7 @@ def triton_version() -> tuple[int, ...]:
 def _blaming_version(package: str) -> Iterator[None]:
     try:
         yield
-    except (AttributeError, ImportError, KeyError, OSError, TypeError) as error:
+    except (AttributeError, ImportError, KeyError, OSError, RuntimeError, TypeError) as error:
         raise InputError(
             f"wavecast cannot work with {package} {sys.modules[package].__version__}: {error}. "
             f"It is tested with {_TESTED[package]}"

@@ -430,7 +430,7 @@ def forget_compiled() -> None:
     torch.compiler.reset()
     sys.modules["torch._dynamo.device_interface"].caching_worker_device_properties.clear()
     if utilities := sys.modules.get("torch._inductor.utils"):
-        utilities.clear_caches()
+        (getattr(utilities, "clear_caches", None) or utilities.clear_inductor_caches)()
     for module in filter(None, map(sys.modules.get, _CACHED_ANSWERS)):
         _clear_caches(module)
 
