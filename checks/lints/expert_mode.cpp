@@ -57,7 +57,9 @@ class ExpertModeSearch {
       const RegisterUse use{second, position};
       const uint32_t shared = shared_registers(first_, use, program_.target) & progress.registers;
       if (shared == 0 || (!first_.operand().written && !use.operand().written)) continue;
-      if (is_unordered) {
+      // Before Triton 3.9's LLVM, a load did not wait to overwrite the VALU's registers.
+      const bool is_excused = !is_access_ && use.operand().written && !second.is_hand_written;
+      if (is_unordered && !is_excused) {
         report(use, progress.counts[kLaterInPipe]);
         return false;
       }
