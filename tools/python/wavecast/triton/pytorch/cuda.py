@@ -174,6 +174,9 @@ def switch_machine() -> None:
 
 
 def install(patches: activation.Patches) -> None:
+    # torch starts its GPU only once, and would take the simulated one for that.
+    if activation.has_real_gpu() and torch.cuda.is_available():
+        torch.cuda.init()
     patches.set(torch.version, "hip", torch.version.hip or _HIP_VERSION)
     patches.set(torch.version, "rocm", getattr(torch.version, "rocm", None) or _HIP_VERSION)
     patches.set(torch.version, "cuda", None)
