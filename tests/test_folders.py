@@ -66,7 +66,7 @@ def test_device_code_shares_only_the_layouts(folder):
 @pytest.mark.parametrize(
     ("folder", "users"),
     [
-        ("checks/", ("driver/", "tools/hip/runtime/")),
+        ("checks/", ("driver/", "tools/hip/runtime/", "tools/python/bindings/queues.cpp")),
         ("tools/cli/", ("tools/python/",)),
         ("tools/cpp/", ()),
         ("tools/python/", ()),

@@ -93,7 +93,10 @@ def test_the_wheel_carries_its_libraries(home, elsewhere):
         assert all(place.startswith(str(prefix)) for place in places)
     program = "import wavecast; print(wavecast.__file__, wavecast.run('copy.yaml').clean)"
     assert re.fullmatch(rf"{prefix}/.* True\n", elsewhere(prefix / "bin/python", "-c", program))
-    assert not [name for name in zipfile.ZipFile(*home.glob("dist/*.whl")).namelist() if name.endswith((".h", ".pyc"))]
+    names = zipfile.ZipFile(*home.glob("dist/*.whl")).namelist()
+    # The only C++ in it is what gets compiled against the user's torch.
+    assert all(name.startswith("wavecast/triton/") for name in names if name.endswith(".h"))
+    assert "wavecast/triton/pytorch/native/device.cpp" in names and not any(name.endswith(".pyc") for name in names)
 
 
 def test_the_debian_package_names_what_it_needs(home, elsewhere):

@@ -146,8 +146,8 @@ def _numpy_view(array: np.ndarray[Any, Any], name: str) -> View:
     return View(array.ctypes.data, dtype, shape, start, end, whole, array.flags.writeable, layout)
 
 
-def _wrapper_view(wrapper: Any, name: str) -> View:
-    """Triton takes anything with `data_ptr`, such as what `triton.reinterpret` returns."""
+def held_view(wrapper: Any, name: str) -> View | None:
+    """Of the array that a wrapper holds and points into, as what `triton.reinterpret` returns does."""
     address = int(wrapper.data_ptr())
     dtype = dtype_name(getattr(wrapper, "dtype", None)) or "u8"
     for held in (getattr(wrapper, "base", None), *getattr(wrapper, "__dict__", {}).values()):
@@ -161,6 +161,14 @@ def _wrapper_view(wrapper: Any, name: str) -> View:
             return inner._replace(
                 address=address, dtype=dtype, shape=shape, layout=inner.layout if is_retyped else None
             )
+    return None
+
+
+def _wrapper_view(wrapper: Any, name: str) -> View:
+    """Triton takes anything with `data_ptr`."""
+    if view := held_view(wrapper, name):
+        return view
+    address, dtype = int(wrapper.data_ptr()), dtype_name(getattr(wrapper, "dtype", None)) or "u8"
     size = wrapper.ptr_range() if hasattr(wrapper, "ptr_range") else getattr(wrapper, "nbytes", None)
     if size is None:
         raise InputError(f"the size of '{name}' is unknown: a {type(wrapper).__name__} needs 'nbytes' or 'ptr_range()'")

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from wavecast import _core
-from wavecast._arrays import View, element_bytes, view_of
+from wavecast._arrays import View, element_bytes, held_view, view_of
 from wavecast._bound import BoundLaunch, Pointer, Scalar
 from wavecast._views import bounded
 from wavecast.errors import InputError
@@ -231,10 +231,12 @@ def _flattened(name: str, kind: Any, value: Any) -> Iterator[tuple[str, str, Any
 def _pointer(name: str, value: object) -> Scalar | Pointer:
     if value is None or isinstance(value, int):
         return addresses.pointer_to(name, value or 0)
-    # An object of the program's may have kept an address.
     is_tensor = hasattr(value, "untyped_storage")
-    if not is_tensor and hasattr(value, "data_ptr") and blocks.block_at(address := int(value.data_ptr())):
-        return addresses.pointer_to(name, address)
+    # An object of the program's may have kept an address, and not its tensor.
+    if not is_tensor and hasattr(value, "data_ptr"):
+        address = int(value.data_ptr())
+        if (address in blocks.addresses_given() or blocks.block_at(address)) and held_view(value, name) is None:
+            return addresses.pointer_to(name, address)
     if is_tensor and getattr(value, "is_cpu", False):
         from wavecast.triton.pytorch.tensors import note_writes_on_cpu
 
