@@ -56,7 +56,7 @@ class SimulatedDriver(DriverBase):  # type: ignore[misc]
             self.get_device_interface().set_device(device)
 
     def get_current_stream(self, device: object = None) -> int:
-        return int(native.loaded().get_stream(native.current_device())) if native.is_loaded() else 0
+        return native.current_stream(native.current_device())
 
     def get_current_target(self) -> Any:
         arch = activation.current().arch

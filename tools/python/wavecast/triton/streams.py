@@ -119,7 +119,7 @@ class Streams:
 
     def let_time_pass(self) -> Time:
         """Until all is idle. That orders nothing, so races stay races."""
-        self._epoch += max([self._host, *(stream.ready for stream in self._streams.values())])
+        self._epoch += self.end().since
         self._host = 0
         self._engines.clear()
         for stream in self._streams.values():

@@ -30,7 +30,7 @@ def _hipify_headers() -> bytes:
         contextlib.redirect_stderr(told),
     ):
         for part in ("ATen/cuda", "ATen/native/cuda", "c10/cuda", "THC", "torch/headeronly/cuda"):
-            if (theirs := native.include_folders()[0] / part).is_dir():
+            if (theirs := native.include_folder() / part).is_dir():
                 shutil.copytree(theirs, folder / part)
         sources = [str(path) for path in folder.rglob("*") if path.is_file()]
         results = hipify_python.hipify(
@@ -48,7 +48,7 @@ def _hipify_headers() -> bytes:
 @cache
 def _hipified_headers() -> Path:
     """Many, such as ATen/hip/Atomic.cuh, need no library. A torch for ROCm has them already, and makes them so too."""
-    key = f"{torch.__version__} {torch.version.git_version} {native.include_folders()} {Path(__file__).read_text()}"
+    key = f"{torch.__version__} {torch.version.git_version} {native.include_folder()} {Path(__file__).read_text()}"
     return _core.unpacked(
         {name: text.encode() for name, text in json.loads(_core.cached(key, _hipify_headers)).items()}
     )
@@ -81,7 +81,6 @@ def _adapt(patches: activation.Patches, builder: ModuleType) -> None:
 
 
 def install(patches: activation.Patches) -> None:
-    patches.set(torch.version, "rocm", getattr(torch.version, "rocm", None) or torch.version.hip)
     patches.when_imported("torch.utils.cpp_extension", lambda builder: _adapt(patches, builder))
     if not activation.has_real_gpu():
         runtime.answer_to_rocms_name()

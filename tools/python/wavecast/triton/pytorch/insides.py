@@ -126,7 +126,7 @@ class OnHost:
         )
         for guard in self._guards:
             guard.__enter__()
-        self._is_profiled = torch.autograd._profiler_enabled()
+        self._is_profiled = is_profiled()
         if self._is_profiled:
             torch.autograd._enable_record_function(False)
 
@@ -346,12 +346,9 @@ def adapt_compiler(
             for name in {"benchmark_gpu", "benchmark_gpu_with_cuda_graph"} & set(vars(owner)):
                 patches.set(owner, name, time)
 
-    def leave_out_graphs(module: ModuleType) -> None:
+    def leave_out_graphs(name: str, module: ModuleType) -> None:
         # They save only the host's time, which is not simulated, and need the real allocator's checkpoints.
-        patches.set(module, "cudagraphify", lambda model, *args, **kwargs: model)
-
-    def leave_out_backends_graphs(module: ModuleType) -> None:
-        patches.set(module, "cudagraphify_impl", lambda model, *args, **kwargs: model)
+        patches.set(module, name, lambda model, *args, **kwargs: model)
 
     def tune_unbooked(module: ModuleType) -> None:
         # Around each trial it saves and restores the arguments that the kernel changes.
@@ -402,18 +399,19 @@ def adapt_compiler(
         patches.set(interface, "Event", cuda.Event)
         patches.set(interface, "Stream", cuda.Stream)
 
-    for name, adapt in {
+    adaptations: dict[str, Callable[[ModuleType], None]] = {
         "_dynamo.trace_rules": skip_our_frames,
         "_dynamo.device_interface": rebind_interface,
         "_inductor.config": choose_options,
         "_inductor.runtime.benchmarking": time_by_prediction,
-        "_inductor.compile_fx": leave_out_graphs,
-        "_inductor.cudagraph_trees": leave_out_backends_graphs,
+        "_inductor.compile_fx": functools.partial(leave_out_graphs, "cudagraphify"),
+        "_inductor.cudagraph_trees": functools.partial(leave_out_graphs, "cudagraphify_impl"),
         "_inductor.runtime.triton_heuristics": tune_unbooked,
         "_inductor.codecache": cache_each_place_apart,
         "_inductor.codegen.triton": note_fused,
         "_inductor.codegen.wrapper": note_copied,
-    }.items():
+    }
+    for name, adapt in adaptations.items():
         patches.when_imported(f"torch.{name}", adapt)
 
 

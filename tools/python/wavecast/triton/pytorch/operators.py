@@ -84,7 +84,7 @@ class Call:
         if parameter.is_tensor and isinstance(value, (int, float, complex)):
             return insides.as_tensor(value)
         if isinstance(value, torch.device) and value.type == "cuda":
-            self.device = native.loaded().get_device() if value.index is None else value.index
+            self.device = native.current_device() if value.index is None else value.index
             return torch.device("cpu")
         if isinstance(value, torch.Generator) and value.device.type == "cuda":
             self._generator = value
@@ -241,9 +241,8 @@ def _layout(host: Any) -> Layout:
 
 
 def current_stream(device: int | None) -> Stream:
-    library = native.loaded()
-    device = library.get_device() if device is None else device
-    return activation.current().streams.get(device, library.get_stream(device))
+    device = native.current_device() if device is None else device
+    return activation.current().streams.get(device, native.current_stream(device))
 
 
 _RESULT = _Parameter("result", True, False, True)
@@ -262,10 +261,9 @@ def _on_device(call: Call, result: Any, results: list[_Operand], has_elements: b
     for own in call.operands:
         tensor = call.given.get(id(own.host))
         if tensor is not None and own.parameter.is_written and (tensor.shape != own.host.shape or not own.block):
-            with insides.plain_functions():
-                tensor.resize_(own.host.shape)
-                place(own.host.clone(), tensor if own.block else tensor.as_strided_(own.host.shape, own.host.stride()))
-    written = {id(own.host): own.host for own in call.operands if own.parameter.is_written}
+            tensor.resize_(own.host.shape)
+            place(own.host.clone(), tensor if own.block else tensor.as_strided_(own.host.shape, own.host.stride()))
+    written = {id(own.host) for own in call.operands if own.parameter.is_written}
 
     def convert(host: Any) -> Any:
         if id(host) in written or host.layout != torch.strided or host.is_quantized:
@@ -282,8 +280,9 @@ def _capture(call: Call, stream: Stream) -> Any:
         refuse_in_capture(f"the host waits for the result of {call.operator.title}", graph)
     results: list[_Operand] = []
     written = [own.host for own in call.operands if own.parameter.is_written]
-    if written and len(insides.schema_of(call.operator.overload).returns) <= len(written):
-        returned = written[: len(insides.schema_of(call.operator.overload).returns)]
+    result_count = len(insides.schema_of(call.operator.overload).returns)
+    if written and result_count <= len(written):
+        returned = written[:result_count]
         shapes = returned[0] if len(returned) == 1 else tuple(returned) or None
     else:
         shapes = call.shapes()

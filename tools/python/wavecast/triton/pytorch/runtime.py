@@ -24,7 +24,7 @@ def device_count() -> int:
 
 
 def get_device() -> int:
-    return int(native.loaded().get_device())
+    return native.current_device()
 
 
 def index_of(device: Any) -> int:
@@ -64,7 +64,7 @@ def properties(device: Any = None) -> Any:
 
 
 def current_handle(device: int | None = None) -> int:
-    return int(native.loaded().get_stream(index_of(device)))
+    return native.current_stream(index_of(device))
 
 
 def stream_of_handle(handle: int, device: int) -> tuple[int, int, int]:

@@ -66,19 +66,19 @@ def _compiler() -> list[str]:
     return found
 
 
-def include_folders() -> list[Path]:
+def include_folder() -> Path:
     """A wheel has torch's headers in the package, and conda in the environment."""
     package = Path(sys.modules["torch"].__file__ or "").parent
     folders = [package / "include", (package / "lib/libc10.so").resolve().parents[1] / "include", Path("/usr/include")]
     if not (found := [folder for folder in folders if (folder / _HEADER).exists()]):
         raise InputError(f"this torch lacks its C++ headers, such as {_HEADER}; on Debian, install libtorch-dev")
-    return found[:1]
+    return found[0]
 
 
 def _build() -> bytes:
     torch = sys.modules["torch"]
     command = [*_compiler(), "-std=c++20", "-shared", "-fPIC", "-w", str(_HERE / "device.cpp")]
-    command += [f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}", f"-I{include_folders()[0]}"]
+    command += [f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}", f"-I{include_folder()}"]
     command += [f"-L{Path(torch.__file__ or '').parent / 'lib'}", "-lc10", "-ltorch_cpu"]
     tell_once(f"compiling the simulated GPU's device for torch {torch.__version__}; this happens once")
     with _core.TemporaryFolder() as folder:
@@ -112,3 +112,7 @@ def is_loaded() -> bool:
 
 def current_device() -> int:
     return int(loaded().get_device()) if is_loaded() else 0
+
+
+def current_stream(device: int) -> int:
+    return int(loaded().get_stream(device)) if is_loaded() else 0
